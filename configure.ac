@@ -1,0 +1,33 @@
+AC_INIT([onnxfold], [0.1.0])
+AC_CONFIG_SRCDIR([src/base/env.c])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([build-aux/m4])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-ustar -Wall])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AM_PROG_AR
+AC_SYS_LARGEFILE
+LT_INIT([pic-only])
+PKG_PROG_PKG_CONFIG
+
+dnl NEED(PREFIX, MODULE, DEBIAN PACKAGE)
+AC_DEFUN([NEED], [PKG_CHECK_MODULES([$1], [$2], [], [AC_MSG_ERROR([$2 is missing (Debian and Ubuntu: $3)])])])
+NEED([PROTOBUF_C], [libprotobuf-c], [libprotobuf-c-dev])
+NEED([XXHASH], [libxxhash], [libxxhash-dev])
+NEED([SLEEF], [sleef], [libsleef-dev])
+AC_CHECK_PROGS([PROTOC_C], [protoc-c])
+AS_IF([test -z "$PROTOC_C"], [AC_MSG_ERROR([protoc-c is missing (Debian and Ubuntu: protobuf-c-compiler)])])
+
+PKG_CHECK_MODULES([PCRE2], [libpcre2-8], [AC_DEFINE([HAVE_PCRE2], [1], [RegexFullMatch can be folded.])],
+                  [AC_MSG_NOTICE([without PCRE2, RegexFullMatch is not folded])])
+PKG_CHECK_MODULES([CHECK], [check], [have_check=yes], [have_check=no])
+AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
+AM_CONDITIONAL([X86_64], [test "$host_cpu" = x86_64])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make compiler warnings errors])])
+AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

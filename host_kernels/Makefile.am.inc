@@ -1,0 +1,11 @@
+libcore_la_SOURCES += host_kernels/call.c
+libcore_la_SOURCES += host_kernels/deferred.c
+libcore_la_SOURCES += host_kernels/evaluator.c
+libcore_la_SOURCES += host_kernels/evaluator.h
+libcore_la_SOURCES += host_kernels/families.c
+libcore_la_SOURCES += host_kernels/operator.h
+libcore_la_SOURCES += host_kernels/propagate.c
+libcore_la_SOURCES += host_kernels/stages.h
+libcore_la_SOURCES += host_kernels/validate.c
+libcore_la_SOURCES += host_kernels/ops/constants.c
+libcore_la_SOURCES += host_kernels/ops/views.c

@@ -1,0 +1,24 @@
+/* The stages of `evaluate`. Private to the evaluator. */
+#ifndef ONNXFOLD_HOST_KERNELS_STAGES_H
+#define ONNXFOLD_HOST_KERNELS_STAGES_H
+
+#include "host_kernels/evaluator.h"
+
+/* Every family of operators; ends in NULL. */
+extern const Operator *const operator_families[];
+
+/* Checks the call against its signature, and gives each output the type that this implies. */
+bool validate_call(Call *call);
+
+/* Where not every input is known: carries symbolic contents, fills and signs to the outputs. */
+void propagate_values(Call *call);
+
+/* Allocates the outputs and runs the kernel, on constant inputs. */
+bool run_kernel(Call *call);
+/* A recipe for an output of a call that `infer` has passed. */
+Tensor *defer_output(Call *call, int index, Ints dims);
+
+/* The call again on other inputs, computed at once if they are known. */
+Outcome evaluate_again(const Call *call, const Fact *const *inputs, Call *again);
+
+#endif

@@ -1,0 +1,161 @@
+#include "src/base/env.h"
+
+#include "src/base/arena.h"
+#include "src/base/parallel.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct Block {
+    _Alignas(max_align_t) Block *previous;
+    Block *next;
+    size_t size;
+};
+
+struct Trap {
+    jmp_buf landing;
+};
+
+/* Faulting in fresh pages costs more than filling them, so large blocks are kept for the next tensor of their size. */
+enum { SPARE_FROM = 1 << 18 };
+
+static void create_lasting_arena(void *data)
+{
+    Env *env = data;
+    env->lasting = arena_new(env);
+}
+
+Env *env_new(void)
+{
+    Env *env = calloc(1, sizeof *env);
+    if (!env)
+        return NULL;
+    env->threads = available_cores();
+    env->cpu = detect_cpu();
+    if (env_try(env, create_lasting_arena, env))
+        return env;
+    env_free(env);
+    return NULL;
+}
+
+static void drop_spares(Env *env)
+{
+    for (int i = 0; i < ENV_SPARE_BLOCKS; i++) {
+        free(env->spares[i]);
+        env->spares[i] = NULL;
+    }
+}
+
+void env_free(Env *env)
+{
+    if (!env)
+        return;
+    if (env->lasting)
+        arena_free(env->lasting);
+    drop_spares(env);
+    for (Block *block = env->blocks, *next; block; block = next) {
+        next = block->next;
+        free(block);
+    }
+    free(env);
+}
+
+bool env_try(Env *env, void (*body)(void *data), void *data)
+{
+    Trap trap;
+    Trap *const outer = env->trap;
+    env->trap = &trap;
+    if (setjmp(trap.landing)) {
+        env->trap = outer;
+        return false;
+    }
+    body(data);
+    env->trap = outer;
+    return true;
+}
+
+void env_fail_again(Env *env)
+{
+    longjmp(env->trap->landing, 1);
+}
+
+static void record(Env *env, Status status, const char *format, va_list arguments)
+{
+    char message[ENV_MESSAGE_SIZE]; /* an argument may be the previous message */
+    vsnprintf(message, sizeof message, format, arguments);
+    memcpy(env->message, message, strlen(message) + 1);
+    env->status = status;
+}
+
+void env_fail(Env *env, Status status, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    record(env, status, format, arguments);
+    va_end(arguments);
+    env_fail_again(env);
+}
+
+void env_fail_errno(Env *env, int error, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    record(env, STATUS_IO, format, arguments);
+    va_end(arguments);
+    char text[128] = "";
+    strerror_r(error, text, sizeof text);
+    env_fail(env, STATUS_IO, "%s: %s", env->message, text);
+}
+
+void env_poll(Env *env)
+{
+    if (env->cancelled && env->cancelled(env->cancelled_data))
+        env_fail(env, STATUS_CANCELLED, "cancelled");
+}
+
+static Block *take_spare(Env *env, size_t size)
+{
+    for (int i = 0; i < ENV_SPARE_BLOCKS; i++) {
+        Block *block = env->spares[i];
+        if (block && block->size == size) {
+            env->spares[i] = NULL;
+            return block;
+        }
+    }
+    drop_spares(env); /* so that spares never raise the peak */
+    return NULL;
+}
+
+void *env_alloc(Env *env, size_t size)
+{
+    Block *block = size >= SPARE_FROM ? take_spare(env, size) : NULL;
+    if (!block && size <= PTRDIFF_MAX - sizeof(Block))
+        block = malloc(sizeof(Block) + size);
+    if (!block)
+        env_fail(env, STATUS_NO_MEMORY, "out of memory");
+    *block = (Block){.next = env->blocks, .size = size};
+    if (env->blocks)
+        env->blocks->previous = block;
+    env->blocks = block;
+    return block + 1;
+}
+
+void env_release(Env *env, void *memory)
+{
+    if (!memory)
+        return;
+    Block *block = (Block *)memory - 1;
+    *(block->previous ? &block->previous->next : &env->blocks) = block->next;
+    if (block->next)
+        block->next->previous = block->previous;
+    for (int i = 0; block->size >= SPARE_FROM && i < ENV_SPARE_BLOCKS; i++) {
+        if (!env->spares[i]) {
+            env->spares[i] = block;
+            return;
+        }
+    }
+    free(block);
+}

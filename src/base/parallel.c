@@ -1,0 +1,63 @@
+#define _GNU_SOURCE /* sched_getaffinity */
+#include "src/base/parallel.h"
+
+#include "src/base/checked.h"
+
+#include <pthread.h>
+#include <sched.h>
+
+int available_cores(void)
+{
+    cpu_set_t allowed;
+    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (int)min_int(CPU_COUNT(&allowed), MAX_THREADS) : 1;
+}
+
+CpuLevel detect_cpu(void)
+{
+#if defined(__x86_64__)
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+        return CPU_AVX2;
+#endif
+    return CPU_BASELINE;
+}
+
+typedef struct Share {
+    RangeBody *body;
+    void *data;
+    int64_t from, to;
+    int worker;
+    bool started;
+    pthread_t thread;
+} Share;
+
+static void *run_share(void *data)
+{
+    const Share *share = data;
+    share->body(share->data, share->from, share->to, share->worker);
+    return NULL;
+}
+
+void parallel_for(const Env *env, int64_t count, int64_t grain, RangeBody *body, void *data)
+{
+    grain = max_int(grain, 1);
+    int workers = (int)min_int(min_int(env->threads, MAX_THREADS), count / grain);
+    if (workers <= 1) {
+        if (count > 0)
+            body(data, 0, count, 0);
+        return;
+    }
+    Share shares[MAX_THREADS];
+    int64_t each = ceil_div(ceil_div(count, grain), workers) * grain;
+    workers = (int)ceil_div(count, each);
+    for (int i = 0; i < workers; i++) {
+        shares[i] =
+            (Share){.body = body, .data = data, .from = i * each, .to = min_int((i + 1) * each, count), .worker = i};
+        shares[i].started = i > 0 && pthread_create(&shares[i].thread, NULL, run_share, &shares[i]) == 0;
+    }
+    for (int i = 0; i < workers; i++) {
+        if (shares[i].started)
+            pthread_join(shares[i].thread, NULL);
+        else
+            run_share(&shares[i]);
+    }
+}

@@ -1,0 +1,87 @@
+#include "src/base/table.h"
+
+#include <string.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+uint64_t hash_bytes(const void *bytes, size_t size, uint64_t seed)
+{
+    return size ? XXH3_64bits_withSeed(bytes, size, seed) : seed;
+}
+
+uint64_t hash_text(const char *text)
+{
+    return hash_bytes(text, strlen(text), 0);
+}
+
+uint64_t hash_mix(uint64_t hash, uint64_t word)
+{
+    return XXH3_64bits_withSeed(&word, sizeof word, hash);
+}
+
+/* A hash of 0 marks a free slot. */
+static uint64_t nonzero(uint64_t hash)
+{
+    return hash ? hash : 1;
+}
+
+static Slot *probe(const Table *table, uint64_t hash, const void *key, KeysEqual *equal)
+{
+    size_t mask = table->capacity - 1;
+    for (size_t i = hash & mask;; i = (i + 1) & mask) {
+        Slot *slot = &table->slots[i];
+        if (!slot->hash || (slot->hash == hash && (!equal || equal(slot->key, key))))
+            return slot;
+    }
+}
+
+static bool never_equal(const void *stored, const void *sought)
+{
+    (void)stored;
+    (void)sought;
+    return false;
+}
+
+static void grow(Table *table)
+{
+    Table old = *table;
+    size_t capacity = old.capacity ? 2 * old.capacity : 16;
+    table->slots = NEW(table->arena, Slot, capacity);
+    table->capacity = capacity;
+    for (size_t i = 0; i < old.capacity; i++)
+        if (old.slots[i].hash)
+            *probe(table, old.slots[i].hash, NULL, never_equal) = old.slots[i];
+}
+
+void *table_get(const Table *table, uint64_t hash, const void *key, KeysEqual *equal)
+{
+    return table->capacity ? probe(table, nonzero(hash), key, equal)->item : NULL;
+}
+
+Slot *table_slot(Table *table, uint64_t hash, const void *key, KeysEqual *equal)
+{
+    if (4 * table->count >= 3 * table->capacity)
+        grow(table);
+    Slot *slot = probe(table, nonzero(hash), key, equal);
+    if (!slot->hash) {
+        *slot = (Slot){nonzero(hash), key, NULL};
+        table->count++;
+    }
+    return slot;
+}
+
+static bool same_name(const void *stored, const void *sought)
+{
+    return strcmp(stored, sought) == 0;
+}
+
+void *names_get(const Table *table, const char *name)
+{
+    return table_get(table, hash_text(name), name, same_name);
+}
+
+void **names_slot(Table *table, const char *name)
+{
+    return &table_slot(table, hash_text(name), name, same_name)->item;
+}

@@ -1,0 +1,93 @@
+/* Symbolic integers: dimensions, and the elements of the small tensors that describe shapes.
+ *
+ * A Dim is a constant plus an interned canonical polynomial over symbols, floor divisions, minima, maxima and
+ * broadcasts, so two that are proved equal are equal member by member. The unknown Dim is like a NaN: it absorbs
+ * every operation and equals nothing. Overflow and excess complexity give it too. */
+#ifndef ONNXFOLD_SHAPE_DIM_H
+#define ONNXFOLD_SHAPE_DIM_H
+
+#include "src/base/arena.h"
+
+/* A dimension that is not fixed in the model is taken to lie in [0, MAX_OPEN_DIM]. */
+#define MAX_OPEN_DIM ((int64_t)INT32_MAX)
+
+typedef struct DimPool DimPool;
+typedef struct Polynomial Polynomial;
+
+typedef struct Dim {
+    int64_t offset;               /* the whole value, if it is constant */
+    const Polynomial *polynomial; /* NULL if it is constant */
+} Dim;
+
+typedef struct Dims {
+    const Dim *at;
+    int count;
+} Dims;
+
+typedef enum Answer { ANSWER_NO, ANSWER_YES, ANSWER_UNKNOWN } Answer;
+
+DimPool *dim_pool_new(Arena *arena);
+/* The same name gives the same symbol. */
+Dim dim_named(DimPool *pool, const char *name);
+/* A symbol unlike any other. */
+Dim dim_fresh(DimPool *pool);
+Dim dim_unknown(void);
+
+static inline Dim dim_of(int64_t value)
+{
+    return (Dim){value, NULL};
+}
+
+static inline bool dim_is_constant(Dim dim)
+{
+    return !dim.polynomial;
+}
+
+static inline bool dim_is(Dim dim, int64_t value)
+{
+    return !dim.polynomial && dim.offset == value;
+}
+
+bool dim_is_unknown(Dim dim);
+/* Proved equal. */
+bool dim_same(Dim a, Dim b);
+bool dims_same(Dims a, Dims b);
+uint64_t dim_hash(Dim dim);
+
+Dim dim_add(Dim a, Dim b);
+Dim dim_sub(Dim a, Dim b);
+Dim dim_mul(Dim a, Dim b);
+Dim dims_product(Dims dims);
+/* Division takes the divisor to be non-zero, and is unknown unless it is proved not negative. */
+Dim dim_floor_div(Dim a, Dim divisor);
+Dim dim_ceil_div(Dim a, Dim divisor);
+/* Rounds towards zero, as ONNX's Div. */
+Dim dim_trunc_div(Dim a, Dim divisor);
+/* Has the divisor's sign, as ONNX's Mod. */
+Dim dim_mod(Dim a, Dim divisor);
+Dim dim_min(Dim a, Dim b);
+Dim dim_max(Dim a, Dim b);
+/* The length that two lengths broadcast to, taking it that they do. */
+Dim dim_broadcast(Dim a, Dim b);
+
+Answer dim_equal(Dim a, Dim b);
+Answer dim_less(Dim a, Dim b);
+/* Proved a <= b. */
+bool dim_at_most(Dim a, Dim b);
+/* Proved that `other` is 0 whenever `dim` is. */
+bool dim_zero_implies_zero(Dim dim, Dim other);
+
+/* Of two expressions for one quantity, the one that says more: constant, else on older symbols, else simpler.
+ * `a` if neither does. */
+Dim dim_sharper(Dim a, Dim b);
+/* Built from constants and named symbols alone. */
+bool dim_is_nameable(Dim dim);
+/* No coefficient or offset is beyond `limit` in magnitude. */
+bool dim_has_small_coefficients(Dim dim, int64_t limit);
+/* Whether `symbol`, from dim_named or dim_fresh, occurs in it. */
+bool dim_mentions(Dim dim, Dim symbol);
+Dim dim_substitute(Dim dim, Dim symbol, Dim value);
+/* "batch", "past + seq", "floor((height + 1)/2)"; a fresh symbol is "?7", and the unknown is "?". */
+const char *dim_text(Arena *arena, Dim dim);
+
+#endif

@@ -1,0 +1,144 @@
+#include "src/tensor/compare.h"
+
+#include "src/base/checked.h"
+#include "src/base/table.h"
+
+#include <string.h>
+
+enum { PIECE = 8192, PREFIX = 256 }; /* elements; multiples of 8, so that pieces of packed types start on a byte */
+
+typedef struct Piece {
+    unsigned char packed[PIECE];
+    _Alignas(max_align_t) unsigned char elements[PIECE * sizeof(double[2])];
+} Piece;
+
+/* Elements [from, from + count) of a tensor in memory or in a file. */
+static const void *read_piece(const Tensor *tensor, int64_t from, int64_t count, Piece *piece)
+{
+    if (tensor->data)
+        return tensor_at(tensor, from);
+    const Buffer *buffer = tensor->buffer;
+    bool packed = element_info(tensor->type)->bits < 8;
+    source_read(buffer->env, buffer->source, buffer->offset + (uint64_t)packed_size(tensor->type, from),
+                (size_t)packed_size(tensor->type, count), packed ? piece->packed : piece->elements);
+    if (packed)
+        unpack_elements(tensor->type, piece->packed, count, piece->elements);
+    return piece->elements;
+}
+
+static Piece *piece_for(const Tensor *tensor)
+{
+    return tensor->data ? NULL : env_alloc(tensor->buffer->env, sizeof(Piece));
+}
+
+static bool elements_equal(ElementType type, const void *a, const void *b, int64_t count)
+{
+    if (type != TYPE_STRING)
+        return memcmp(a, b, (size_t)(count * element_width(type))) == 0;
+    for (int64_t i = 0; i < count; i++)
+        if (!string_equal(((const String *)a)[i], ((const String *)b)[i]))
+            return false;
+    return true;
+}
+
+static uint64_t hash_elements(const Tensor *tensor, int64_t count)
+{
+    uint64_t hash = 1;
+    if (tensor->type == TYPE_STRING) {
+        for (const String *item = tensor->data; count > 0; count--, item++)
+            hash = hash_bytes(item->data, item->size, hash + 1);
+        return hash;
+    }
+    Piece *piece = piece_for(tensor);
+    for (int64_t from = 0; from < count; from += PIECE) {
+        int64_t length = min_int(PIECE, count - from);
+        hash =
+            hash_bytes(read_piece(tensor, from, length, piece), (size_t)(length * element_width(tensor->type)), hash);
+    }
+    env_release(tensor->buffer->env, piece);
+    return hash;
+}
+
+static uint64_t hash_recipe(const Recipe *recipe, uint64_t (*hash_input)(const Tensor *))
+{
+    uint64_t hash = recipe->step_hash;
+    for (int i = 0; i < recipe->input_count; i++)
+        hash = hash_mix(hash, recipe->inputs[i] ? hash_input(recipe->inputs[i]) : 0);
+    return hash;
+}
+
+static uint64_t with_type_and_shape(const Tensor *tensor, uint64_t hash)
+{
+    return hash_bytes(tensor->dims, (size_t)tensor->rank * sizeof(int64_t), hash_mix(hash, tensor->type));
+}
+
+uint64_t tensor_quick_hash(const Tensor *tensor)
+{
+    const Recipe *recipe = tensor->buffer->recipe;
+    return with_type_and_shape(tensor, recipe ? hash_recipe(recipe, tensor_quick_hash)
+                                              : hash_elements(tensor, min_int(tensor->count, PREFIX)));
+}
+
+uint64_t tensor_full_hash(const Tensor *tensor)
+{
+    Buffer *buffer = tensor->buffer;
+    if (!buffer->hash)
+        buffer->hash =
+            buffer->recipe ? hash_recipe(buffer->recipe, tensor_full_hash) : hash_elements(tensor, tensor->count);
+    return with_type_and_shape(tensor, buffer->hash);
+}
+
+static bool recipes_equal(const Recipe *a, const Recipe *b)
+{
+    if (!a || !b || a->compute != b->compute || a->input_count != b->input_count || !a->same_step(a, b))
+        return false;
+    for (int i = 0; i < a->input_count; i++)
+        if (a->inputs[i] != b->inputs[i] &&
+            (!a->inputs[i] || !b->inputs[i] || !tensor_equal(a->inputs[i], b->inputs[i])))
+            return false;
+    return true;
+}
+
+bool tensor_equal(const Tensor *a, const Tensor *b)
+{
+    if (a->type != b->type || !ints_equal(tensor_dims(a), tensor_dims(b)))
+        return false;
+    if (a->buffer == b->buffer)
+        return true;
+    if (a->buffer->recipe || b->buffer->recipe)
+        return recipes_equal(a->buffer->recipe, b->buffer->recipe);
+    Piece *left = piece_for(a);
+    Piece *right = piece_for(b);
+    bool equal = true;
+    for (int64_t from = 0; equal && from < a->count; from += PIECE) {
+        int64_t length = min_int(PIECE, a->count - from);
+        equal = elements_equal(a->type, read_piece(a, from, length, left), read_piece(b, from, length, right), length);
+    }
+    env_release(a->buffer->env, left);
+    env_release(a->buffer->env, right);
+    return equal;
+}
+
+Tensor *tensor_uniform_element(Arena *arena, const Tensor *tensor)
+{
+    if (tensor->count == 0 || tensor->buffer->recipe)
+        return NULL;
+    size_t width = (size_t)element_width(tensor->type);
+    _Alignas(max_align_t) unsigned char first[sizeof(double[2])];
+    Piece *piece = piece_for(tensor);
+    bool uniform = true;
+    for (int64_t from = 0; uniform && from < tensor->count; from += PIECE) {
+        int64_t length = min_int(PIECE, tensor->count - from);
+        const char *elements = read_piece(tensor, from, length, piece);
+        if (from == 0)
+            memcpy(first, elements, width);
+        uniform = elements_equal(tensor->type, elements, first, 1) &&
+                  elements_equal(tensor->type, elements, elements + width, length - 1);
+    }
+    env_release(arena->env, piece);
+    if (!uniform)
+        return NULL;
+    Tensor *element = tensor_new(arena, tensor->type, NO_INTS);
+    memcpy(element->data, first, width);
+    return element;
+}

@@ -1,0 +1,15 @@
+/* Whether tensors are the same, bit for bit. Nothing here runs a recipe: deferred tensors compare by their recipes. */
+#ifndef ONNXFOLD_TENSOR_COMPARE_H
+#define ONNXFOLD_TENSOR_COMPARE_H
+
+#include "src/tensor/tensor.h"
+
+/* Of the type, the shape and the first elements: cheap even for a weight in a file. */
+uint64_t tensor_quick_hash(const Tensor *tensor);
+uint64_t tensor_full_hash(const Tensor *tensor);
+bool tensor_equal(const Tensor *a, const Tensor *b);
+
+/* A scalar holding the one value that all elements have, or NULL. NULL too for a tensor that is empty or deferred. */
+Tensor *tensor_uniform_element(Arena *arena, const Tensor *tensor);
+
+#endif

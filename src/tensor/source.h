@@ -1,0 +1,23 @@
+/* A file, or a caller's bytes, that tensors are read from when they are needed. */
+#ifndef ONNXFOLD_TENSOR_SOURCE_H
+#define ONNXFOLD_TENSOR_SOURCE_H
+
+#include "src/base/arena.h"
+
+typedef struct Source {
+    const char *path;     /* for messages */
+    const char *location; /* of an external data file, as the model names it; else NULL */
+    uint64_t size;
+    const uint8_t *bytes; /* when it is in memory */
+    int descriptor;       /* otherwise; -1 if the file is opened anew for each read */
+} Source;
+
+/* Opens a regular file. Unless `keep_open`, it holds no descriptor: a model may have a file for each tensor. */
+Source *source_open(Env *env, const char *path, bool keep_open);
+/* Borrows the bytes. */
+Source *source_of_bytes(Env *env, const char *label, const void *bytes, size_t size);
+
+/* Fails if the range cannot be read. */
+void source_read(Env *env, const Source *source, uint64_t offset, size_t size, void *into);
+
+#endif
