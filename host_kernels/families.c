@@ -4,6 +4,17 @@
 #define FAMILIES(X) \
     X(constant_operators) \
     X(view_operators) \
+    X(along_axis_operators) \
+    X(arithmetic_operators) \
+    X(cast_operators) \
+    X(comparison_operators) \
+    X(loss_operators) \
+    X(normalization_operators) \
+    X(power_operators) \
+    X(quantization_operators) \
+    X(random_operators) \
+    X(reduction_operators) \
+    X(transform_operators) \
     /* end */
 /* clang-format on */
 
