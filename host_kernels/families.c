@@ -15,6 +15,12 @@
     X(random_operators) \
     X(reduction_operators) \
     X(transform_operators) \
+    X(matmul_operators) \
+    X(conv_operators) \
+    X(pool_operators) \
+    X(resize_operators) \
+    X(region_operators) \
+    X(recurrent_operators) \
     /* end */
 /* clang-format on */
 
