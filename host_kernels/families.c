@@ -21,6 +21,16 @@
     X(resize_operators) \
     X(region_operators) \
     X(recurrent_operators) \
+    X(rearranging_operators) \
+    X(concat_operators) \
+    X(slice_operators) \
+    X(pad_operators) \
+    X(gather_operators) \
+    X(scatter_operators) \
+    X(generator_operators) \
+    X(search_operators) \
+    X(unique_operators) \
+    X(sequence_operators) \
     /* end */
 /* clang-format on */
 

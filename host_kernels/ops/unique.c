@@ -1,0 +1,309 @@
+/* Unique with counts: one pass through a hash table, and a sort of the distinct items alone if one is asked for. */
+#include "host_kernels/loops/copy.h"
+#include "host_kernels/loops/order.h"
+#include "host_kernels/operator.h"
+#include "src/base/table.h"
+
+#include <stdlib.h>
+
+/* Which output holds what; the distinct items are always the first. NO_OUTPUT is past any node's last. */
+typedef struct UniqueForm {
+    int firsts, groups, counts;
+    bool sorted;
+} UniqueForm;
+
+enum { NO_OUTPUT = 4, BLOCK = 1024, SLOTS_PER_GROUP = 4, FIRST_ROOM = 16 };
+
+static const UniqueForm standard_form = {.firsts = 1, .groups = 2, .counts = 3, .sorted = true};
+static const UniqueForm microsoft_form = {.firsts = NO_OUTPUT, .groups = 1, .counts = 2, .sorted = false};
+
+static bool infer_unique(Call *call)
+{
+    const UniqueForm *form = call->op->detail;
+    const Fact *data = call->in[0];
+    if (form == &microsoft_form && !require_rank(call, 0, 1, 1))
+        return false;
+    Dim items = fact_count(data);
+    if (!attr_find(call->attributes, "axis")) {
+        output_rank(call, 0, 1);
+    } else if (fact_has_rank(data)) {
+        int axis;
+        if (!checked_axis(call, attr_int(call->attributes, "axis", 0), data->rank, &axis))
+            return false;
+        items = data->dims[axis];
+        output_shape_like(call, 0, data);
+        call->out[0].dims[axis] = dim_unknown();
+    }
+    call->out[0].nonnegative = data->nonnegative;
+    for (int i = 1; i < call->output_count; i++) {
+        output_shape(call, i, DIMS(i == form->groups ? items : dim_unknown()));
+        call->out[i].nonnegative = true;
+    }
+    return true;
+}
+
+/* The things to tell apart, one after another: each is `size` strings or numbers. A complex number counts as two. */
+typedef struct Items {
+    const char *data;
+    ElementType type;
+    int64_t count, size;
+} Items;
+
+/* A lone number's key is the number itself. Any other item's is a hash, which does not prove equality. */
+static bool keys_are_exact(const Items *items)
+{
+    return items->size == 1 && items->type != TYPE_STRING;
+}
+
+static const void *part_of(const Items *items, int64_t item, int64_t part)
+{
+    return items->data + (item * items->size + part) * element_width(items->type);
+}
+
+/* False if there is a NaN. */
+static bool item_keys(const Items *items, int64_t first, int64_t count, uint64_t *keys)
+{
+    if (keys_are_exact(items))
+        return order_keys(items->type, part_of(items, first, 0), 1, count, keys);
+    for (int64_t i = 0; i < count; i++) {
+        keys[i] = 0;
+        for (int64_t j = 0; j < items->size; j++) {
+            const void *part = part_of(items, first + i, j);
+            uint64_t key;
+            if (items->type == TYPE_STRING)
+                key = hash_bytes(((const String *)part)->data, ((const String *)part)->size, 0);
+            else if (!order_keys(items->type, part, 1, 1, &key))
+                return false;
+            keys[i] = hash_mix(keys[i], key);
+        }
+    }
+    return true;
+}
+
+static int compare_items(const Items *items, int64_t left, int64_t right)
+{
+    int order = 0;
+    for (int64_t j = 0; order == 0 && j < items->size; j++) {
+        uint64_t keys[2];
+        if (items->type == TYPE_STRING) {
+            order = string_compare(*(const String *)part_of(items, left, j), *(const String *)part_of(items, right, j));
+        } else {
+            order_keys(items->type, part_of(items, left, j), (right - left) * items->size, 2, keys);
+            order = (keys[0] > keys[1]) - (keys[0] < keys[1]);
+        }
+    }
+    return order;
+}
+
+/* Sets of equal items, numbered as they are first seen. */
+typedef struct Groups {
+    int64_t count, room;
+    uint64_t *keys;
+    int64_t *firsts;
+    int64_t *sizes;  /* NULL if nothing reads them */
+    uint32_t *slots; /* a group's number plus one, or 0; small and sparse, to be in the cache and rarely collide */
+} Groups;
+
+static uint64_t slot_mask(const Groups *groups)
+{
+    return (uint64_t)groups->room * SLOTS_PER_GROUP - 1;
+}
+
+static uint64_t scramble(uint64_t key)
+{
+    const uint64_t golden = UINT64_C(0x9e3779b97f4a7c15);
+    key *= golden;
+    return (key ^ key >> 32) * golden >> 32;
+}
+
+static bool make_room(Call *call, Groups *groups, int64_t needed, bool counted)
+{
+    if (needed <= groups->room)
+        return true;
+    Groups grown = {.count = groups->count, .room = max_int(groups->room, FIRST_ROOM)};
+    while (grown.room < needed)
+        grown.room *= 2;
+    if (grown.room > UINT32_MAX / SLOTS_PER_GROUP)
+        return decline(call, "there are too many distinct items");
+    grown.keys = allocate_scratch(call, grown.room, sizeof *grown.keys);
+    grown.firsts = allocate_scratch(call, grown.room, sizeof *grown.firsts);
+    grown.sizes = counted ? allocate_scratch(call, grown.room, sizeof *grown.sizes) : NULL;
+    grown.slots = allocate_scratch(call, grown.room * SLOTS_PER_GROUP, sizeof *grown.slots);
+    if (!grown.keys || !grown.firsts || !grown.slots || (counted && !grown.sizes))
+        return false;
+    for (int64_t group = 0; group < groups->count; group++) {
+        grown.keys[group] = groups->keys[group];
+        grown.firsts[group] = groups->firsts[group];
+        if (counted)
+            grown.sizes[group] = groups->sizes[group];
+        uint64_t slot = scramble(grown.keys[group]);
+        while (grown.slots[slot & slot_mask(&grown)])
+            slot++;
+        grown.slots[slot & slot_mask(&grown)] = (uint32_t)group + 1;
+    }
+    *groups = grown;
+    return true;
+}
+
+/* Finds or founds the group of each of `count` items, for which there must be room. Returns the number of collisions.
+ */
+static int64_t assign_groups(Groups *groups, const Items *items, int64_t first, int64_t count, const uint64_t *keys,
+                             int64_t *assigned)
+{
+    const Groups table = *groups;
+    const uint64_t mask = slot_mask(&table);
+    const bool exact = keys_are_exact(items);
+    /* Loads that no branch waits for overlap, so these two loops fetch what the third will need. */
+    uint64_t homes[BLOCK];
+    for (int64_t i = 0; i < count; i++) {
+        homes[i] = scramble(keys[i]) & mask;
+        __builtin_prefetch(&table.slots[homes[i]]);
+    }
+    for (int64_t i = 0; i < count; i++)
+        __builtin_prefetch(&table.keys[max_int(table.slots[homes[i]], 1) - 1]);
+    int64_t collisions = 0;
+    for (int64_t i = 0; i < count; i++) {
+        for (uint64_t slot = homes[i];; slot = (slot + 1) & mask, collisions++) {
+            int64_t group = (int64_t)table.slots[slot] - 1;
+            if (group < 0) {
+                group = groups->count++;
+                table.slots[slot] = (uint32_t)group + 1;
+                table.keys[group] = keys[i];
+                table.firsts[group] = first + i;
+            } else if (table.keys[group] != keys[i] ||
+                       (!exact && compare_items(items, table.firsts[group], first + i))) {
+                continue;
+            }
+            assigned[i] = group;
+            break;
+        }
+    }
+    for (int64_t i = 0; table.sizes && i < count; i++)
+        table.sizes[assigned[i]]++;
+    return collisions;
+}
+
+/* `membership` is NULL, or takes each item's group. */
+static bool find_groups(Call *call, const Items *items, bool counted, Groups *groups, int64_t *membership)
+{
+    enum { STEPS_PER_COLLISION = 16 };
+    for (int64_t first = 0; first < items->count; first += BLOCK) {
+        uint64_t keys[BLOCK];
+        int64_t unread[BLOCK];
+        int64_t count = min_int(BLOCK, items->count - first);
+        if (!item_keys(items, first, count, keys))
+            return decline(call, "NaN equals nothing");
+        if (!make_room(call, groups, groups->count + count, counted))
+            return false;
+        int64_t collisions = assign_groups(groups, items, first, count, keys, membership ? membership + first : unread);
+        if (!spend_work(call, collisions * STEPS_PER_COLLISION))
+            return false;
+    }
+    return true;
+}
+
+typedef struct SortedGroup {
+    uint64_t key;
+    int64_t first, group;
+    const Items *items;
+} SortedGroup;
+
+static int compare_groups(const void *left, const void *right)
+{
+    const SortedGroup *a = left;
+    const SortedGroup *b = right;
+    return keys_are_exact(a->items) ? (a->key > b->key) - (a->key < b->key)
+                                    : compare_items(a->items, a->first, b->first);
+}
+
+/* Numbers the groups anew, in ascending order. Their keys and slots are then of no more use. */
+static bool sort_groups(Call *call, const Items *items, Groups *groups, int64_t *membership)
+{
+    enum { STEPS_TO_SORT_ONE = 64 };
+    SortedGroup *sorted = allocate_scratch(call, groups->count, sizeof *sorted);
+    int64_t *sizes = groups->sizes ? allocate_scratch(call, groups->count, sizeof *sizes) : NULL;
+    if (!sorted || (groups->sizes && !sizes) ||
+        !spend_work(call, saturating_mul(groups->count * items->size, STEPS_TO_SORT_ONE)))
+        return false;
+    for (int64_t group = 0; group < groups->count; group++)
+        sorted[group] = (SortedGroup){groups->keys[group], groups->firsts[group], group, items};
+    qsort(sorted, (size_t)groups->count, sizeof *sorted, compare_groups);
+    uint32_t *renumbered = groups->slots;
+    for (int64_t i = 0; i < groups->count; i++) {
+        renumbered[sorted[i].group] = (uint32_t)i;
+        groups->firsts[i] = sorted[i].first;
+        if (sizes)
+            sizes[i] = groups->sizes[sorted[i].group];
+    }
+    groups->sizes = sizes;
+    for (int64_t i = 0; membership && i < items->count; i++)
+        membership[i] = renumbered[membership[i]];
+    return true;
+}
+
+static Items items_along(Arena *arena, const Tensor *x, int axis)
+{
+    int64_t outer = tensor_span(x, 0, axis);
+    int64_t inner = tensor_span(x, axis + 1, x->rank);
+    Items items = {x->data, x->type, x->dims[axis], outer * inner};
+    if (outer > 1) {
+        Tensor *gathered = tensor_new(arena, x->type, tensor_dims(x));
+        copy_transposed(arena, gathered, x, INTS(outer, items.count, inner), INTS(1, 0, 2));
+        items.data = gathered->data;
+    }
+    if (element_info(x->type)->class == CLASS_COMPLEX) {
+        items.type = x->type == TYPE_COMPLEX64 ? TYPE_FLOAT : TYPE_DOUBLE;
+        items.size *= 2;
+    }
+    return items;
+}
+
+static bool output_list(Call *call, int index, const int64_t *list, int64_t count)
+{
+    if (!output_wanted(call, index))
+        return true;
+    Tensor *y = allocate_output(call, index, INTS(count));
+    if (y)
+        store_ints(y->type, y->data, 1, count, list);
+    return y != NULL;
+}
+
+static bool eval_unique(Call *call)
+{
+    const UniqueForm *form = call->op->detail;
+    const Tensor *x = call->x[0];
+    int axis = 0;
+    if (attr_find(call->attributes, "axis"))
+        normalize_axis(attr_int(call->attributes, "axis", 0), x->rank, &axis);
+    else
+        x = tensor_view(call->arena, x, INTS(x->count));
+    Items items = items_along(call->arena, x, axis);
+    if (items.size == 0 && items.count > 0)
+        return decline(call, "its items are empty");
+
+    Groups groups = {0};
+    int64_t *membership = output_wanted(call, form->groups) ? call->y[form->groups]->data : NULL;
+    if (!find_groups(call, &items, output_wanted(call, form->counts), &groups, membership))
+        return false;
+    if (attr_int(call->attributes, "sorted", form->sorted) && groups.count > 1 &&
+        !sort_groups(call, &items, &groups, membership))
+        return false;
+
+    if (output_wanted(call, 0)) {
+        int64_t *dims = COPY(call->arena, int64_t, x->dims, x->rank);
+        dims[axis] = groups.count;
+        Tensor *y = allocate_output(call, 0, (Ints){dims, x->rank});
+        if (!y)
+            return false;
+        pick_slices(call->arena->env, y, x, items.count, tensor_span(x, axis + 1, x->rank), groups.firsts,
+                    groups.count);
+    }
+    return output_list(call, form->firsts, groups.firsts, groups.count) &&
+           output_list(call, form->counts, groups.sizes, groups.count);
+}
+
+const Operator unique_operators[] = {
+    {OP_UNIQUE, 11, 0, infer_unique, eval_unique, &standard_form},
+    {OP_MS_UNIQUE, 1, 0, infer_unique, eval_unique, &microsoft_form},
+    {0},
+};
