@@ -65,3 +65,5 @@ libcore_la_SOURCES += host_kernels/ops/generators.c
 libcore_la_SOURCES += host_kernels/ops/search.c
 libcore_la_SOURCES += host_kernels/ops/unique.c
 libcore_la_SOURCES += host_kernels/ops/sequences.c
+libcore_la_SOURCES += host_kernels/ops/block_formats.c
+libcore_la_SOURCES += host_kernels/ops/packing.c

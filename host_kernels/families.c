@@ -31,6 +31,8 @@
     X(search_operators) \
     X(unique_operators) \
     X(sequence_operators) \
+    X(block_format_operators) \
+    X(packing_operators) \
     /* end */
 /* clang-format on */
 

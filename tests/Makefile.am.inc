@@ -5,4 +5,6 @@ tests_unit_units_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS)
 tests_unit_units_LDADD = libcore.la $(CHECK_LIBS)
 tests_unit_units_SOURCES = tests/unit/main.c tests/unit/support.c tests/unit/support.h
 tests_unit_units_SOURCES += tests/unit/test_dim.c
+tests_unit_units_SOURCES += tests/unit/test_element.c
+tests_unit_units_SOURCES += tests/unit/test_elementwise.c
 endif

@@ -4,6 +4,8 @@
 /* clang-format off */
 #define SUITES(X) \
     X(dim) \
+    X(element) \
+    X(elementwise) \
     /* end */
 /* clang-format on */
 
