@@ -21,6 +21,9 @@
 #define real_tan Sleef_cinz_tand1_u10purec
 #define real_tanh Sleef_cinz_tanhd1_u10purec
 
+/* Every integer of at most this magnitude is a double. */
+#define EXACT_IN_DOUBLE 0x1p53
+
 /* SLEEF's next three overflow on large arguments. From here up, adding 1 makes no difference. */
 #define FAR_ABOVE_ONE 0x1p60
 

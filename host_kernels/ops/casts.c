@@ -15,6 +15,7 @@ typedef enum Rounding { ROUND_UP, ROUND_DOWN, ROUND_NEAREST } Rounding;
 typedef struct Conversion {
     ElementType to;
     bool saturate;
+    bool saturate_infinity;
     int rounding; /* for float8e8m0 */
 } Conversion;
 
@@ -22,7 +23,9 @@ enum { MAX_NUMBER_TEXT = 128 };
 
 static Conversion conversion_of(const Call *call)
 {
-    return (Conversion){call->out[0].type, attr_int(call->attributes, "saturate", 1) != 0,
+    ElementType to = call->out[0].type;
+    return (Conversion){to, attr_int(call->attributes, "saturate", 1) != 0,
+                        call->version >= 24 || element_info(to)->specials != SPECIALS_NAN_FOR_MINUS,
                         attr_choice(call->attributes, "round_mode", CHOICES("up", "down", "nearest"))};
 }
 
@@ -66,7 +69,8 @@ static bool convert_reals(const Conversion *conversion, double *reals, int count
     } else if (is_float8(to) && conversion->saturate) {
         double largest = real_max(to);
         for (int i = 0; i < count; i++)
-            reals[i] = fabs(reals[i]) > largest ? copysign(largest, reals[i]) : reals[i];
+            if (fabs(reals[i]) > largest && (isfinite(reals[i]) || conversion->saturate_infinity))
+                reals[i] = copysign(largest, reals[i]);
     } else if (is_integer(to)) {
         /* The specification's own tests have the integers of under 8 bits wrap. */
         ElementType range = is_narrow_integer(to) ? TYPE_INT32 : to;
@@ -186,10 +190,20 @@ static bool parse_numbers(Call *call, const Conversion *conversion)
     return parsed || decline(call, "a string is not a number of type %s", element_name(conversion->to));
 }
 
-static bool has_fractions(const Tensor *x)
+static bool is_fraction(double x)
+{
+    return x != trunc(x);
+}
+
+static bool is_infinite(double x)
+{
+    return isinf(x);
+}
+
+static bool has_element(const Tensor *x, bool (*holds)(double x))
 {
     for (int64_t i = 0; i < x->count; i++)
-        if (tensor_real(x, i) != trunc(tensor_real(x, i)))
+        if (holds(tensor_real(x, i)))
             return true;
     return false;
 }
@@ -201,8 +215,11 @@ static bool eval_cast(Call *call)
     ElementType to = conversion.to;
     if (from == TYPE_STRING || to == TYPE_STRING)
         return to == TYPE_STRING ? print_numbers(call) : parse_numbers(call, &conversion);
-    if (is_real(from) && is_narrow_integer(to) && has_fractions(call->x[0]) &&
+    if (is_real(from) && is_narrow_integer(to) && has_element(call->x[0], is_fraction) &&
         disputed(call, "Cast of a fraction to an integer of under 8 bits"))
+        return false;
+    if (conversion.saturate && !conversion.saturate_infinity && has_element(call->x[0], is_infinite) &&
+        disputed(call, "Cast of infinity to a float8 type without minus zero, before opset 24"))
         return false;
     bool by_integers = !is_real(from) && (!is_real(to) || (to == TYPE_FLOAT && from != TYPE_UINT64));
     SpanBody *body = fits_float(from) && fits_float(to) ? half_span : by_integers ? integer_span : real_span;
@@ -238,7 +255,7 @@ static bool infer_conversion(Call *call, ElementType to)
 static bool infer_cast_to(Call *call, ElementType to)
 {
     const Fact *x = call->in[0];
-    call->may_decline = to == TYPE_FLOAT8E8M0 || (is_real(x->type) && is_integer(to));
+    call->may_decline = is_float8(to) || (is_real(x->type) && is_integer(to));
     call->out[0].nonnegative =
         to == TYPE_INT64 && x->type != TYPE_UINT64 && (x->nonnegative || is_unsigned(x->type) || x->type == TYPE_BOOL);
     return infer_conversion(call, to);

@@ -223,6 +223,9 @@ static bool eval_mean_variance(Call *call)
     Ints axes;
     mean_variance_axes(call, &axes);
     Moments moments = moments_along(call, call->x[0], axes, true);
+    for (int64_t i = 0; call->version < 29 && i < moments.variance->count; i++)
+        if (tensor_real(moments.variance, i) == 0 && disputed(call, "MeanVarianceNormalization of equal elements"))
+            return false;
     Tensor *factors = inverse_deviation(call, moments.variance, 0, attr_float(call->attributes, "epsilon", 1e-9F));
     bool scaled = attr_int(call->attributes, "normalize_variance", 1) != 0;
     return normalize(call, call->x[0], moments.mean, scaled ? factors : NULL, NULL, NULL);
@@ -265,7 +268,7 @@ const Operator normalization_operators[] = {
     {OP_BATCH_NORMALIZATION, 1, 0, infer_batch, eval_batch},
     {OP_INSTANCE_NORMALIZATION, 1, DEFERRABLE, infer_group, eval_group},
     {OP_GROUP_NORMALIZATION, 1, DEFERRABLE, infer_group, eval_group},
-    {OP_MEAN_VARIANCE_NORMALIZATION, 1, DEFERRABLE, infer_mean_variance, eval_mean_variance},
+    {OP_MEAN_VARIANCE_NORMALIZATION, 1, 0, infer_mean_variance, eval_mean_variance},
     {OP_LRN, 1, 0, infer_lrn, eval_lrn},
     {0},
 };

@@ -2,9 +2,6 @@
 #include "host_kernels/loops/real_math.h"
 #include "host_kernels/ops/binary.h"
 
-/* Runtimes raise integers in double, so only up to here is the result sure. */
-#define EXACT_IN_DOUBLE 0x1p53
-
 enum { MAX_SYMBOLIC_EXPONENT = 4 };
 
 static double power(double base, double exponent)
@@ -14,7 +11,7 @@ static double power(double base, double exponent)
     return exponent == 0.5 && base > 0 ? sqrt(base) : real_pow(base, exponent);
 }
 
-/* The power, truncated. NaN where the last bit of a runtime's pow would decide it. */
+/* Runtimes raise integers in double, and truncate. NaN where the last bit of a runtime's pow would decide it. */
 static double integer_power(double base, double exponent)
 {
     if (exponent >= 0 && exponent <= 64 && exponent == trunc(exponent)) {

@@ -2,6 +2,7 @@
 #include "host_kernels/loops/groups.h"
 #include "host_kernels/loops/real_math.h"
 #include "host_kernels/loops/spans.h"
+#include "src/tensor/compare.h"
 
 #include <string.h>
 
@@ -67,7 +68,7 @@ static Tensor *repeat_blocks(Call *call, const Tensor *parameter, Ints dims, int
 }
 
 /* Maps the input, scale and zero point, viewed as [outer, block, within the block, inner] so that they broadcast. */
-static bool map_linear(Call *call, SpanBody *body, const void *data)
+static bool map_linear(Call *call, Tensor *y, SpanBody *body, const void *data)
 {
     Arena *arena = call->arena;
     const Tensor *x = call->x[0];
@@ -75,7 +76,7 @@ static bool map_linear(Call *call, SpanBody *body, const void *data)
     const Tensor *operands[] = {x, call->x[1], zero ? zero : tensor_zeros(arena, TYPE_UINT8, NO_INTS)};
     int axis;
     if (is_per_tensor(call->in[1]) || !quantized_axis(call, &axis))
-        return map_spans(call, call->y[0], 3, operands, body, data);
+        return map_spans(call, y, 3, operands, body, data);
     int64_t block = block_size(call);
     bool ragged = block && x->dims[axis] % block != 0;
     int64_t within = block && !ragged ? block : 1;
@@ -84,7 +85,7 @@ static bool map_linear(Call *call, SpanBody *body, const void *data)
     operands[0] = tensor_view(arena, x, dims);
     for (int k = 1; k <= (zero ? 2 : 1); k++)
         operands[k] = ragged ? repeat_blocks(call, operands[k], dims, block) : tensor_view(arena, operands[k], shape);
-    return map_spans(call, tensor_view(arena, call->y[0], dims), 3, operands, body, data);
+    return map_spans(call, tensor_view(arena, y, dims), 3, operands, body, data);
 }
 
 static ElementType named_type(const Call *call, const char *attribute, ElementType fallback)
@@ -115,7 +116,7 @@ static bool dequantize_span(const Span *span, const void *data)
 
 static bool eval_dequantize(Call *call)
 {
-    return map_linear(call, dequantize_span, NULL);
+    return map_linear(call, call->y[0], dequantize_span, NULL);
 }
 
 typedef struct Quantizer {
@@ -155,14 +156,26 @@ static bool quantize_span(const Span *span, const void *data)
     return true;
 }
 
+static bool quantize(Call *call, Tensor *y, ElementType precision)
+{
+    Quantizer quantizer = {precision, attr_int(call->attributes, "saturate", 1) != 0};
+    return map_linear(call, y, quantize_span, &quantizer) || decline(call, "an element is NaN");
+}
+
+/* ONNX Runtime always divides in float32. From opset 23 the specification names a precision. */
 static bool eval_quantize(Call *call)
 {
+    Tensor *y = call->y[0];
     ElementType scale = call->x[1]->type;
-    Quantizer quantizer = {named_type(call, "precision", fits_float(scale) ? scale : TYPE_FLOAT),
-                           attr_int(call->attributes, "saturate", 1) != 0};
-    if (!is_real(quantizer.precision))
+    ElementType precision =
+        named_type(call, "precision", call->version >= 23 && fits_float(scale) ? scale : TYPE_FLOAT);
+    if (!is_real(precision))
         return decline(call, "the precision is not a real type");
-    return map_linear(call, quantize_span, &quantizer) || decline(call, "an element is NaN");
+    if (precision == TYPE_FLOAT)
+        return quantize(call, y, precision);
+    Tensor *by_float = tensor_new(call->arena, y->type, tensor_dims(y));
+    return quantize(call, y, precision) && quantize(call, by_float, TYPE_FLOAT) &&
+           (tensor_equal(y, by_float) || !disputed(call, "QuantizeLinear in a precision other than float32"));
 }
 
 static bool infer_dynamic_quantize(Call *call)

@@ -111,8 +111,13 @@ static bool reduce_integers(Call *call, const Groups *groups)
     for (int64_t i = 0; i < groups->count; i++)
         totals[i] = (int64_t)reduction->start;
     bool fits = true;
-    for (Member m = first_member(groups); fits && next_member(&m);)
+    bool huge = false;
+    for (Member m = first_member(groups); fits && next_member(&m);) {
         fits = m.real < 0x1p63 && reduction->integer_step(&totals[m.group], tensor_int(groups->x, m.position));
+        huge |= fmax(fabs(m.real), fabs((double)totals[m.group])) >= EXACT_IN_DOUBLE;
+    }
+    if (fits && huge && disputed(call, "reductions of integers beyond 2^53"))
+        return false;
     for (int64_t i = 0; fits && i < groups->count; i++) {
         int64_t total = totals[i];
         fits = total < 0 ? total >= integer_min(y->type) : (uint64_t)total <= integer_max(y->type);

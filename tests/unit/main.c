@@ -6,6 +6,7 @@
     X(dim) \
     X(element) \
     X(elementwise) \
+    X(symbolic_arithmetic) \
     /* end */
 /* clang-format on */
 
