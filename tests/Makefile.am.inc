@@ -1,3 +1,6 @@
+noinst_PROGRAMS = scripts/list_operators
+scripts_list_operators_LDADD = libcore.la
+
 if HAVE_CHECK
 check_PROGRAMS = tests/unit/units
 TESTS = tests/unit/units
