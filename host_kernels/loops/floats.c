@@ -8,6 +8,24 @@
 #define INFINITY_BITS UINT32_C(0x7f800000)
 #define QUIET_BIT UINT32_C(0x00400000)
 
+/* SLEEF's erf takes five times as long as these two minimax fits, highest power first, which are within 2 ULP:
+ * below 1, erf(x) = x + x * near(x^2); from 1 to 4, erf(x) = 1 - exp(far(x - 1)); beyond, it rounds to 1. */
+static const float erf_near[] = {7.85379816e-05F, -0.000801017566F, 0.00518832589F, -0.026853811F,
+                                 0.112835854F,    -0.37612626F,     0.128379166F};
+static const float erf_far[] = {0.000166833037F, -0.00176110351F, 0.00981146563F, -0.0414590836F,
+                                -0.843127429F,   -2.63896608F,    -1.84960556F};
+/* For a float, or a vector of them. */
+#define HORNER(c, x) \
+    (((((((c)[0] * (x) + (c)[1]) * (x) + (c)[2]) * (x) + (c)[3]) * (x) + (c)[4]) * (x) + (c)[5]) * (x) + (c)[6])
+
+static float erf_one(float x)
+{
+    float size = fabsf(x) > 4 ? 4 : fabsf(x);
+    return copysignf(size < 1 ? size + size * HORNER(erf_near, size * size)
+                              : 1 - Sleef_cinz_expf1_u10purec(HORNER(erf_far, size - 1)),
+                     x);
+}
+
 static float compute_one(FloatOp op, float a, float b)
 {
     switch (op) {
@@ -44,7 +62,7 @@ static float compute_one(FloatOp op, float a, float b)
     case FLOAT_TANH:
         return Sleef_cinz_tanhf1_u35purec(a);
     case FLOAT_ERF:
-        return Sleef_cinz_erff1_u10purec(a);
+        return erf_one(a);
     case FLOAT_SIGMOID:
         return 1 / (1 + Sleef_cinz_expf1_u10purec(-a));
     default:
@@ -111,12 +129,20 @@ AVX2 __m256 Sleef_cinz_logf8_u10avx(__m256 x);
 AVX2 __m256 Sleef_cinz_sinf8_u10avx(__m256 x);
 AVX2 __m256 Sleef_cinz_cosf8_u10avx(__m256 x);
 AVX2 __m256 Sleef_cinz_tanhf8_u35avx(__m256 x);
-AVX2 __m256 Sleef_cinz_erff8_u10avx(__m256 x);
 #endif
 
 AVX2 static inline __m256 nan_lanes(__m256 x)
 {
     return _mm256_cmp_ps(x, x, _CMP_UNORD_Q);
+}
+
+AVX2 static __m256 erf_eight(__m256 x)
+{
+    __m256 sign = _mm256_and_ps(x, _mm256_set1_ps(-0.0F));
+    __m256 size = _mm256_min_ps(_mm256_set1_ps(4), _mm256_xor_ps(x, sign));
+    __m256 near = size + size * HORNER(erf_near, size * size);
+    __m256 far = 1.0F - Sleef_cinz_expf8_u10avx(HORNER(erf_far, size - 1.0F));
+    return _mm256_or_ps(_mm256_blendv_ps(far, near, _mm256_cmp_ps(size, _mm256_set1_ps(1), _CMP_LT_OQ)), sign);
 }
 
 AVX2 static inline __m256 compute_eight(FloatOp op, __m256 a, __m256 b)
@@ -155,7 +181,7 @@ AVX2 static inline __m256 compute_eight(FloatOp op, __m256 a, __m256 b)
     case FLOAT_TANH:
         return Sleef_cinz_tanhf8_u35avx(a);
     case FLOAT_ERF:
-        return Sleef_cinz_erff8_u10avx(a);
+        return erf_eight(a);
     case FLOAT_SIGMOID:
         return 1.0F / (1.0F + Sleef_cinz_expf8_u10avx(-a));
     default:

@@ -94,7 +94,15 @@ static int distinct_elements(const Span *span, int operand)
 void span_reals(const Span *span, int operand, double *reals)
 {
     int count = distinct_elements(span, operand);
-    load_reals(span->x[operand]->type, span_operand(span, operand, 0), 1, count, reals);
+    ElementType type = span->x[operand]->type;
+    const uint8_t *bytes = span_operand(span, operand, 0);
+    if (type == TYPE_INT8 || type == TYPE_UINT8) { /* quantized weights */
+        int sign = type == TYPE_INT8 ? 0x80 : 0;
+        for (int i = 0; i < count; i++)
+            reals[i] = (bytes[i] ^ sign) - sign;
+    } else {
+        load_reals(type, bytes, 1, count, reals);
+    }
     for (int i = count; i < span->length; i++)
         reals[i] = reals[0];
 }
@@ -102,7 +110,10 @@ void span_reals(const Span *span, int operand, double *reals)
 void span_ints(const Span *span, int operand, int64_t *ints)
 {
     int count = distinct_elements(span, operand);
-    load_ints(span->x[operand]->type, span_operand(span, operand, 0), 1, count, ints);
+    if (span->x[operand]->type == TYPE_INT64)
+        memcpy(ints, span_operand(span, operand, 0), (size_t)count * sizeof *ints);
+    else
+        load_ints(span->x[operand]->type, span_operand(span, operand, 0), 1, count, ints);
     for (int i = count; i < span->length; i++)
         ints[i] = ints[0];
 }
@@ -114,7 +125,10 @@ void span_put_reals(const Span *span, const double *reals)
 
 void span_put_ints(const Span *span, const int64_t *ints)
 {
-    store_ints(span->y->type, span_result(span, 0), 1, span->length, ints);
+    if (span->y->type == TYPE_INT64)
+        memcpy(span_result(span, 0), ints, (size_t)span->length * sizeof *ints);
+    else
+        store_ints(span->y->type, span_result(span, 0), 1, span->length, ints);
 }
 
 int span_lanes(const Span *span)

@@ -221,7 +221,8 @@ static bool eval_cast(Call *call)
     if (conversion.saturate && !conversion.saturate_infinity && has_element(call->x[0], is_infinite) &&
         disputed(call, "Cast of infinity to a float8 type without minus zero, before opset 24"))
         return false;
-    bool by_integers = !is_real(from) && (!is_real(to) || (to == TYPE_FLOAT && from != TYPE_UINT64));
+    /* By way of double, an int64 would be rounded to float twice. */
+    bool by_integers = !is_real(from) && (!is_real(to) || (from == TYPE_INT64 && to == TYPE_FLOAT));
     SpanBody *body = fits_float(from) && fits_float(to) ? half_span : by_integers ? integer_span : real_span;
     return map_spans(call, call->y[0], 1, call->x, body, &conversion) ||
            decline(call, "a value is out of the range of %s", element_name(to));
