@@ -33,6 +33,12 @@
     X(sequence_operators) \
     X(block_format_operators) \
     X(packing_operators) \
+    X(einsum_operators) \
+    X(grid_operators) \
+    X(attention_operators) \
+    X(stateful_operators) \
+    X(signal_operators) \
+    X(microsoft_operators) \
     /* end */
 /* clang-format on */
 

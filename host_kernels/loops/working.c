@@ -1,7 +1,9 @@
 #include "host_kernels/loops/working.h"
 
-#include "src/base/checked.h"
+#include "host_kernels/evaluator.h"
 #include "src/tensor/walk.h"
+
+#include <math.h>
 
 enum { CHUNK = 256 };
 
@@ -99,4 +101,22 @@ const Tensor *along_axis(Arena *arena, const Tensor *list, int later_axes)
     for (int i = 0; i <= later_axes; i++)
         dims[i] = i == 0 ? list->count : 1;
     return tensor_view(arena, list, (Ints){dims, list->count == 1 ? 0 : later_axes + 1});
+}
+
+Tensor *scratch_tensor(Call *call, ElementType type, Ints dims)
+{
+    int64_t count;
+    if (!shape_count(dims, &count) || count * element_width(type) > call->evaluator->budget.result_bytes) {
+        decline(call, "a step is over the budget for one result");
+        return NULL;
+    }
+    return spend_work(call, count) ? tensor_new(call->arena, type, dims) : NULL;
+}
+
+bool require_finite(Call *call, const double *reals, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++)
+        if (!isfinite(reals[i]))
+            return decline(call, "how far an infinity or NaN spreads depends on the runtime");
+    return true;
 }

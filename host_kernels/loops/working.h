@@ -2,7 +2,7 @@
 #ifndef ONNXFOLD_HOST_KERNELS_LOOPS_WORKING_H
 #define ONNXFOLD_HOST_KERNELS_LOOPS_WORKING_H
 
-#include "src/tensor/tensor.h"
+#include "host_kernels/operator.h"
 
 /* Float, double, int32 or int64. A wrapping sum has the same low bits in any wider integer, signed or not. */
 ElementType working_type(ElementType type);
@@ -20,5 +20,11 @@ void scale_and_add(Arena *arena, double alpha, Tensor *y, double beta, const Ten
 
 /* A scalar or list, shaped to broadcast along the axis that has `later_axes` after it. NULL for NULL. */
 const Tensor *along_axis(Arena *arena, const Tensor *list, int later_axes);
+
+/* An uninitialised step of a size that the model controls. NULL after declining, if it is over budget. */
+Tensor *scratch_tensor(Call *call, ElementType type, Ints dims);
+
+/* Declines on an infinity or NaN, where a weight of 0 or the order of work decides how far it spreads. */
+bool require_finite(Call *call, const double *reals, int64_t count);
 
 #endif

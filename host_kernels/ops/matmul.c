@@ -214,9 +214,8 @@ static bool eval_det(Call *call)
     double *matrix = NEW(call->arena, double, size *size);
     for (int64_t i = 0; i < call->y[0]->count; i++) {
         load_reals(x->type, tensor_at(x, i * size * size), 1, size * size, matrix);
-        for (int64_t j = 0; j < size * size; j++)
-            if (!isfinite(matrix[j]))
-                return decline(call, "the determinant of a matrix that is not finite depends on the method");
+        if (!require_finite(call, matrix, size * size))
+            return false;
         tensor_set_real(call->y[0], i, determinant(matrix, size));
     }
     return true;

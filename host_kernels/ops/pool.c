@@ -1,9 +1,8 @@
 /* Pools, and the operators that put windows back into an image. */
+#include "host_kernels/loops/real_math.h"
 #include "host_kernels/loops/window.h"
 #include "host_kernels/loops/working.h"
 
-#include <math.h>
-#include <sleef.h>
 #include <string.h>
 
 typedef enum Pooling { POOL_MAX, POOL_AVERAGE, POOL_NORM } Pooling;
@@ -31,10 +30,7 @@ static bool read_pool(Call *call, Pool *pool)
 
 static double power_of(double base, double power)
 {
-    return power == 1     ? base
-           : power == 2   ? base * base
-           : power == 0.5 ? sqrt(base)
-                          : Sleef_cinz_powd1_u10purec(base, power);
+    return power == 1 ? base : power == 2 ? base * base : power == 0.5 ? sqrt(base) : real_pow(base, power);
 }
 
 static inline void tally_element(const Pool *pool, Tally *tally, const double *image, int64_t offset)

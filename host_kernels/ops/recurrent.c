@@ -1,9 +1,8 @@
 /* RNN, GRU and LSTM: one driver, and a step for each. All arithmetic is in double. */
 #include "host_kernels/loops/pattern.h"
 #include "host_kernels/loops/product.h"
+#include "host_kernels/loops/real_math.h"
 
-#include <math.h>
-#include <sleef.h>
 #include <string.h>
 
 enum { IN_X, IN_W, IN_R, IN_BIAS, IN_LENGTHS, IN_HIDDEN, IN_CELL, IN_PEEPHOLES };
@@ -73,23 +72,23 @@ static double curve_at(Activation f, double x)
     case HARD_SIGMOID:
         return fmin(fmax(f.alpha * x + f.beta, 0), 1);
     case SCALED_TANH:
-        return f.alpha * Sleef_cinz_tanhd1_u10purec(f.beta * x);
+        return f.alpha * real_tanh(f.beta * x);
     case LEAKY_RELU:
         return x < 0 ? f.alpha * x : x;
     case THRESHOLDED_RELU:
         return x > f.alpha ? x : 0;
     case ELU:
-        return x < 0 ? f.alpha * Sleef_cinz_expm1d1_u10purec(x) : x;
+        return x < 0 ? f.alpha * real_expm1(x) : x;
     case RELU:
         return fmax(x, 0);
     case TANH:
-        return Sleef_cinz_tanhd1_u10purec(x);
+        return real_tanh(x);
     case SIGMOID:
-        return 1 / (1 + Sleef_cinz_expd1_u10purec(-x));
+        return real_sigmoid(x);
     case SOFTSIGN:
         return x / (1 + fabs(x));
     default:
-        return fmax(x, 0) + Sleef_cinz_log1pd1_u10purec(Sleef_cinz_expd1_u10purec(-fabs(x)));
+        return real_log_add_exp(x, 0);
     }
 }
 
@@ -305,9 +304,8 @@ static bool eval_recurrent(Call *call)
     const double *in[IN_PEEPHOLES + 1] = {0};
     for (int i = 0; i < call->input_count; i++) {
         in[i] = call->x[i] ? tensor_reals(call->arena, call->x[i]) : NULL;
-        for (int64_t j = 0; in[i] && j < call->x[i]->count; j++)
-            if (!isfinite(in[i][j]))
-                return decline(call, "runtimes differ on an infinity or NaN in a recurrence");
+        if (in[i] && !require_finite(call, in[i], call->x[i]->count))
+            return false;
     }
     int64_t size = s.hidden.offset, gates = network->gates * size;
     Cell cell = {call,

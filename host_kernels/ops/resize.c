@@ -4,6 +4,7 @@
  * where they lead to another length or another pixel the node is disputed. */
 #include "host_kernels/loops/interpolation.h"
 #include "host_kernels/loops/pattern.h"
+#include "host_kernels/loops/working.h"
 
 #include <string.h>
 
@@ -376,9 +377,8 @@ static bool interpolate_all(Call *call, const Resize *resize)
     if (is_integer(y->type) && disputed(call, "how Resize rounds interpolated integers"))
         return false;
     const double *x = tensor_reals(call->arena, call->x[0]);
-    for (int64_t i = 0; i < call->x[0]->count; i++)
-        if (!isfinite(x[i]))
-            return decline(call, "how far an infinity or NaN spreads depends on the runtime");
+    if (!require_finite(call, x, call->x[0]->count))
+        return false;
     const double *result = resize_axes(call, resize, x, sizeof *x);
     if (result && is_real(y->type))
         store_reals(y->type, y->data, 1, y->count, result);
