@@ -16,5 +16,7 @@ CLEANFILES =
 EXTRA_DIST =
 
 include src/Makefile.am.inc
+include proto/Makefile.am.inc
 include host_kernels/Makefile.am.inc
+include passes/Makefile.am.inc
 include tests/Makefile.am.inc

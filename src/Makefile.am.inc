@@ -35,3 +35,22 @@ libcore_la_SOURCES += src/op/kinds_generated.h
 libcore_la_SOURCES += src/op/signature.c
 libcore_la_SOURCES += src/op/signature.h
 libcore_la_SOURCES += src/op/signatures_generated.c
+libcore_la_SOURCES += src/ir/clone.c
+libcore_la_SOURCES += src/ir/clone.h
+libcore_la_SOURCES += src/ir/edit.c
+libcore_la_SOURCES += src/ir/edit.h
+libcore_la_SOURCES += src/ir/ir.c
+libcore_la_SOURCES += src/ir/ir.h
+libcore_la_SOURCES += src/ir/verify.c
+
+lib_LTLIBRARIES = libonnxfold.la
+include_HEADERS = src/include/onnxfold.h
+libonnxfold_la_SOURCES = src/api/api.c
+libonnxfold_la_LIBADD = libcore.la
+libonnxfold_la_LDFLAGS = -version-info 0:0:0 -no-undefined
+
+# With the library linked in, so that the command runs wherever it is copied.
+bin_PROGRAMS = onnxfold
+onnxfold_SOURCES = src/cli/main.c
+onnxfold_LDADD = libonnxfold.la
+onnxfold_LDFLAGS = -static

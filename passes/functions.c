@@ -1,0 +1,124 @@
+/* Inlines calls of local functions, under a budget, and drops the functions that nothing calls. */
+#include "passes/optimizer.h"
+
+#include "src/ir/clone.h"
+
+/* Deeper graphs would pass the 100 nested messages that readers accept. */
+enum { MAX_GRAPH_DEPTH = 28, FREE_NODES = 1 << 16, NODES_PER_NODE = 4 };
+
+typedef struct Inliner {
+    Optimizer *optimizer;
+    int64_t nodes_left;
+    const Function *callee;
+    bool fits;
+} Inliner;
+
+/* A node of the body must mean under the model's opsets what it means under the function's. */
+static void check_opset(Node *node, void *data)
+{
+    Inliner *inliner = data;
+    int64_t own = opset_version(&inliner->callee->opsets, node->domain);
+    int64_t models = opset_version(&inliner->optimizer->model->opsets, node->domain);
+    if (models && own != models && !node->callee)
+        inliner->fits &= node->signature && node->signature == signature_at(node->kind, models);
+}
+
+static void import_domain(Node *node, void *data)
+{
+    const Inliner *inliner = data;
+    Model *model = inliner->optimizer->model;
+    int64_t own = opset_version(&inliner->callee->opsets, node->domain);
+    if (own && !node->callee && !opset_version(&model->opsets, node->domain))
+        VEC_PUSH(model->arena, &model->opsets, ((Opset){node->domain, own}));
+}
+
+static bool has_graph(Attributes attributes)
+{
+    for (int i = 0; i < attributes.count; i++)
+        if (attributes.at[i].type == ATTRIBUTE_GRAPH || attributes.at[i].type == ATTRIBUTE_GRAPHS)
+            return true;
+    return false;
+}
+
+static bool returns_omitted_input(const Node *call)
+{
+    const Graph *body = call->callee->body;
+    for (size_t i = 0; i < body->inputs.count; i++)
+        FOR_EACH_USE (use, body->inputs.at[i])
+            if (is_sink(use->user) && !node_input(call, (int)i))
+                return true;
+    return false;
+}
+
+static const char *obstacle(Inliner *inliner, const Node *call)
+{
+    const Function *callee = inliner->callee = call->callee;
+    if (callee->expanded_nodes > inliner->nodes_left || graph_depth(call->graph) + callee->nesting > MAX_GRAPH_DEPTH)
+        return "inlining the function is over budget";
+    if ((size_t)call->input_count > callee->body->inputs.count || call->output_count > callee->body->output_count ||
+        returns_omitted_input(call))
+        return "the call does not match the function";
+    if (has_graph(call->attributes) || has_graph(callee->defaults))
+        return "the function takes a graph";
+    inliner->fits = true;
+    for_all_nodes(callee->body, check_opset, inliner);
+    return inliner->fits ? NULL : "the function is of another opset";
+}
+
+static void inline_graph(Inliner *inliner, const Graph *graph)
+{
+    Optimizer *optimizer = inliner->optimizer;
+    for (Node *node = graph->first; node->next;) {
+        const Graph *inner;
+        for (int i = 0; (inner = node_subgraph(node, i)); i++)
+            inline_graph(inliner, inner);
+        if (!node->callee || !may_apply(optimizer, PASS_INLINE_FUNCTIONS) || (node->reason = obstacle(inliner, node))) {
+            /* A call that stays may have come out of a body. */
+            if (node->callee && !opset_version(&optimizer->model->opsets, node->domain))
+                VEC_PUSH(optimizer->model->arena, &optimizer->model->opsets, ((Opset){node->domain, 1}));
+            node = node->next;
+            continue;
+        }
+        Node *before = node->previous;
+        const char *label = node_label(node);
+        ArenaMark mark = arena_mark(optimizer->scratch);
+        for_all_nodes(node->callee->body, import_domain, inliner);
+        inliner->nodes_left -= 1 + count_nodes(node->callee->body);
+        inline_call(optimizer->scratch, node);
+        arena_rewind(optimizer->scratch, mark);
+        record_rewrite(optimizer, PASS_INLINE_FUNCTIONS, label);
+        node = before ? before->next : graph->first;
+    }
+}
+
+void inline_functions(Optimizer *optimizer)
+{
+    const Model *model = optimizer->model;
+    if (!model->functions.count)
+        return;
+    int64_t nodes = count_nodes(model->graph);
+    for (size_t i = 0; i < model->functions.count; i++)
+        nodes += count_nodes(model->functions.at[i]->body);
+    inline_graph(&(Inliner){optimizer, FREE_NODES + NODES_PER_NODE * nodes}, model->graph);
+}
+
+static void keep_callee(Node *node, void *unused)
+{
+    if (node->callee && node->callee->dropped) {
+        node->callee->dropped = false;
+        for_all_nodes(node->callee->body, keep_callee, unused);
+    }
+}
+
+void drop_unused_functions(Optimizer *optimizer)
+{
+    const Model *model = optimizer->model;
+    if (model->has_training || optimizer->options->skipped[PASS_INLINE_FUNCTIONS])
+        return;
+    for (size_t i = 0; i < model->functions.count; i++)
+        model->functions.at[i]->dropped = !model->functions.at[i]->shadowed;
+    for_all_nodes(model->graph, keep_callee, NULL);
+    for (size_t i = 0; i < model->functions.count; i++)
+        if (model->functions.at[i]->shadowed)
+            for_all_nodes(model->functions.at[i]->body, keep_callee, NULL);
+}

@@ -1,0 +1,106 @@
+/* Common subexpressions and equal constants. An entry in these tables may be out of date, so each is checked. */
+#include "passes/optimizer.h"
+
+#include "src/tensor/compare.h"
+
+static bool commutes(const Node *node)
+{
+    static const OpKind kinds[] = {OP_ADD, OP_MUL, OP_AND, OP_OR, OP_XOR, OP_EQUAL};
+    for (int i = 0; i < COUNT_OF(kinds); i++)
+        if (node->kind == kinds[i])
+            return node->traits & ELEMENTWISE;
+    return false;
+}
+
+static uint64_t node_hash(const Node *node)
+{
+    uint64_t hash = hash_mix(attributes_hash(node->attributes), node->kind);
+    uint64_t sum = 0;
+    for (int i = 0; i < node->input_count; i++)
+        sum += hash_mix(commutes(node) ? 0 : (uint64_t)i, (uintptr_t)node_input(node, i));
+    return hash_mix(hash_mix(hash, sum), (uint64_t)node->output_count);
+}
+
+static bool same_inputs(const Node *a, const Node *b)
+{
+    if (commutes(a) && node_input(a, 0) == node_input(b, 1) && node_input(a, 1) == node_input(b, 0))
+        return true;
+    for (int i = 0; i < a->input_count; i++)
+        if (node_input(a, i) != node_input(b, i))
+            return false;
+    return true;
+}
+
+static bool computes_same(const Node *a, const Node *b)
+{
+    return a->signature == b->signature && a->input_count == b->input_count && a->output_count == b->output_count &&
+           same_inputs(a, b) && attributes_equal(a->attributes, b->attributes);
+}
+
+bool merge_node(Optimizer *optimizer, Node *node)
+{
+    if (!may_apply(optimizer, PASS_MERGE_NODES) || node_subgraph(node, 0))
+        return false;
+    Slot *slot = table_slot(&optimizer->nodes, node_hash(node), NULL, NULL);
+    Node *twin = slot->item;
+    bool merges =
+        twin && !twin->removed && twin->state >= NODE_SOUND && precedes(twin, node) && computes_same(twin, node);
+    for (int i = 0; merges && i < node->output_count; i++)
+        merges = !node->outputs[i]->pinned;
+    if (!merges) {
+        slot->item = node;
+        return false;
+    }
+    const char *label = node_label(node);
+    for (int i = 0; i < node->output_count; i++)
+        if (node->outputs[i]->uses)
+            value_replace(node->outputs[i], twin->outputs[i]);
+    node_remove(node);
+    record_rewrite(optimizer, PASS_MERGE_NODES, label);
+    return true;
+}
+
+static Value *live_constant(const Slot *slot)
+{
+    Value *value = slot->item;
+    return value && value->kind == VALUE_CONSTANT ? value : NULL;
+}
+
+/* Where an equal constant is, or would go. A tensor is hashed whole only once another has begun the same way. */
+static Slot *slot_for(Optimizer *optimizer, const Tensor *tensor)
+{
+    Slot *slot = table_slot(&optimizer->constants, tensor_quick_hash(tensor), NULL, NULL);
+    Value *first = live_constant(slot);
+    if (!slot->key && (!first || tensor_equal(first->fact.constant, tensor)))
+        return slot;
+    if (!slot->key)
+        table_slot(&optimizer->crowded_constants, tensor_full_hash(first->fact.constant), NULL, NULL)->item = first;
+    slot->key = optimizer; /* marks it as crowded */
+    slot = table_slot(&optimizer->crowded_constants, tensor_full_hash(tensor), NULL, NULL);
+    if (live_constant(slot) && !tensor_equal(live_constant(slot)->fact.constant, tensor))
+        slot->item = NULL;
+    return slot;
+}
+
+Value *find_constant(Optimizer *optimizer, const Tensor *tensor)
+{
+    return may_apply(optimizer, PASS_MERGE_CONSTANTS) ? live_constant(slot_for(optimizer, tensor)) : NULL;
+}
+
+Value *merge_constant(Optimizer *optimizer, Value *constant)
+{
+    if (constant->merged || constant->sparse || !may_apply(optimizer, PASS_MERGE_CONSTANTS))
+        return constant;
+    constant->merged = true;
+    Slot *slot = slot_for(optimizer, constant->fact.constant);
+    Value *twin = live_constant(slot);
+    if (!twin)
+        slot->item = constant;
+    if (!twin || constant->pinned)
+        return constant;
+    if (constant->uses) {
+        value_replace(constant, twin);
+        record_rewrite(optimizer, PASS_MERGE_CONSTANTS, constant->name ? constant->name : "a constant");
+    }
+    return twin;
+}

@@ -1,0 +1,57 @@
+/* The state of one run, and the passes that the driver calls. Private to passes/. */
+#ifndef ONNXFOLD_PASSES_OPTIMIZER_H
+#define ONNXFOLD_PASSES_OPTIMIZER_H
+
+#include "passes/interpret.h"
+#include "passes/optimize.h"
+#include "src/base/table.h"
+#include "src/ir/edit.h"
+
+typedef struct Optimizer {
+    Model *model;
+    const Options *options;
+    Report *report;
+    Arena *arena;   /* lasts for the run */
+    Arena *scratch; /* lasts for one visit */
+    Interpreter interpreter;
+    VEC(int) rules[OP_COUNT]; /* the numbers of those in force */
+    const Rule *rule_table[MAX_RULES];
+    int64_t rewrites, rewrite_cap;
+    int64_t constant_bytes_limit;
+    Table nodes, constants, crowded_constants, contents;
+} Optimizer;
+
+/* Whether the pass or rule may make one more change. */
+bool may_apply(const Optimizer *optimizer, int rule);
+/* `label` is the node's from before the change. */
+void record_rewrite(Optimizer *optimizer, int rule, const char *label);
+
+/* Sweeps until nothing changes, with the rules of this stage and those before it. */
+void run_stage(Optimizer *optimizer, Stage stage);
+/* Infers the node's outputs, and computes them if its inputs are known. */
+void infer_node(Optimizer *optimizer, Node *node);
+/* Removes a dead node, and those that die with it. */
+void remove_with_feeders(Optimizer *optimizer, Node *node);
+bool try_rules(Optimizer *optimizer, Node *node);
+
+void inline_functions(Optimizer *optimizer);
+void drop_unused_functions(Optimizer *optimizer);
+
+/* Stores a known node's results if that plainly costs nothing. */
+bool fold_if_cheap(Optimizer *optimizer, Node *node);
+/* Weighs all known results that are not stored yet, and stores those that the limits allow. Returns whether it newly
+ * kept a node, which rules may now simplify. */
+bool fold_remaining(Optimizer *optimizer);
+/* Whether a known node must stay just as it is, to keep a constant from a reader. */
+bool guards_hazard(Optimizer *optimizer, const Node *node);
+/* Whether constants may grow by this much in one step. */
+bool affords_growth(const Optimizer *optimizer, int64_t bytes);
+
+/* Replaces a sound node by an earlier one that computes the same. */
+bool merge_node(Optimizer *optimizer, Node *node);
+/* A stored constant equal to the tensor, or NULL. */
+Value *find_constant(Optimizer *optimizer, const Tensor *tensor);
+/* Replaces the constant by an equal one, if there is one, and returns the survivor. */
+Value *merge_constant(Optimizer *optimizer, Value *constant);
+
+#endif

@@ -1,0 +1,115 @@
+/* Prepares the model, and runs the stages. */
+#include "passes/optimizer.h"
+
+/* A file may grow by the larger of 2 MiB and a twentieth. The budgets for memory and work grow with the model. */
+enum {
+    FREE_GROWTH = 2 << 20,
+    GROWTH_DIVISOR = 20,
+    LARGEST_TENSOR_FACTOR = 4,
+    WORK_PER_BYTE = 128,
+    REWRITES_PER_NODE = 256
+};
+
+static void make_opaque(Node *node, void *data)
+{
+    const Optimizer *optimizer = data;
+    for (int i = 0; i < node->input_count; i++) {
+        Value *input = node_input(node, i);
+        if (input && input->kind == VALUE_CONSTANT && input->record)
+            constant_make_opaque(optimizer->scratch, input);
+    }
+}
+
+static void prepare_inputs(Optimizer *optimizer)
+{
+    const Options *options = optimizer->options;
+    Graph *graph = optimizer->model->graph;
+    if (options->opaque_initializers)
+        for_all_nodes(graph, make_opaque, optimizer);
+    for (size_t i = graph->inputs.count; i-- > 0;) {
+        Value *input = graph->inputs.at[i];
+        if (input->initializer && !options->mutable_initializers && !options->opaque_initializers) {
+            input_make_constant(input, input->initializer);
+            optimizer->report->initializers_unlisted += optimizer->model->ir_version >= 4;
+        } else if (input->fact.kind == FACT_TENSOR && (options->distinct_dims || options->ignore_shapes)) {
+            Fact vaguer =
+                options->ignore_shapes ? fact_of_type(input->fact.type) : fact_copy(optimizer->scratch, &input->fact);
+            for (int axis = 0; axis < vaguer.rank; axis++)
+                vaguer.dims[axis] = dim_is_constant(vaguer.dims[axis]) ? vaguer.dims[axis] : dim_unknown();
+            value_declare(optimizer->scratch, input, &vaguer);
+        }
+    }
+}
+
+/* From the last node back, so that nothing dead is ever computed. What is to stay is pinned instead. */
+static void remove_dead_code(Optimizer *optimizer, const Graph *graph)
+{
+    for (Node *node = graph->sink->previous; node; node = node->previous) {
+        const char *label = node_label(node);
+        if (node_is_dead(node) && may_apply(optimizer, PASS_DEAD_CODE)) {
+            node_remove(node);
+            record_rewrite(optimizer, PASS_DEAD_CODE, label);
+            continue;
+        }
+        for (int i = 0; i < node->output_count && node_is_dead(node); i++)
+            if (node->outputs[i]->name)
+                value_pin(node->outputs[i]);
+        const Graph *inner;
+        for (int i = 0; control_operator(node->kind) && (inner = node_subgraph(node, i)); i++)
+            remove_dead_code(optimizer, inner);
+    }
+}
+
+static void set_budgets(Optimizer *optimizer)
+{
+    const Model *model = optimizer->model;
+    const Options *options = optimizer->options;
+    Evaluator *evaluator = optimizer->interpreter.evaluator;
+    evaluator->defer = true;
+    evaluator->follow_specification = optimizer->interpreter.dequantize = options->fold_all;
+    int64_t large = saturating_mul(min_int(model->largest_tensor, model->file_size), LARGEST_TENSOR_FACTOR);
+    evaluator->budget.result_bytes = max_int(evaluator->budget.result_bytes, large);
+    evaluator->budget.resident_bytes =
+        saturating_add(evaluator->budget.resident_bytes, large + (int64_t)model->env->tensor_bytes);
+    evaluator->budget.work = saturating_add(evaluator->budget.work, saturating_mul(model->file_size, WORK_PER_BYTE));
+
+    int64_t growth = max_int(FREE_GROWTH, model->file_size / GROWTH_DIVISOR);
+    optimizer->constant_bytes_limit = model->constant_bytes + growth - growth / 8; /* names take room too */
+    optimizer->report->size_limit = options->fold_all ? 0 : model->file_size + growth;
+}
+
+void optimize(Model *model, const Options *options, Report *report)
+{
+    Arena *arena = arena_new(model->env);
+    Optimizer *optimizer = NEW(arena, Optimizer, 1);
+    /* The evaluator outlives the run: deferred results need it. */
+    *optimizer = (Optimizer){model,
+                             options,
+                             report,
+                             arena,
+                             arena_new(model->env),
+                             interpreter_new(model->arena),
+                             .nodes = {arena},
+                             .constants = {arena},
+                             .crowded_constants = {arena},
+                             .contents = {arena}};
+    for (int number = 0; number < MAX_RULES; number++)
+        optimizer->rule_table[number] = rule_at(number);
+    optimizer->rewrite_cap = options->stop_after ? options->stop_after : INT64_MAX;
+
+    prepare_inputs(optimizer);
+    set_budgets(optimizer);
+    inline_functions(optimizer);
+    int64_t runaway = optimizer->rewrites + REWRITES_PER_NODE * (count_nodes(model->graph) + 64) + model->file_size;
+    optimizer->rewrite_cap = min_int(optimizer->rewrite_cap, runaway);
+    remove_dead_code(optimizer, model->graph);
+    for (Stage stage = 0; stage < STAGE_COUNT; stage++)
+        run_stage(optimizer, stage);
+    drop_unused_functions(optimizer);
+
+    if (options->verify && optimizer->rewrites >= runaway)
+        env_fail(model->env, STATUS_INTERNAL, "internal error: the rules do not settle");
+    verify_model(model);
+    arena_free(optimizer->scratch);
+    arena_free(arena);
+}

@@ -1,0 +1,288 @@
+#include "passes/rewriter.h"
+
+#include "passes/optimizer.h"
+
+#include <math.h>
+
+enum { MAX_KNOWN_INTS = 1 << 12 };
+
+const Value omitted_input;
+
+Node *producer_of(const Value *value, OpKind kind)
+{
+    Node *node = value ? value->producer : NULL;
+    return node && node->state >= NODE_SOUND && node->outputs[0] == value && (!kind || node->kind == kind) ? node
+                                                                                                           : NULL;
+}
+
+Node *sole_reader(const Value *value)
+{
+    Node *reader = value && value->use_count == 1 ? value->uses->user : NULL;
+    return reader && reader->state >= NODE_SOUND && reader->graph == value->graph ? reader : NULL;
+}
+
+Node *sole_producer(const Value *value, OpKind kind)
+{
+    return sole_reader(value) ? producer_of(value, kind) : NULL;
+}
+
+bool is_stored(const Value *value)
+{
+    return value && value->kind == VALUE_CONSTANT && !value->sparse;
+}
+
+bool affords(const Rewriter *rw, int64_t bytes)
+{
+    const Options *options = rw->optimizer->options;
+    return affords_growth(rw->optimizer, bytes) && (!options->largest_growing || bytes <= options->largest_growing);
+}
+
+bool known_ints(Rewriter *rw, const Value *value, Ints *ints)
+{
+    const Tensor *tensor = value ? value->fact.constant : NULL;
+    if (!tensor || !is_integer(tensor->type) || tensor->count > MAX_KNOWN_INTS)
+        return false;
+    *ints = (Ints){tensor_ints(rw->arena, tensor), (int)tensor->count};
+    return true;
+}
+
+bool known_fill(Rewriter *rw, const Value *value, double *number)
+{
+    ElementType type = value ? value->fact.type : TYPE_UNKNOWN;
+    const Tensor *fill =
+        is_real(type) || is_integer(type) || type == TYPE_BOOL ? fact_fill(rw->arena, &value->fact) : NULL;
+    if (!fill)
+        return false;
+    *number = tensor_real(fill, 0);
+    return is_real(type) || fabs(*number) < 0x1p53;
+}
+
+bool is_filled_with(Rewriter *rw, const Value *value, double number)
+{
+    double fill;
+    return known_fill(rw, value, &fill) && fill == number;
+}
+
+bool same_shape(const Value *a, const Value *b)
+{
+    return a && b && facts_same_shape(&a->fact, &b->fact);
+}
+
+Call *call_of(Rewriter *rw, const Node *node)
+{
+    const Fact **in = NEW(rw->arena, const Fact *, node->input_count);
+    for (int i = 0; i < node->input_count; i++)
+        in[i] = node_input(node, i) ? &node_input(node, i)->fact : NULL;
+    Call *call = NEW(rw->arena, Call, 1);
+    *call = (Call){.signature = node->signature,
+                   .attributes = node->attributes,
+                   .input_count = node->input_count,
+                   .in = in,
+                   .evaluator = rw->optimizer->interpreter.evaluator,
+                   .arena = rw->arena,
+                   .version = node->signature->since};
+    call->op = find_operator(call->evaluator, node->signature);
+    return call;
+}
+
+static const Signature *standard_signature(const Rewriter *rw, OpKind kind)
+{
+    const Signature *signature = op_infos[kind].domain == DOMAIN_ONNX ? signature_at(kind, rw->opset) : NULL;
+    return signature && !signature->nonstandard ? signature : NULL;
+}
+
+bool has_operator(const Rewriter *rw, OpKind kind, ElementType type)
+{
+    const Signature *signature = standard_signature(rw, kind);
+    return signature && signature->input_count > 0 && parameter_accepts(signature_input(signature, 0), type);
+}
+
+/* A result that comes to be stored is named after the weight that it was made from. */
+static void suggest_name(const Node *node)
+{
+    const Value *largest = NULL;
+    for (int i = 0; i < node->input_count && node->state == NODE_KNOWN; i++) {
+        const Value *input = node_input(node, i);
+        if (input && input->name && input->fact.constant &&
+            (!largest || input->fact.constant->count > largest->fact.constant->count))
+            largest = input;
+    }
+    for (int i = 0; largest && i < node->output_count; i++) {
+        node->outputs[i]->name = largest->name;
+        node->outputs[i]->name_is_hint = true;
+    }
+}
+
+Node *emit_node(Rewriter *rw, OpKind kind, Attributes attributes, int input_count, Value *const *inputs,
+                int output_count)
+{
+    const Signature *signature = standard_signature(rw, kind);
+    while (input_count > 0 && inputs[input_count - 1] == OMITTED)
+        input_count--;
+    for (int i = 0; i < input_count; i++)
+        if (!inputs[i] || (inputs[i] != OMITTED && !available_at(inputs[i], rw->before)))
+            return NULL;
+    if (!signature)
+        return NULL;
+    Node *node = node_new(rw->before->graph, signature, input_count, output_count);
+    node->name = rw->origin->name;
+    node->attributes = attributes_copy(rw->model->arena, attributes);
+    node_insert_before(node, rw->before);
+    for (int i = 0; i < input_count; i++)
+        node_set_input(node, i, inputs[i] == OMITTED ? NULL : inputs[i]);
+    VEC_PUSH(rw->arena, &rw->emitted, node);
+    infer_node(rw->optimizer, node);
+    suggest_name(node);
+    return node->state >= NODE_SOUND ? node : NULL;
+}
+
+Value *emit(Rewriter *rw, OpKind kind, Attributes attributes, int input_count, Value *const *inputs)
+{
+    const Node *node = emit_node(rw, kind, attributes, input_count, inputs, 1);
+    return node ? node->outputs[0] : NULL;
+}
+
+Value **inputs_of(Rewriter *rw, const Node *node)
+{
+    Value **inputs = NEW(rw->arena, Value *, node->input_count);
+    for (int i = 0; i < node->input_count; i++)
+        inputs[i] = node_input(node, i) ? node_input(node, i) : OMITTED;
+    return inputs;
+}
+
+Value *emit_constant(Rewriter *rw, const Tensor *tensor)
+{
+    Value *existing = tensor ? find_constant(rw->optimizer, tensor) : NULL;
+    return existing || !tensor ? existing : merge_constant(rw->optimizer, constant_new(rw->before->graph, tensor));
+}
+
+Value *emit_ints(Rewriter *rw, Ints ints)
+{
+    return emit_constant(rw, tensor_of_ints(rw->arena, TYPE_INT64, INTS(ints.count), ints.at));
+}
+
+Value *emit_scalar(Rewriter *rw, ElementType type, double number)
+{
+    return type ? emit_constant(rw, tensor_of_reals(rw->arena, type, NO_INTS, &number)) : NULL;
+}
+
+Value *emit_reshape(Rewriter *rw, Value *data, Ints target)
+{
+    return rw->opset >= 5 ? EMIT(rw, OP_RESHAPE, NO_ATTRIBUTES, data, emit_ints(rw, target)) : NULL;
+}
+
+static Value *emit_with_axes(Rewriter *rw, OpKind kind, Value *data, Ints axes)
+{
+    if (axes.count == 0)
+        return data;
+    if (rw->opset >= 13)
+        return EMIT(rw, kind, NO_ATTRIBUTES, data, emit_ints(rw, axes));
+    return EMIT(rw, kind, ATTRIBUTES(ints_attribute("axes", axes)), data);
+}
+
+Value *emit_squeeze(Rewriter *rw, Value *data, Ints axes)
+{
+    return emit_with_axes(rw, OP_SQUEEZE, data, axes);
+}
+
+Value *emit_unsqueeze(Rewriter *rw, Value *data, Ints axes)
+{
+    return emit_with_axes(rw, OP_UNSQUEEZE, data, axes);
+}
+
+Value *emit_cast(Rewriter *rw, Value *data, ElementType type)
+{
+    return data && data->fact.type == type ? data : EMIT(rw, OP_CAST, ATTRIBUTES(int_attribute("to", type)), data);
+}
+
+Node *emit_split(Rewriter *rw, Value *data, int axis, Ints sizes)
+{
+    if (rw->opset >= 13)
+        return emit_node(rw, OP_SPLIT, ATTRIBUTES(int_attribute("axis", axis)), 2,
+                         (Value *[]){data, emit_ints(rw, sizes)}, sizes.count);
+    return emit_node(rw, OP_SPLIT, ATTRIBUTES(int_attribute("axis", axis), ints_attribute("split", sizes)), 1, &data,
+                     sizes.count);
+}
+
+static bool contradict(const Fact *a, const Fact *b)
+{
+    bool differ =
+        (a->type && b->type && a->type != b->type) || (fact_has_rank(a) && fact_has_rank(b) && a->rank != b->rank);
+    for (int i = 0; !differ && a->rank == b->rank && i < a->rank; i++)
+        differ = dim_is_constant(a->dims[i]) && dim_is_constant(b->dims[i]) && !dim_same(a->dims[i], b->dims[i]);
+    return differ;
+}
+
+static bool was_emitted(const Rewriter *rw, const Node *node)
+{
+    for (size_t i = rw->emitted.count; i-- > 0;)
+        if (rw->emitted.at[i] == node)
+            return true;
+    return false;
+}
+
+bool rewrite_value(Rewriter *rw, Value *value, Value *with)
+{
+    if (!with || with == value || !value->uses)
+        return false;
+    if (contradict(&value->fact, &with->fact)) {
+        if (rw->optimizer->options->verify)
+            env_fail(rw->model->env, STATUS_INTERNAL, "internal error: at %s, %s would become %s",
+                     node_label(rw->origin), fact_text(rw->arena, &value->fact), fact_text(rw->arena, &with->fact));
+        return false;
+    }
+    /* What was known of the value may rest on its own operator's demands, so it passes only to a node made for it. */
+    if (was_emitted(rw, with->producer) && with->graph == value->graph) {
+        Fact both = fact_meet(rw->arena, &value->fact, &with->fact);
+        value_declare(rw->arena, with, &both);
+        if (value->producer && value->producer->name)
+            with->producer->name = value->producer->name;
+    }
+    value_replace(value, with);
+    return true;
+}
+
+bool rewrite_to(Rewriter *rw, Node *node, Value *with)
+{
+    return rewrite_value(rw, node->outputs[0], with);
+}
+
+bool rewrite_input(Node *node, int index, Value *with)
+{
+    if (!with || with == node_input(node, index) || (with != OMITTED && !available_at(with, node)))
+        return false;
+    node_set_input(node, index, with == OMITTED ? NULL : with);
+    return true;
+}
+
+static bool has_pinned_output(const Node *node)
+{
+    for (int i = 0; i < node->output_count; i++)
+        if (node->outputs[i]->pinned)
+            return true;
+    return false;
+}
+
+bool try_rules(Optimizer *optimizer, Node *node)
+{
+    if (has_pinned_output(node) || (node->kept && guards_hazard(optimizer, node)))
+        return false;
+    const char *label = node_label(node);
+    int64_t opset = opset_version(&optimizer->model->opsets, "");
+    for (size_t i = 0; i < optimizer->rules[node->kind].count; i++) {
+        int number = optimizer->rules[node->kind].at[i];
+        Rewriter rw = {optimizer, optimizer->model, optimizer->scratch, opset, node, node};
+        bool changed = may_apply(optimizer, number) && optimizer->rule_table[number]->apply(&rw, node);
+        for (size_t j = rw.emitted.count; j-- > 0;)
+            if (node_is_dead(rw.emitted.at[j]))
+                node_remove(rw.emitted.at[j]);
+        if (changed) {
+            /* At once, so that no rule counts it as a reader. */
+            if (!node->removed && node_is_dead(node))
+                remove_with_feeders(optimizer, node);
+            record_rewrite(optimizer, number, label);
+            return true;
+        }
+    }
+    return false;
+}

@@ -1,0 +1,92 @@
+/* What a rule's author works with: matching, building, and committing.
+ *
+ * A rule is called on a sound node, whose inputs and attributes fit its operator, though a rank or type may be unknown.
+ * It matches, emits nodes, and commits with rewrite_to. Emitted nodes go before the node and are inferred at once;
+ * those with constant inputs are folded afterwards, by the host kernels. Every `emit` gives NULL if an operand is
+ * NULL, or if the model's opset or the types do not allow the node, and committing NULL fails; so rules have no error
+ * paths. What a rule emits and does not commit is removed. */
+#ifndef ONNXFOLD_PASSES_REWRITER_H
+#define ONNXFOLD_PASSES_REWRITER_H
+
+#include "host_kernels/operator.h"
+#include "passes/optimize.h"
+
+typedef struct Optimizer Optimizer;
+
+struct Rewriter {
+    Optimizer *optimizer;
+    Model *model;
+    Arena *arena; /* scratch */
+    int64_t opset;
+    Node *before; /* where nodes are emitted; a rule may move it, as long as operands still come first */
+    const Node *origin;
+    VEC(Node *) emitted;
+};
+
+/* ---- Matching. Each accepts NULL, and gives NULL or false where there is no match. ---- */
+
+/* The sound node of this kind that has the value as its first output. OP_UNKNOWN matches any kind. */
+Node *producer_of(const Value *value, OpKind kind);
+/* The sound node in the value's own graph that is its only use. */
+Node *sole_reader(const Value *value);
+/* producer_of, if that has a sole_reader: the node goes when its reader does. */
+Node *sole_producer(const Value *value, OpKind kind);
+
+/* Stored in the file, and not sparse. Weights that a rule rescales or joins must be. */
+bool is_stored(const Value *value);
+/* Whether constants may grow by this much: ask before making a changed copy of one that has other readers. */
+bool affords(const Rewriter *rw, int64_t bytes);
+/* A constant of at most a few thousand elements. */
+bool known_ints(Rewriter *rw, const Value *value, Ints *ints);
+/* The one number that all its elements are known to be. */
+bool known_fill(Rewriter *rw, const Value *value, double *number);
+bool is_filled_with(Rewriter *rw, const Value *value, double number);
+bool same_shape(const Value *a, const Value *b);
+
+/* The node as its operator's `infer` sees it, for the helpers of operator.h such as ints_argument. */
+Call *call_of(Rewriter *rw, const Node *node);
+
+/* ---- Building ---- */
+
+/* Stands for an omitted input. */
+extern const Value omitted_input;
+#define OMITTED ((Value *)&omitted_input)
+
+/* Whether the model's opset has the operator as a standard one, for this type as its first input. */
+bool has_operator(const Rewriter *rw, OpKind kind, ElementType type);
+
+Node *emit_node(Rewriter *rw, OpKind kind, Attributes attributes, int input_count, Value *const *inputs,
+                int output_count);
+Value *emit(Rewriter *rw, OpKind kind, Attributes attributes, int input_count, Value *const *inputs);
+#define EMIT(rw, kind, attributes, ...) \
+    emit(rw, kind, attributes, COUNT_OF(((Value *[]){__VA_ARGS__})), (Value *[]){__VA_ARGS__})
+/* The node's inputs, with OMITTED for those that are, in an array of the caller's own. */
+Value **inputs_of(Rewriter *rw, const Node *node);
+
+Value *emit_constant(Rewriter *rw, const Tensor *tensor);
+/* A list of int64. */
+Value *emit_ints(Rewriter *rw, Ints ints);
+Value *emit_scalar(Rewriter *rw, ElementType type, double number);
+
+/* Each in the form that the model's opset wants. */
+Value *emit_reshape(Rewriter *rw, Value *data, Ints target);
+Value *emit_squeeze(Rewriter *rw, Value *data, Ints axes);
+Value *emit_unsqueeze(Rewriter *rw, Value *data, Ints axes);
+Value *emit_cast(Rewriter *rw, Value *data, ElementType type);
+Node *emit_split(Rewriter *rw, Value *data, int axis, Ints sizes);
+
+/* One node with constant arguments that gives `data` this shape; `data` itself if it has it. */
+Value *emit_view(Rewriter *rw, Value *data, Dims shape);
+/* A list of int64 with these elements, made of constants, inputs' shapes and what the graph has computed by now. */
+Value *emit_dims(Rewriter *rw, Dims dims);
+
+/* ---- Committing. Each returns whether it did. ---- */
+
+/* Every reader of `value` reads `with` instead, which must equal it on every valid run and come before them. */
+bool rewrite_value(Rewriter *rw, Value *value, Value *with);
+/* The same for the node's first output. */
+bool rewrite_to(Rewriter *rw, Node *node, Value *with);
+/* The node's outputs must stay what they are. */
+bool rewrite_input(Node *node, int index, Value *with);
+
+#endif

@@ -1,0 +1,51 @@
+/* All passes and rules, numbered. Within a stage, a node's rules are tried in this order. */
+#include "passes/optimize.h"
+
+#include <string.h>
+
+static const Rule passes[] = {
+    [PASS_INLINE_FUNCTIONS] = {"inline-functions",
+                               .summary = "Inlines calls of local functions, and drops unused ones."},
+    [PASS_INLINE_BRANCH] = {"inline-branch", .summary = "An If on a known condition becomes its branch."},
+    [PASS_FOLD] = {"fold-constants", .summary = "Stores what is known before run time, within the limits on growth."},
+    [PASS_DEAD_CODE] = {"remove-dead-code", .summary = "Removes the model's nodes that no output needs."},
+    [PASS_MERGE_NODES] = {"merge-nodes", .summary = "Nodes with the same operator, attributes and inputs become one."},
+    [PASS_MERGE_CONSTANTS] = {"merge-constants", .summary = "Equal constants become one."},
+    {0},
+};
+
+/* clang-format off */
+#define FAMILIES(X) \
+    X(no_op_rules) \
+    X(contents_rules) \
+    X(view_rules) \
+    X(argument_rules) \
+    X(sequence_rules) \
+    X(control_rules) \
+    /* end */
+/* clang-format on */
+
+#define DECLARE(family) extern const Rule family[];
+#define LIST(family) family,
+
+FAMILIES(DECLARE)
+
+static const Rule *const families[] = {passes, FAMILIES(LIST)};
+
+const Rule *rule_at(int number)
+{
+    for (int i = 0; i < COUNT_OF(families); i++)
+        for (const Rule *rule = families[i]; rule->name; rule++)
+            if (number-- == 0)
+                return rule;
+    return NULL;
+}
+
+int rule_named(const char *name)
+{
+    const Rule *rule;
+    for (int number = 0; (rule = rule_at(number)); number++)
+        if (strcmp(rule->name, name) == 0)
+            return number;
+    return -1;
+}

@@ -1,0 +1,186 @@
+/* Reshape, Flatten, Squeeze and Unsqueeze. Measure: the length of chains of views, then the computed targets. */
+#include "passes/rewriter.h"
+
+#define VIEWS ON(OP_RESHAPE, OP_FLATTEN, OP_SQUEEZE, OP_UNSQUEEZE)
+
+enum { MAX_CHAIN = 16 };
+
+/* The axes of `longer` that are 1, and that `shorter` is without. */
+static bool differs_by_ones(Arena *arena, Dims longer, Dims shorter, Ints *axes)
+{
+    int64_t *extra = NEW(arena, int64_t, longer.count);
+    int count = 0;
+    for (int i = 0; i < longer.count; i++) {
+        if (i - count < shorter.count && dim_same(longer.at[i], shorter.at[i - count]))
+            continue;
+        if (!dim_is(longer.at[i], 1))
+            return false;
+        extra[count++] = i;
+    }
+    *axes = (Ints){extra, count};
+    return longer.count - count == shorter.count;
+}
+
+static bool may_be_zero(Dim dim)
+{
+    return dim_equal(dim, dim_of(0)) != ANSWER_NO;
+}
+
+/* A target of lengths, 0 for a dimension that stays in its place, and one -1 where no other can be 0. `open` is the
+ * axis where a -1 stood already, which shows the same of the others; or -1. */
+static bool constant_target(Arena *arena, const Fact *data, Dims shape, int open, Ints *target)
+{
+    int64_t *entries = NEW(arena, int64_t, shape.count);
+    int computed = -1;
+    for (int i = 0; i < shape.count; i++) {
+        if (dim_is_constant(shape.at[i]) && shape.at[i].offset > 0)
+            entries[i] = shape.at[i].offset;
+        else if (dim_same(shape.at[i], fact_dim(data, i)))
+            entries[i] = 0;
+        else if (computed < 0)
+            entries[computed = i] = -1;
+        else
+            return false;
+    }
+    for (int i = 0; computed >= 0 && computed != open && i < shape.count; i++)
+        if (i != computed && may_be_zero(shape.at[i]) && (open < 0 || i == open))
+            return false;
+    *target = (Ints){entries, shape.count};
+    return true;
+}
+
+static Value *emit_flatten(Rewriter *rw, Value *data, Dims shape)
+{
+    Dims dims = fact_dims(&data->fact);
+    for (int axis = 1; shape.count == 2 && axis < dims.count; axis++)
+        if (dim_same(dims_product((Dims){dims.at, axis}), shape.at[0]) &&
+            dim_same(dims_product((Dims){dims.at + axis, dims.count - axis}), shape.at[1]))
+            return EMIT(rw, OP_FLATTEN, ATTRIBUTES(int_attribute("axis", axis)), data);
+    return NULL;
+}
+
+static Value *emit_view_where_open(Rewriter *rw, Value *data, Dims shape, int open)
+{
+    Ints list;
+    bool ranked = fact_has_rank(&data->fact);
+    if (ranked && differs_by_ones(rw->arena, shape, fact_dims(&data->fact), &list))
+        return emit_unsqueeze(rw, data, list);
+    if (ranked && differs_by_ones(rw->arena, fact_dims(&data->fact), shape, &list))
+        return emit_squeeze(rw, data, list);
+    if (constant_target(rw->arena, &data->fact, shape, open, &list))
+        return emit_reshape(rw, data, list);
+    return ranked ? emit_flatten(rw, data, shape) : NULL;
+}
+
+Value *emit_view(Rewriter *rw, Value *data, Dims shape)
+{
+    return data ? emit_view_where_open(rw, data, shape, -1) : NULL;
+}
+
+static bool target_of(Rewriter *rw, const Node *view, Dims *target)
+{
+    return view->kind == OP_RESHAPE && input_dims(call_of(rw, view), 1, target);
+}
+
+static int open_axis(Rewriter *rw, const Node *view)
+{
+    Dims target = {0};
+    target_of(rw, view, &target);
+    for (int i = 0; i < target.count; i++)
+        if (dim_is(target.at[i], -1))
+            return i;
+    return -1;
+}
+
+static Node *view_before(const Node *view)
+{
+    Node *producer = producer_of(node_input(view, 0), OP_UNKNOWN);
+    return producer && producer->traits & VIEW && producer->kind != OP_DROPOUT ? producer : NULL;
+}
+
+/* A chain of views that comes back to a shape => the tensor that had it */
+static bool remove_idle_views(Rewriter *rw, Node *node)
+{
+    const Node *view = node;
+    for (int steps = 0; view && steps < MAX_CHAIN; steps++, view = view_before(view))
+        if (same_shape(node_input(view, 0), node->outputs[0]))
+            return rewrite_to(rw, node, node_input(view, 0));
+    return false;
+}
+
+/* Reshape(x, computed) => Reshape(x, constant) */
+static bool make_target_constant(Rewriter *rw, Node *node)
+{
+    const Fact *result = &node->outputs[0]->fact;
+    const Value *target = node_input(node, 1);
+    if (!target || target->fact.constant || !fact_has_rank(result))
+        return false;
+    Value *data = node_input(node, 0);
+    Ints constant;
+    if (!constant_target(rw->arena, &data->fact, fact_dims(result), open_axis(rw, node), &constant))
+        return rewrite_to(rw, node, emit_view(rw, data, fact_dims(result)));
+    if (attr_int(node->attributes, "allowzero", 0))
+        return rewrite_to(rw, node, emit_reshape(rw, data, constant));
+    return rewrite_input(node, 1, emit_ints(rw, constant));
+}
+
+/* Whether a target that gave `shape` gives it from `data` too: no entry may be a 0 that copies something else. */
+static bool target_suits(const Fact *data, Dims target, Dims shape, bool has_open_axis)
+{
+    for (int i = 0; i < target.count; i++) {
+        Dim entry = target.at[i];
+        if (dim_is_constant(entry)
+                ? entry.offset == 0 && !dim_same(shape.at[i], fact_dim(data, i))
+                : !dim_same(entry, shape.at[i]) || (!has_open_axis && !dim_zero_implies_zero(entry, fact_dim(data, i))))
+            return false;
+    }
+    return true;
+}
+
+/* A Reshape to a computed list of the result's own dimensions. */
+static Value *emit_computed_reshape(Rewriter *rw, Value *data, Dims shape, Value *list)
+{
+    if (target_suits(&data->fact, shape, shape, false))
+        return EMIT(rw, OP_RESHAPE, NO_ATTRIBUTES, data, list ? list : emit_dims(rw, shape));
+    return rw->opset < 14 ? NULL
+                          : EMIT(rw, OP_RESHAPE, ATTRIBUTES(int_attribute("allowzero", 1)), data,
+                                 list ? list : emit_dims(rw, shape));
+}
+
+/* View(View(x)) => View(x) */
+static bool merge_views(Rewriter *rw, Node *node)
+{
+    const Node *inner = view_before(node);
+    const Fact *result = &node->outputs[0]->fact;
+    if (!inner)
+        return false;
+    Value *data = node_input(inner, 0);
+    if (attr_int(node->attributes, "allowzero", 0))
+        return rewrite_input(node, 0, data);
+    if (!fact_has_rank(result))
+        return false;
+    Dims shape = fact_dims(result);
+    Dims target;
+    int open = open_axis(rw, node);
+    bool reshapes = target_of(rw, node, &target);
+    if (reshapes && target_suits(&data->fact, target, shape, open >= 0))
+        return rewrite_input(node, 0, data);
+    Value *merged = emit_view_where_open(rw, data, shape, open);
+    if (!merged && reshapes && dims_same(target, shape))
+        merged = emit_computed_reshape(rw, data, shape, node_input(node, 1));
+    /* A new list costs a node, unless it takes the place of the inner view's own. */
+    if (!merged && sole_reader(inner->outputs[0]) && inner->kind == OP_RESHAPE && node_input(inner, 1) &&
+        !node_input(inner, 1)->fact.constant)
+        merged = emit_computed_reshape(rw, data, shape, NULL);
+    return rewrite_to(rw, node, merged);
+}
+
+const Rule view_rules[] = {
+    {"remove-idle-views", LEVEL_EXACT, STAGE_CLEAN, VIEWS, remove_idle_views,
+     "Views that come back to the shape they began with go."},
+    {"make-target-constant", LEVEL_EXACT, STAGE_CLEAN, ON(OP_RESHAPE), make_target_constant,
+     "A computed Reshape target becomes a constant with 0 and -1."},
+    {"merge-views", LEVEL_EXACT, STAGE_CLEAN, VIEWS, merge_views,
+     "A chain of Reshape, Flatten, Squeeze and Unsqueeze becomes one."},
+    {0},
+};

@@ -1,0 +1,29 @@
+/* Models to and from files. Each function fails through the Env. */
+#ifndef ONNXFOLD_PROTO_MODEL_IO_H
+#define ONNXFOLD_PROTO_MODEL_IO_H
+
+#include "src/ir/ir.h"
+
+/* Large tensors stay in the source until they are needed. External data is sought beside `path`; with NULL, it is
+ * refused. Messages do not name the model's file. */
+Model *read_model(Env *env, const Source *source, const char *path);
+
+/* The files that its external data came from, by number; NULL past the last. */
+const Source *model_data_file(const Model *model, size_t index);
+
+typedef struct WriteOptions {
+    bool external_data; /* otherwise only if the model had some, or is too large without */
+    bool recorded_shapes_only;
+    int64_t size_limit; /* inferred shapes are left out where they would take the file past this */
+} WriteOptions;
+
+/* Replaces the file, and `path`.data if it needs one, whole or not at all. Returns the bytes written. */
+int64_t write_model_file(Model *model, const char *path, const WriteOptions *options);
+
+/* Takes the bytes of a file in order. Returns 0, or an errno. It may be called from another thread, one call at a time.
+ */
+typedef int ByteSink(void *data, const void *bytes, size_t size);
+/* With all weights inline. */
+int64_t write_model_stream(Model *model, ByteSink *sink, void *data, const WriteOptions *options);
+
+#endif

@@ -1,0 +1,266 @@
+#include "proto/scan.h"
+
+#include "src/base/checked.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { MAX_NESTING = 100, WINDOW_SIZE = 1 << 15, PADDED_LENGTH = 5 };
+enum { WIRE_VARINT = 0, WIRE_64_BITS = 1, WIRE_SIZED = 2, WIRE_32_BITS = 5 };
+enum { FLOAT_DATA = 4, RAW_DATA = 9, DOUBLE_DATA = 10, HANDLE = (1 << 29) - 1 };
+
+typedef struct Scanner {
+    Env *env;
+    const Source *source;
+    Payloads *payloads;
+    Arena *scratch;
+    uint8_t *window;
+    uint64_t window_at, window_size;
+    uint8_t *skeleton;
+    size_t size, capacity;
+} Scanner;
+
+typedef struct Field {
+    uint32_t number;
+    int wire_type;
+    uint64_t start, body, end;
+} Field;
+
+static bool starts_with(const Scanner *scanner, const char *magic)
+{
+    char head[64];
+    size_t length = strlen(magic);
+    if (length > scanner->source->size)
+        return false;
+    source_read(scanner->env, scanner->source, 0, length, head);
+    return memcmp(head, magic, length) == 0;
+}
+
+/* Says what the file is instead, where that is a common mistake. */
+static _Noreturn void refuse(const Scanner *scanner, const char *cause)
+{
+    static const char *const impostors[][2] = {
+        {"version https://git-lfs", "it is a Git LFS pointer; fetch the model with `git lfs pull`"},
+        {"<", "it looks like an HTML or XML page, or a model in ONNX's text syntax"},
+        {"{", "it looks like JSON"},
+        {"PK\x03\x04", "it is a zip archive, such as a PyTorch checkpoint"},
+        {"\x80\x02", "it is a pickle, such as an old PyTorch checkpoint"},
+        {"\x1f\x8b", "it is compressed with gzip"},
+        {"GGUF", "it is a GGUF file"},
+    };
+    for (int i = 0; i < COUNT_OF(impostors); i++)
+        if (starts_with(scanner, impostors[i][0]))
+            cause = impostors[i][1];
+    env_fail(scanner->env, STATUS_BAD_MODEL, "not an ONNX model: %s", cause);
+}
+
+static _Noreturn void overrun(const Scanner *scanner, uint64_t end)
+{
+    refuse(scanner, end == scanner->source->size ? "it is truncated, or not protobuf" : "its protobuf is corrupt");
+}
+
+/* At least one byte from `at` on, which must lie in the file. */
+static const uint8_t *peek(Scanner *scanner, uint64_t at)
+{
+    if (at - scanner->window_at >= scanner->window_size) {
+        scanner->window_at = at;
+        scanner->window_size = (uint64_t)min_int(WINDOW_SIZE, (int64_t)(scanner->source->size - at));
+        source_read(scanner->env, scanner->source, at, scanner->window_size, scanner->window);
+        env_poll(scanner->env);
+    }
+    return scanner->window + (at - scanner->window_at);
+}
+
+static uint64_t read_varint(Scanner *scanner, uint64_t *at, uint64_t end)
+{
+    uint64_t value = 0;
+    for (int shift = 0; shift < 64; shift += 7) {
+        if (*at >= end)
+            overrun(scanner, end);
+        uint8_t byte = *peek(scanner, (*at)++);
+        value |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80)
+            return value;
+    }
+    refuse(scanner, "its protobuf is corrupt");
+}
+
+static Field read_field(Scanner *scanner, uint64_t at, uint64_t end)
+{
+    Field field = {.start = at};
+    uint64_t tag = read_varint(scanner, &at, end);
+    field.number = (uint32_t)(tag >> 3);
+    field.wire_type = (int)(tag & 7);
+    uint64_t size = field.wire_type == WIRE_64_BITS ? 8 : field.wire_type == WIRE_32_BITS ? 4 : 0;
+    if (field.wire_type == WIRE_VARINT)
+        read_varint(scanner, &at, end);
+    else if (field.wire_type == WIRE_SIZED)
+        size = read_varint(scanner, &at, end);
+    else if (size == 0)
+        refuse(scanner, "its protobuf is corrupt");
+    if (field.number == 0 || tag > UINT32_MAX)
+        refuse(scanner, "its protobuf is corrupt");
+    if (size > end - at)
+        overrun(scanner, end);
+    field.body = at;
+    field.end = at + size;
+    return field;
+}
+
+static uint8_t *extend(Scanner *scanner, size_t size)
+{
+    if (size > scanner->capacity - scanner->size) {
+        scanner->capacity = 2 * scanner->capacity + size;
+        uint8_t *grown = env_alloc(scanner->env, scanner->capacity);
+        memcpy(grown, scanner->skeleton, scanner->size);
+        env_release(scanner->env, scanner->skeleton);
+        scanner->skeleton = grown;
+    }
+    scanner->size += size;
+    return scanner->skeleton + scanner->size - size;
+}
+
+static void put_varint(Scanner *scanner, uint64_t value)
+{
+    do {
+        *extend(scanner, 1) = (uint8_t)((value & 0x7f) | (value > 0x7f ? 0x80 : 0));
+    } while (value >>= 7);
+}
+
+static void copy_field(Scanner *scanner, const Field *field, const ProtobufCFieldDescriptor *declared)
+{
+    for (uint64_t at = field->start; at < field->end;) {
+        const uint8_t *bytes = peek(scanner, at);
+        size_t size =
+            (size_t)min_int((int64_t)(field->end - at), (int64_t)(scanner->window_at + scanner->window_size - at));
+        memcpy(extend(scanner, size), bytes, size);
+        at += size;
+    }
+    size_t length = field->end - field->body;
+    if (declared && declared->type == PROTOBUF_C_TYPE_STRING &&
+        memchr(scanner->skeleton + scanner->size - length, 0, length))
+        env_fail(scanner->env, STATUS_BAD_MODEL, "a `%s` field at byte %" PRIu64 " holds a NUL", declared->name,
+                 field->start);
+}
+
+/* The one field with a tensor's data, if it is large and can be used as it lies. Otherwise its number is 0. */
+static Field find_payload(Scanner *scanner, const Field *tensor)
+{
+    Field found = {0};
+    for (uint64_t at = tensor->body; at < tensor->end && tensor->end - tensor->body > SMALL_TENSOR_BYTES;) {
+        Field field = read_field(scanner, at, tensor->end);
+        at = field.end;
+        if (field.number != RAW_DATA && field.number != FLOAT_DATA && field.number != DOUBLE_DATA)
+            continue;
+        if (found.number || field.wire_type != WIRE_SIZED || field.end - field.body <= SMALL_TENSOR_BYTES)
+            return (Field){0};
+        found = field;
+    }
+    return found;
+}
+
+static void leave_behind(Scanner *scanner, const Field *field)
+{
+    ElementType type = field->number == FLOAT_DATA    ? TYPE_FLOAT
+                       : field->number == DOUBLE_DATA ? TYPE_DOUBLE
+                                                      : TYPE_UNKNOWN;
+    put_varint(scanner, (uint64_t)HANDLE << 3 | WIRE_VARINT);
+    put_varint(scanner, scanner->payloads->count);
+    VEC_PUSH(scanner->env->lasting, scanner->payloads, ((Payload){field->body, field->end - field->body, type}));
+}
+
+static void scan_message(Scanner *scanner, const ProtobufCMessageDescriptor *type, const Field *parts, size_t count,
+                         int depth);
+
+/* One message from its parts, which protobuf says to read as if they were joined. */
+static void scan_child(Scanner *scanner, const ProtobufCFieldDescriptor *declared, const Field *parts, size_t count,
+                       int depth)
+{
+    put_varint(scanner, (uint64_t)declared->id << 3 | WIRE_SIZED);
+    extend(scanner, PADDED_LENGTH);
+    size_t start = scanner->size;
+    scan_message(scanner, declared->descriptor, parts, count, depth + 1);
+    size_t length = scanner->size - start;
+    for (int i = 0; i < PADDED_LENGTH; i++, length >>= 7)
+        scanner->skeleton[start - PADDED_LENGTH + i] = (uint8_t)((length & 0x7f) | (i < PADDED_LENGTH - 1 ? 0x80 : 0));
+}
+
+/* Scans the singular sub-messages, each with all its occurrences. */
+static void scan_singular(Scanner *scanner, const ProtobufCMessageDescriptor *type, Field *fields, size_t count,
+                          int depth)
+{
+    Field *parts = NEW(scanner->scratch, Field, count);
+    for (size_t i = 0; i < count; i++) {
+        uint32_t number = fields[i].number;
+        size_t found = 0;
+        for (size_t j = i; number && j < count; j++) {
+            if (fields[j].number == number) {
+                parts[found++] = fields[j];
+                fields[j].number = 0;
+            }
+        }
+        if (found)
+            scan_child(scanner, protobuf_c_message_descriptor_get_field(type, number), parts, found, depth);
+    }
+}
+
+static void scan_message(Scanner *scanner, const ProtobufCMessageDescriptor *type, const Field *parts, size_t count,
+                         int depth)
+{
+    if (depth > MAX_NESTING)
+        env_fail(scanner->env, STATUS_LIMIT, "messages are nested more than %d deep", MAX_NESTING);
+    ArenaMark mark = arena_mark(scanner->scratch);
+    bool tensor = type == DESCRIPTOR(tensor_proto);
+    Field payload = tensor && count == 1 ? find_payload(scanner, parts) : (Field){0};
+    VEC(Field) singular = {0};
+    for (const Field *part = parts; part < parts + count; part++) {
+        for (uint64_t at = part->body; at < part->end;) {
+            Field field = read_field(scanner, at, part->end);
+            at = field.end;
+            const ProtobufCFieldDescriptor *declared = protobuf_c_message_descriptor_get_field(type, field.number);
+            if (tensor && field.number == HANDLE)
+                refuse(scanner, "a tensor has a field with a reserved number");
+            if (field.number == payload.number)
+                leave_behind(scanner, &field);
+            else if (!declared || declared->type != PROTOBUF_C_TYPE_MESSAGE || field.wire_type != WIRE_SIZED)
+                copy_field(scanner, &field, declared);
+            else if (declared->label == PROTOBUF_C_LABEL_REPEATED)
+                scan_child(scanner, declared, &field, 1, depth);
+            else
+                VEC_PUSH(scanner->scratch, &singular, field);
+        }
+    }
+    if (singular.count)
+        scan_singular(scanner, type, singular.at, singular.count, depth);
+    arena_rewind(scanner->scratch, mark);
+}
+
+static void *allocate(void *arena, size_t size)
+{
+    return arena_alloc(arena, size, 1);
+}
+
+static void keep(void *arena, void *memory)
+{
+    (void)arena;
+    (void)memory;
+}
+
+ModelProto *scan_model(Env *env, const Source *source, Payloads *payloads)
+{
+    Scanner scanner = {env, source, payloads, arena_new(env), env_alloc(env, WINDOW_SIZE)};
+    scanner.skeleton = env_alloc(env, scanner.capacity = WINDOW_SIZE);
+    if (source->size == 0)
+        refuse(&scanner, "it is empty");
+    if (source->size > (uint64_t)MAX_MESSAGE_BYTES)
+        env_fail(env, STATUS_LIMIT, "it is larger than protobuf's limit of 2 GiB; such a model needs external data");
+    scan_message(&scanner, DESCRIPTOR(model_proto), &(Field){.end = source->size}, 1, 0);
+    ProtobufCAllocator allocator = {allocate, keep, env->lasting};
+    ModelProto *model = onnxfold_pb__model_proto__unpack(&allocator, scanner.size, scanner.skeleton);
+    if (!model || !model->graph)
+        refuse(&scanner, model ? "it has no graph" : "its protobuf does not parse as one");
+    env_release(env, scanner.skeleton);
+    env_release(env, scanner.window);
+    arena_free(scanner.scratch);
+    return model;
+}

@@ -1,0 +1,25 @@
+/* A file that is written under another name, and takes its own only when it is whole. Private to proto/. */
+#ifndef ONNXFOLD_PROTO_STAGED_FILE_H
+#define ONNXFOLD_PROTO_STAGED_FILE_H
+
+#include "src/base/arena.h"
+
+typedef struct StagedFile {
+    Env *env;
+    const char *path;
+    const char *temporary; /* NULL once it is no longer ours to delete, and for a device or pipe, written directly */
+    int descriptor;
+} StagedFile;
+
+/* Freeing the arena deletes it, unless it was published. */
+StagedFile *staged_open(Arena *arena, const char *path);
+/* A ByteSink. */
+int staged_write(void *file, const void *bytes, size_t size);
+/* With `durable`, waits until the bytes are on the disk. */
+void staged_close(StagedFile *file, bool durable);
+void staged_publish(StagedFile *file);
+
+/* Gives a closed file a second temporary name. NULL if the file system has no hard links. */
+StagedFile *staged_link(Arena *arena, const StagedFile *file);
+
+#endif

@@ -1,0 +1,227 @@
+/* Decides where each tensor's data goes, and writes the files. */
+#include "proto/paths.h"
+#include "proto/staged_file.h"
+#include "proto/stream.h"
+#include "proto/writer.h"
+
+#include "src/base/checked.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Smaller tensors stay inline: shape inference must see a Reshape's target, and padding would outweigh them. */
+enum { DATA_ALIGNMENT = 4096, EXTERNAL_FROM_BYTES = 4096 };
+
+typedef struct Job {
+    Writer writer;
+    WriteOptions options;
+    const char *path;
+    ByteSink *sink;
+    void *sink_data;
+    int64_t written;
+} Job;
+
+static void clear_data(TensorProto *proto)
+{
+    proto->n_float_data = proto->n_double_data = proto->n_int32_data = proto->n_int64_data = proto->n_uint64_data = 0;
+    proto->has_raw_data = proto->has_data_location = false;
+    proto->n_external_data = 0;
+}
+
+/* The bytes are not there: the pointer is to the Stored, which `append` knows by its address. */
+static void attach_inline(Stored *stored)
+{
+    if (stored->was_inline)
+        return;
+    clear_data(stored->proto);
+    stored->proto->has_raw_data = true;
+    stored->proto->raw_data = (ProtobufCBinaryData){(size_t)stored->size, (uint8_t *)stored};
+}
+
+static void add_entry(Arena *arena, TensorProto *proto, const char *key, const char *value)
+{
+    EntryProto *entry = MESSAGE(arena, string_string_entry_proto, NULL);
+    entry->key = (char *)key;
+    entry->has_value = true;
+    entry->value = (ProtobufCBinaryData){strlen(value), (uint8_t *)value};
+    proto->external_data[proto->n_external_data++] = entry;
+}
+
+static void attach_external(Arena *arena, Stored *stored, const char *location)
+{
+    TensorProto *proto = stored->proto;
+    clear_data(proto);
+    proto->has_data_location = true;
+    proto->data_location = LOCATION_EXTERNAL;
+    proto->external_data = NEW(arena, EntryProto *, 3);
+    add_entry(arena, proto, "location", location);
+    add_entry(arena, proto, "offset", arena_format(arena, "%" PRId64, stored->offset));
+    add_entry(arena, proto, "length", arena_format(arena, "%" PRId64, stored->size));
+}
+
+/* Returns the size of the data file: 0 if no tensor is large enough to go there. */
+static int64_t move_data_out(Writer *writer, const char *location)
+{
+    int64_t end = 0;
+    for (size_t i = 0; i < writer->tensors.count; i++) {
+        Stored *stored = &writer->tensors.at[i];
+        if (stored->size < EXTERNAL_FROM_BYTES)
+            continue;
+        stored->offset = ceil_div(end, DATA_ALIGNMENT) * DATA_ALIGNMENT;
+        end = stored->offset + stored->size;
+        attach_external(writer->arena, stored, location);
+    }
+    return end;
+}
+
+static int64_t message_size(const Writer *writer)
+{
+    return (int64_t)onnxfold_pb__model_proto__get_packed_size(writer->proto);
+}
+
+/* Builds the messages with all data inline, and returns their size. */
+static int64_t build(Job *job)
+{
+    Writer *writer = &job->writer;
+    for (;; job->options.recorded_shapes_only = true) {
+        ArenaMark mark = arena_mark(writer->arena);
+        build_model(writer);
+        for (size_t i = 0; i < writer->tensors.count; i++)
+            attach_inline(&writer->tensors.at[i]);
+        int64_t size = message_size(writer);
+        if (job->options.recorded_shapes_only || !job->options.size_limit || size <= job->options.size_limit)
+            return size;
+        arena_rewind(writer->arena, mark);
+        *writer = (Writer){writer->env, writer->arena, writer->model, writer->options};
+    }
+}
+
+typedef struct Packer {
+    ProtobufCBuffer base;
+    const Writer *writer;
+    Stream *stream;
+} Packer;
+
+static void append(ProtobufCBuffer *buffer, size_t size, const uint8_t *bytes)
+{
+    const Packer *packer = (const Packer *)buffer;
+    uintptr_t place = (uintptr_t)bytes - (uintptr_t)packer->writer->tensors.at;
+    if (size && place < packer->writer->tensors.count * sizeof(Stored))
+        stream_write_tensor(packer->stream, packer->writer->tensors.at[place / sizeof(Stored)].tensor);
+    else
+        stream_write(packer->stream, bytes, size);
+}
+
+static int64_t pack(const Writer *writer, const char *label, ByteSink *sink, void *data)
+{
+    if (message_size(writer) > MAX_MESSAGE_BYTES)
+        env_fail(writer->env, STATUS_LIMIT, "cannot write %s: without external data, protobuf's limit is 2 GiB", label);
+    Packer packer = {{append}, writer, stream_open(writer->arena, label, sink, data)};
+    onnxfold_pb__model_proto__pack_to_buffer(writer->proto, &packer.base);
+    return stream_finish(packer.stream);
+}
+
+static StagedFile *stage_model(Job *job, bool durable)
+{
+    StagedFile *file = staged_open(job->writer.arena, job->path);
+    job->written = pack(&job->writer, job->path, staged_write, file);
+    staged_close(file, durable);
+    return file;
+}
+
+static StagedFile *stage_data(const Writer *writer, const char *path, bool durable)
+{
+    StagedFile *file = staged_open(writer->arena, path);
+    Stream *stream = stream_open(writer->arena, path, staged_write, file);
+    for (size_t i = 0; i < writer->tensors.count; i++) {
+        const Stored *stored = &writer->tensors.at[i];
+        if (stored->offset >= 0) {
+            stream_pad_to(stream, stored->offset);
+            stream_write_tensor(stream, stored->tensor);
+        }
+    }
+    stream_finish(stream);
+    staged_close(file, durable);
+    return file;
+}
+
+/* Two files cannot be replaced at once. So the old pair gives way to a model that reads the new data under a
+ * temporary name, and that in turn to the final one: at each moment the model on disk has its own data. */
+static void publish_pair(Job *job, StagedFile *model, StagedFile *data, bool durable)
+{
+    Writer *writer = &job->writer;
+    bool replacing = access(model->path, F_OK) == 0 && access(data->path, F_OK) == 0;
+    StagedFile *twin = replacing ? staged_link(writer->arena, data) : NULL;
+    const char *interim_data = twin ? twin->temporary : NULL;
+    if (twin) {
+        int64_t written = job->written;
+        move_data_out(writer, path_file_name(interim_data));
+        staged_publish(stage_model(job, durable));
+        twin->temporary = NULL; /* the model on disk needs it now, whatever happens next */
+        job->written = written;
+    }
+    staged_publish(data);
+    staged_publish(model);
+    if (twin)
+        twin->temporary = interim_data;
+}
+
+static void refuse_to_harm_input(const Job *job, const char *path)
+{
+    const ModelFile *file = job->writer.model->record;
+    bool harms = !file->source->bytes && paths_same_file(path, file->source->path);
+    for (size_t i = 0; i < file->data_files.count; i++)
+        harms |= paths_same_file(path, file->data_files.at[i]->path);
+    if (harms)
+        env_fail(job->writer.env, STATUS_BAD_ARGUMENT, "cannot write %s: the input model needs that file", path);
+}
+
+static void write_files(void *data)
+{
+    Job *job = data;
+    Writer *writer = &job->writer;
+    const ModelFile *input = writer->model->record;
+    const char *data_path = arena_format(writer->arena, "%s.data", job->path);
+    bool in_place = !input->source->bytes && paths_same_file(job->path, input->source->path);
+    bool external = build(job) > MAX_MESSAGE_BYTES || job->options.external_data || input->data_files.count;
+    int64_t data_size = external ? move_data_out(writer, path_file_name(data_path)) : 0;
+    if (!in_place)
+        refuse_to_harm_input(job, job->path);
+    if (!in_place && data_size)
+        refuse_to_harm_input(job, data_path);
+    StagedFile *model = stage_model(job, in_place);
+    if (data_size && model->temporary)
+        publish_pair(job, model, stage_data(writer, data_path, in_place), in_place);
+    else
+        staged_publish(model);
+    job->written += data_size;
+}
+
+static void write_stream(void *data)
+{
+    Job *job = data;
+    build(job);
+    job->written = pack(&job->writer, "the model", job->sink, job->sink_data);
+}
+
+/* Whatever happens, threads are joined and temporary files deleted before the call returns. */
+static int64_t run(Model *model, Job *job, void (*body)(void *))
+{
+    job->writer = (Writer){model->env, arena_new(model->env), model, &job->options};
+    bool done = env_try(model->env, body, job);
+    arena_free(job->writer.arena);
+    if (!done)
+        env_fail_again(model->env);
+    return job->written;
+}
+
+int64_t write_model_file(Model *model, const char *path, const WriteOptions *options)
+{
+    return run(model, &(Job){.options = *options, .path = path}, write_files);
+}
+
+int64_t write_model_stream(Model *model, ByteSink *sink, void *data, const WriteOptions *options)
+{
+    return run(model, &(Job){.options = *options, .sink = sink, .sink_data = data}, write_stream);
+}

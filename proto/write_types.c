@@ -1,0 +1,102 @@
+/* Facts as ONNX's types. */
+#include "proto/writer.h"
+
+static bool is_open(const DimensionProto *dimension)
+{
+    return dimension->value_case == DIMENSION_CASE(_NOT_SET) ||
+           (dimension->value_case == DIMENSION_CASE(DIM_VALUE) && dimension->dim_value < 0);
+}
+
+/* A declared name stays. A declared number that is proved wrong would now fail a runtime's checks, so it goes. */
+static DimensionProto *write_dimension(Writer *writer, const DimensionProto *declared, Dim dim)
+{
+    DimensionProto *dimension = MESSAGE(writer->arena, tensor_shape_proto__dimension, declared);
+    bool named = dimension->value_case == DIMENSION_CASE(DIM_PARAM);
+    bool anew = writer->model->shapes_changed;
+    if (dim_is_constant(dim) && (!named || anew)) {
+        dimension->value_case = DIMENSION_CASE(DIM_VALUE);
+        dimension->dim_value = dim.offset;
+    } else if (!dim_is_constant(dim) && dim_is_nameable(dim) && (is_open(dimension) || (anew && !named))) {
+        dimension->value_case = DIMENSION_CASE(DIM_PARAM);
+        dimension->dim_param = (char *)dim_text(writer->arena, dim);
+    } else if (anew && !named) {
+        dimension->value_case = DIMENSION_CASE(_NOT_SET);
+    }
+    return dimension;
+}
+
+static TensorTypeProto *write_tensor_type(Writer *writer, const TensorTypeProto *declared, const Fact *fact)
+{
+    TensorTypeProto *type = MESSAGE(writer->arena, type_proto__tensor, declared);
+    if (!type->elem_type) {
+        type->has_elem_type = true;
+        type->elem_type = (int32_t)fact->type;
+    }
+    const ShapeProto *old =
+        type->shape && (!fact_has_rank(fact) || type->shape->n_dim == (size_t)fact->rank) ? type->shape : NULL;
+    if (!fact_has_rank(fact) && !(old && writer->model->shapes_changed))
+        return type;
+    type->shape = MESSAGE(writer->arena, tensor_shape_proto, old);
+    type->shape->n_dim = old ? old->n_dim : (size_t)fact->rank;
+    type->shape->dim = NEW(writer->arena, DimensionProto *, type->shape->n_dim);
+    for (size_t i = 0; i < type->shape->n_dim; i++)
+        type->shape->dim[i] = write_dimension(writer, old ? old->dim[i] : NULL, fact_dim(fact, (int64_t)i));
+    return type;
+}
+
+static bool is_typed(const Fact *fact)
+{
+    return fact->element ? is_typed(fact->element) : fact->kind == FACT_TENSOR && fact->type;
+}
+
+static TypeProto *write_type(Writer *writer, const TypeProto *declared, const Fact *fact)
+{
+    bool given = declared && declared->value_case != TYPE_CASE(_NOT_SET);
+    if (given ? declared->value_case != TYPE_CASE(TENSOR_TYPE) || fact->element : !is_typed(fact))
+        return (TypeProto *)declared;
+    TypeProto *type = MESSAGE(writer->arena, type_proto, declared);
+    if (!fact->element) {
+        type->tensor_type = write_tensor_type(writer, given ? declared->tensor_type : NULL, fact);
+        type->value_case = TYPE_CASE(TENSOR_TYPE);
+        return type;
+    }
+    Fact item = fact->element->element ? *fact->element : fact_of_type(fact->element->type);
+    if (fact->kind == FACT_SEQUENCE) {
+        type->value_case = TYPE_CASE(SEQUENCE_TYPE);
+        type->sequence_type = MESSAGE(writer->arena, type_proto__sequence, NULL);
+        type->sequence_type->elem_type = write_type(writer, NULL, &item);
+    } else {
+        type->value_case = TYPE_CASE(OPTIONAL_TYPE);
+        type->optional_type = MESSAGE(writer->arena, type_proto__optional, NULL);
+        type->optional_type->elem_type = write_type(writer, NULL, &item);
+    }
+    return type;
+}
+
+ValueInfoProto *describe_port(Writer *writer, const ValueInfoProto *declared, const Fact *fact, const char *name)
+{
+    ValueInfoProto *info = MESSAGE(writer->arena, value_info_proto, declared);
+    info->name = (char *)name;
+    if (fact)
+        info->type = write_type(writer, info->type, fact);
+    return info;
+}
+
+ValueInfoProto *describe_value(Writer *writer, const Value *value, const char *name)
+{
+    const ValueInfoProto *recorded = value->info;
+    const Fact *fact = &value->fact;
+    bool inferred = is_typed(fact) && !writer->options->recorded_shapes_only;
+    if (!recorded && !inferred)
+        return NULL;
+    ValueInfoProto *info = describe_port(writer, recorded, NULL, name);
+    bool stale = writer->model->shapes_changed;
+    if (inferred && (fact_has_rank(fact) || !info->type || stale)) {
+        TypeProto *bare = MESSAGE(writer->arena, type_proto, info->type);
+        bare->value_case = TYPE_CASE(_NOT_SET);
+        info->type = write_type(writer, bare, fact);
+    } else if (stale && info->type && info->type->value_case == TYPE_CASE(TENSOR_TYPE)) {
+        info->type = write_type(writer, info->type, (Fact[]){fact_of_type(TYPE_UNKNOWN)});
+    }
+    return info;
+}

@@ -1,0 +1,60 @@
+/* What the parts of the writer share. Private to proto/. */
+#ifndef ONNXFOLD_PROTO_WRITER_H
+#define ONNXFOLD_PROTO_WRITER_H
+
+#include "proto/model_io.h"
+#include "proto/schema.h"
+
+/* A tensor of the output, and the message that will say where its data is. */
+typedef struct Stored {
+    TensorProto *proto;
+    const Tensor *tensor;
+    int64_t size;
+    int64_t offset;  /* in the data file; -1 if it is inline */
+    bool was_inline; /* the message still holds the data as it was read */
+} Stored;
+
+typedef struct Writer {
+    Env *env;
+    Arena *arena;
+    Model *model;
+    const WriteOptions *options;
+    ModelProto *proto;
+    VEC(Stored) tensors;
+} Writer;
+
+/* Fills `proto`, and lists its tensors, whose data is left to be attached. */
+void build_model(Writer *writer);
+
+/* The type of a value inside a graph: what is inferred, or else what was recorded. NULL if there is nothing to say. */
+ValueInfoProto *describe_value(Writer *writer, const Value *value, const char *name);
+/* A declared input or output, with what `fact` adds to it. */
+ValueInfoProto *describe_port(Writer *writer, const ValueInfoProto *declared, const Fact *fact, const char *name);
+
+/* How values are written: where constants are stored, and under which names. */
+typedef struct Naming Naming;
+
+/* A graph's output or pin that needs a node or tensor of its own to carry its name. */
+typedef struct Alias {
+    const Value *value;
+    const char *name;
+} Alias;
+
+typedef struct Layout {
+    VEC(Value *) initializers;
+    VEC(Alias) aliases;
+    const char **port_names;
+} Layout;
+
+/* Places every initializer. Until names_finish, the scratch of values and graphs is in use. */
+Naming *names_start(Arena *arena, const Model *model);
+/* Names the graph's values. Its outer graphs must have been entered, and not left. */
+const Layout *names_enter(Naming *naming, Graph *graph);
+void names_leave(Naming *naming, Graph *graph);
+void names_finish(Naming *naming);
+/* Empty for an omitted one. */
+const char *written_name(const Value *value);
+/* The node's name, made unique in the graph that was entered last. */
+const char *unique_node_name(Naming *naming, const Node *node);
+
+#endif

@@ -1,0 +1,45 @@
+/* Every change to a graph. Each keeps the links consistent and puts the nodes that it affects on the worklist. */
+#ifndef ONNXFOLD_IR_EDIT_H
+#define ONNXFOLD_IR_EDIT_H
+
+#include "src/ir/ir.h"
+
+Model *model_new(Env *env);
+Graph *graph_new(Model *model, Node *owner);
+Value *value_new(Graph *graph, ValueKind kind, const char *name);
+Value *constant_new(Graph *graph, const Tensor *tensor);
+
+/* A node in no list yet, with omitted inputs and new outputs. */
+Node *node_new(Graph *graph, const Signature *signature, int input_count, int output_count);
+void node_insert_before(Node *node, Node *next);
+/* Its outputs must have no readers. */
+void node_remove(Node *node);
+void node_remove_output(Node *node, int index);
+void node_set_input(Node *node, int index, Value *value);
+
+/* Outputs come before pins. */
+void graph_add_output(Graph *graph, Value *value, Port port);
+void graph_remove_output(Graph *graph, int index);
+void value_pin(Value *value);
+
+/* `with` must be available at each reader. If it has no name of its own, it takes the old value's. */
+void value_replace(Value *value, Value *with);
+/* Makes a known result a constant in place. Its producer gets an unread output instead. */
+void value_store(Value *value);
+/* Makes a graph's input a constant, and takes it off the list. */
+void input_make_constant(Value *value, const Tensor *tensor);
+/* Leaves an initializer that was read from the file as it is, whatever reads it. */
+void constant_make_opaque(Arena *scratch, Value *value);
+/* Takes what `fact` adds to what is known, and gives a symbol to each dimension still unknown. */
+void value_learn(Arena *scratch, Value *value, const Fact *fact);
+/* Forgets what was known first. */
+void value_declare(Arena *scratch, Value *value, const Fact *fact);
+
+/* Moves the nodes of one of the node's graphs, which has no inputs, out in its place. */
+void inline_subgraph(Node *node, Graph *graph);
+
+void node_enqueue(Node *node);
+/* Frees the tensors of constants that nothing reads. */
+void release_orphans(Model *model);
+
+#endif

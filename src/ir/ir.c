@@ -1,0 +1,118 @@
+#include "src/ir/ir.h"
+
+#include <string.h>
+
+bool node_is_dead(const Node *node)
+{
+    for (int i = 0; i < node->output_count; i++)
+        if (node->outputs[i]->uses)
+            return false;
+    return node->output_count > 0; /* a node without outputs is there for its effect */
+}
+
+Graph *node_subgraph(const Node *node, int index)
+{
+    for (int i = 0; i < node->attributes.count; i++) {
+        const Attribute *attribute = &node->attributes.at[i];
+        if (attribute->type != ATTRIBUTE_GRAPH && attribute->type != ATTRIBUTE_GRAPHS)
+            continue;
+        if (index < attribute->graphs.count)
+            return attribute->graphs.at[index];
+        index -= attribute->graphs.count;
+    }
+    return NULL;
+}
+
+const char *node_label(const Node *node)
+{
+    if (node->name && *node->name)
+        return node->name;
+    return node->output_count && node->outputs[0]->name ? node->outputs[0]->name : "unnamed";
+}
+
+Graph *graph_parent(const Graph *graph)
+{
+    return graph->owner ? graph->owner->graph : NULL;
+}
+
+int graph_depth(const Graph *graph)
+{
+    int depth = 0;
+    while ((graph = graph_parent(graph)))
+        depth++;
+    return depth;
+}
+
+Graph *common_ancestor(Graph *a, Graph *b)
+{
+    if (a == b)
+        return a;
+    int deeper = graph_depth(a) - graph_depth(b);
+    for (; deeper > 0; deeper--)
+        a = graph_parent(a);
+    for (; deeper < 0; deeper++)
+        b = graph_parent(b);
+    while (a != b) {
+        a = graph_parent(a);
+        b = graph_parent(b);
+    }
+    return a;
+}
+
+Node *enclosing_node(const Node *node, const Graph *graph)
+{
+    while (node && node->graph != graph)
+        node = node->graph->owner;
+    return (Node *)node;
+}
+
+bool precedes(const Node *a, const Node *b)
+{
+    b = enclosing_node(b, a->graph);
+    return b && a->order < b->order;
+}
+
+bool available_at(const Value *value, const Node *node)
+{
+    switch (value->kind) {
+    case VALUE_RESULT:
+        return precedes(value->producer, node);
+    case VALUE_INPUT:
+        return enclosing_node(node, value->graph) != NULL;
+    default:
+        return value->kind != VALUE_GONE;
+    }
+}
+
+void for_all_nodes(const Graph *graph, void (*visit)(Node *node, void *data), void *data)
+{
+    FOR_EACH_NODE (node, graph) {
+        visit(node, data);
+        const Graph *inner;
+        for (int i = 0; !node->removed && (inner = node_subgraph(node, i)); i++)
+            for_all_nodes(inner, visit, data);
+    }
+}
+
+static void count_node(Node *node, void *count)
+{
+    (void)node;
+    ++*(int64_t *)count;
+}
+
+int64_t count_nodes(const Graph *graph)
+{
+    int64_t count = 0;
+    for_all_nodes(graph, count_node, &count);
+    return count;
+}
+
+int64_t opset_version(const Opsets *opsets, const char *domain)
+{
+    bool standard = domain_named(domain) == DOMAIN_ONNX;
+    int64_t version = 0;
+    for (size_t i = 0; i < opsets->count; i++)
+        if (standard ? domain_named(opsets->at[i].domain) == DOMAIN_ONNX : strcmp(opsets->at[i].domain, domain) == 0)
+            version = opsets->at[i].version;
+    return version;
+}

@@ -1,0 +1,193 @@
+/* The graph in memory. Read it directly; change it only through edit.h.
+ *
+ * Values are linked, not named: an inner graph uses an outer value itself, and a graph's outputs are the inputs of
+ * its sink. Constants are in scope everywhere, and the writer decides where each is stored. A `record` or `info` is
+ * what the file held for the thing, which only the reader and the writer look into. */
+#ifndef ONNXFOLD_IR_IR_H
+#define ONNXFOLD_IR_IR_H
+
+#include "src/op/signature.h"
+
+typedef struct Value Value;
+typedef struct Use Use;
+typedef struct Node Node;
+typedef struct Function Function;
+typedef struct Model Model;
+
+struct Use {
+    Value *value; /* NULL for an omitted input */
+    Node *user;
+    Use *previous, *next;
+};
+
+typedef enum ValueKind {
+    VALUE_RESULT,
+    VALUE_INPUT,
+    VALUE_CONSTANT, /* stored in the file; a result may be known without being stored */
+    VALUE_OPAQUE,   /* an initializer whose contents may not be used */
+    VALUE_GONE,
+} ValueKind;
+
+struct Value {
+    ValueKind kind;
+    bool name_is_hint; /* the name was not this value's in the file, and gives way to those that were */
+    bool pinned;       /* must stay, under its name */
+    bool sparse;       /* the record is of a sparse initializer */
+    bool merged;       /* a constant that has been compared with the others */
+    bool redeclared;   /* an input whose `info` no longer tells its type */
+    int use_count;
+    int narrowest_source; /* of a known result: the bits per element of the narrowest weight it comes from, or 0 */
+    const char *name;     /* may be NULL */
+    Graph *graph;
+    Node *producer;
+    Use *uses;
+    Fact fact;
+    int64_t stored_size; /* of an initializer */
+    Tensor *initializer; /* an input's default, if it could be made a constant */
+    const void *record, *info;
+    void *scratch; /* for one algorithm at a time, which leaves it NULL */
+};
+
+typedef enum NodeState {
+    NODE_OPAQUE,  /* not looked at yet, not known, or declined: nothing may be assumed of it */
+    NODE_INVALID, /* would fail at run time */
+    NODE_SOUND,
+    NODE_KNOWN, /* sound, and all its outputs that are read are known */
+} NodeState;
+
+struct Node {
+    OpKind kind; /* OP_UNKNOWN exactly when there is no signature */
+    NodeState state;
+    unsigned traits; /* of its operator, once it is sound */
+    unsigned sweep;  /* the last one that reached it */
+    bool stale;      /* to be inferred again */
+    bool queued, removed;
+    bool kept; /* known, but the fold policy would not store it */
+    int input_count, output_count;
+    const Signature *signature;
+    const char *name, *op_type, *domain;
+    const char *reason; /* why it is not folded, if there is more to say than that an input or it is unknown */
+    Attributes attributes;
+    Use *inputs;
+    Value **outputs; /* never NULL: an omitted one is a value without a name or a reader */
+    Function *callee;
+    Graph *graph;
+    Node *previous, *next; /* a removed node keeps its `next`, so that a walk can go on */
+    uint64_t order;
+    const void *record;
+    void *scratch;
+};
+
+/* A name by which a value is known outside. */
+typedef struct Port {
+    const char *name;
+    const void *info;
+} Port;
+
+struct Graph {
+    Model *model;
+    Node *owner; /* NULL for the main graph and for a function's body */
+    Node *first;
+    Node *sink; /* the last node: it reads the outputs, then the values that are pinned */
+    int output_count;
+    VEC(Port) ports; /* one for each input of the sink */
+    VEC(Value *) inputs;
+    const Fact *declared_inputs; /* as read; of an inner graph they are hints */
+    const void *record;
+    void *scratch;
+};
+
+typedef struct Opset {
+    const char *domain;
+    int64_t version;
+} Opset;
+
+typedef VEC(Opset) Opsets;
+
+struct Function {
+    const char *name;
+    Graph *body;
+    Attributes defaults;
+    Opsets opsets;
+    int64_t expanded_nodes; /* with all its calls inlined; saturates */
+    int nesting;            /* of graphs, likewise */
+    bool shadowed;          /* it bears the name of a known operator, which calls of it are taken for */
+    bool dropped;
+    const void *record;
+};
+
+struct Model {
+    Env *env;
+    Arena *arena;
+    DimPool *dims;
+    int64_t ir_version;
+    Opsets opsets;
+    Graph *graph;
+    VEC(Function *) functions;
+    int64_t file_size;      /* as read, with external data */
+    int64_t largest_tensor; /* bytes */
+    int64_t constant_bytes; /* of the constants that are read */
+    bool shapes_changed;    /* an input was redeclared, so no recorded shape holds */
+    bool has_training;      /* its training graphs may call any function */
+    const void *record;
+
+    /* The worklist, which edits feed. */
+    unsigned sweep;
+    VEC(Node *) pending;
+    VEC(Value *) orphans; /* constants that have lost their last reader */
+};
+
+#define FOR_EACH_NODE(node, of_graph)                                            \
+    for (Node * (node) = (of_graph)->first; (node)->next; (node) = (node)->next) \
+        if (!(node)->removed)
+#define FOR_EACH_USE(use, of_value) for (Use * (use) = (of_value)->uses; (use); (use) = (use)->next)
+
+/* NULL where omitted or past the last. */
+static inline Value *node_input(const Node *node, int index)
+{
+    return index < node->input_count ? node->inputs[index].value : NULL;
+}
+
+static inline Value *graph_output(const Graph *graph, int index)
+{
+    return node_input(graph->sink, index);
+}
+
+/* Which input of its user it is. */
+static inline int use_index(const Use *use)
+{
+    return (int)(use - use->user->inputs);
+}
+
+static inline bool is_sink(const Node *node)
+{
+    return node == node->graph->sink;
+}
+
+bool node_is_dead(const Node *node);
+/* The graphs in its attributes, by number; NULL past the last. */
+Graph *node_subgraph(const Node *node, int index);
+/* Its name, or else its first output's, for messages. */
+const char *node_label(const Node *node);
+
+Graph *graph_parent(const Graph *graph);
+int graph_depth(const Graph *graph);
+Graph *common_ancestor(Graph *a, Graph *b);
+/* The node itself or the owner around it that lies in `graph`; NULL if it is outside. */
+Node *enclosing_node(const Node *node, const Graph *graph);
+/* Whether `a` has run by the time `b` runs, and its outputs are in scope there. */
+bool precedes(const Node *a, const Node *b);
+bool available_at(const Value *value, const Node *node);
+
+/* Calls `visit` on every node of the graph and of those inside it, an owner before its graphs. */
+void for_all_nodes(const Graph *graph, void (*visit)(Node *node, void *data), void *data);
+
+int64_t count_nodes(const Graph *graph);
+
+/* 0 if the domain is not imported. */
+int64_t opset_version(const Opsets *opsets, const char *domain);
+
+/* Fails with STATUS_INTERNAL unless links, order and scopes are all consistent. */
+void verify_model(const Model *model);
+
+#endif
