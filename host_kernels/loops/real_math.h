@@ -5,21 +5,32 @@
 #include <math.h>
 #include <sleef.h>
 
-#define real_acos Sleef_cinz_acosd1_u10purec
-#define real_asin Sleef_cinz_asind1_u10purec
-#define real_atan Sleef_cinz_atand1_u10purec
-#define real_atanh Sleef_cinz_atanhd1_u10purec
-#define real_cos Sleef_cinz_cosd1_u10purec
-#define real_cosh Sleef_cinz_coshd1_u10purec
-#define real_erf Sleef_cinz_erfd1_u10purec
-#define real_exp Sleef_cinz_expd1_u10purec
-#define real_expm1 Sleef_cinz_expm1d1_u10purec
-#define real_log Sleef_cinz_logd1_u10purec
-#define real_pow Sleef_cinz_powd1_u10purec
-#define real_sin Sleef_cinz_sind1_u10purec
-#define real_sinh Sleef_cinz_sinhd1_u10purec
-#define real_tan Sleef_cinz_tand1_u10purec
-#define real_tanh Sleef_cinz_tanhd1_u10purec
+/* Defines real_acos and so on. */
+#define FROM_SLEEF(name)                          \
+    static inline double real_##name(double x)    \
+    {                                             \
+        return Sleef_cinz_##name##d1_u10purec(x); \
+    }
+
+FROM_SLEEF(acos)
+FROM_SLEEF(asin)
+FROM_SLEEF(atan)
+FROM_SLEEF(atanh)
+FROM_SLEEF(cos)
+FROM_SLEEF(cosh)
+FROM_SLEEF(erf)
+FROM_SLEEF(exp)
+FROM_SLEEF(expm1)
+FROM_SLEEF(log)
+FROM_SLEEF(sin)
+FROM_SLEEF(sinh)
+FROM_SLEEF(tan)
+FROM_SLEEF(tanh)
+
+static inline double real_pow(double base, double exponent)
+{
+    return Sleef_cinz_powd1_u10purec(base, exponent);
+}
 
 /* Every integer of at most this magnitude is a double. */
 #define EXACT_IN_DOUBLE 0x1p53

@@ -208,7 +208,7 @@ static Transform bound_transform(const Call *call)
 /* Shrink and old Erf take integers, and runtimes compute them in float32. */
 static bool survives_float(ElementType type, double x, double y)
 {
-    return fabs(x) <= 0x1p24 && fabs(y) <= 0x1p24 && round_to(type, y) == trunc((float)y);
+    return fabs(x) <= 0x1p24 && fabs(y) <= 0x1p24 && round_to(type, y) == truncf((float)y);
 }
 
 static bool real_span(const Span *span, const void *data)

@@ -3,12 +3,12 @@ import pytest
 from one_operator import check, check_inference, folded
 from samples import BFLOAT16, INTEGERS, SPECIALS, check_declines, check_reference, check_values, sample
 
-UNARY = """Abs Neg Sign Relu Ceil Floor Round IsNaN IsInf Reciprocal Sqrt Exp Log Erf Sin Cos Tan Asin Acos Atan Sinh Cosh
-    Tanh Asinh Acosh Atanh Sigmoid Softplus Softsign Mish HardSwish HardSigmoid Elu Selu Celu LeakyRelu ThresholdedRelu
-    Shrink Gelu""".split()
+UNARY = """Abs Neg Sign Relu Ceil Floor Round IsNaN IsInf Reciprocal Sqrt Exp Log Erf Sin Cos Tan Asin Acos Atan Sinh
+    Cosh Tanh Asinh Acosh Atanh Sigmoid Softplus Softsign Mish HardSwish HardSigmoid Elu Selu Celu LeakyRelu
+    ThresholdedRelu Shrink Gelu"""
 
 
-@pytest.mark.parametrize("op", UNARY)
+@pytest.mark.parametrize("op", UNARY.split())
 def test_unary(op):
     check(op, [np.concatenate([SPECIALS, sample([20])]).reshape(2, 15)], opset=21)
     check_reference(op, [np.linspace(-0.9, 3.3, 7)], opset=28)
