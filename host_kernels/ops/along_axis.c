@@ -66,6 +66,16 @@ static double log_share(const double *x, const void *data)
     return x[0] - x[1] - x[2];
 }
 
+static double add_ones(double total, double x)
+{
+    return x == 1 ? total + 1 : total;
+}
+
+static double add_others(double total, double x)
+{
+    return x == 1 ? total : total + x;
+}
+
 static bool eval_softmax(Call *call)
 {
     Groups groups = axis_groups(call);
@@ -74,14 +84,16 @@ static bool eval_softmax(Call *call)
     Tensor *powers = tensor_new(call->arena, x->type == TYPE_DOUBLE ? TYPE_DOUBLE : TYPE_FLOAT, tensor_dims(x));
     map_formula(call, powers, 2, (const Tensor *[]){x, largest}, shifted_exp, NULL);
     groups.x = powers;
-    Tensor *sums = fold_groups(&groups, 0, real_add);
     if (call->op->kind == OP_SOFTMAX) {
-        map_formula(call, call->y[0], 2, (const Tensor *[]){powers, sums}, share, NULL);
+        map_formula(call, call->y[0], 2, (const Tensor *[]){powers, fold_groups(&groups, 0, real_add)}, share, NULL);
         return true;
     }
-    for (int64_t i = 0; i < sums->count; i++)
-        tensor_set_real(sums, i, real_log(tensor_real(sums, i)));
-    map_formula(call, call->y[0], 3, (const Tensor *[]){x, largest, sums}, log_share, NULL);
+    /* The largest element's power is 1, which would swamp tiny ones if it were added to them. */
+    const double *further_ones = fold_groups(&groups, -1, add_ones)->data;
+    Tensor *logs = fold_groups(&groups, 0, add_others);
+    for (int64_t i = 0; i < logs->count; i++)
+        tensor_set_real(logs, i, real_log1p(further_ones[i] + tensor_real(logs, i)));
+    map_formula(call, call->y[0], 3, (const Tensor *[]){x, largest, logs}, log_share, NULL);
     return true;
 }
 

@@ -72,7 +72,7 @@ static bool convert_reals(const Conversion *conversion, double *reals, int count
             if (fabs(reals[i]) > largest && (isfinite(reals[i]) || conversion->saturate_infinity))
                 reals[i] = copysign(largest, reals[i]);
     } else if (is_integer(to)) {
-        /* The specification's own tests have the integers of under 8 bits wrap. */
+        /* Integers of under 8 bits wrap, as in ONNX Runtime. */
         ElementType range = is_narrow_integer(to) ? TYPE_INT32 : to;
         for (int i = 0; i < count; i++)
             defined &= fits_integer(range, reals[i]);

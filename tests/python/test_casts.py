@@ -38,7 +38,7 @@ def test_narrow_integers(to):
     dtype = helper.tensor_dtype_to_np_dtype(to)
     x = np.arange(-9, 18)
     check_reference("Cast", [x], opset=25, to=to)
-    check_reference("Cast", [x.astype(np.float32)], opset=25, to=to)
+    check_values("Cast", [x.astype(np.float32)], [x.astype(dtype)], opset=25, to=to)
     check_reference("Cast", [x.astype(dtype)], opset=25, to=TensorProto.FLOAT16)
     check_disputed("Cast", [np.float32([1.75])], [np.array([1], dtype)], opset=25, to=to)
 

@@ -56,7 +56,7 @@ def test_narrow_types(name):
     x = np.float32(4) ** np.arange(-6, 12, 0.5, np.float32).reshape(X.shape) * X
     for saturate in [0, 1]:
         check_reference("QuantizeLinear", [x, np.float32(64)], ALL, opset=28, output_dtype=to, saturate=saturate)
-    codes = (X / 20).astype(helper.tensor_dtype_to_np_dtype(to))
+    codes = (X / 20).astype(np.int8).astype(helper.tensor_dtype_to_np_dtype(to))
     check_reference("DequantizeLinear", [codes, sample([6])], ALL, opset=28)
 
 

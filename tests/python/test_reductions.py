@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from one_operator import check, check_inference
+from one_operator import check, check_inference, folded
 from samples import BFLOAT16, REALS, check_declines, check_disputed, check_reference, check_values, sample
 
 EXACT = ["ReduceSum", "ReduceMean", "ReduceProd", "ReduceL1", "ReduceL2", "ReduceSumSquare", "ReduceMax", "ReduceMin"]
@@ -53,6 +53,11 @@ def test_softmax_and_its_kin(op):
     check(op, [np.float32([[1e4, 1e4 + 1, 1e4 + 1], [-np.inf, 0, -1]])], opset=13)
     check(op, [sample([0, 3])], opset=13)
     check_reference(op, [x.astype(BFLOAT16)], opset=13)
+
+
+def test_log_softmax_keeps_a_tiny_result():
+    [y] = folded("LogSoftmax", [np.float64([0, -40, -40])], opset=13)
+    np.testing.assert_allclose(y[0], -2 * np.exp(-40), rtol=1e-14)
 
 
 @pytest.mark.parametrize("dtype", [*REALS, np.int32, np.int64])
