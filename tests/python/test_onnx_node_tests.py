@@ -15,6 +15,7 @@ from onnx import helper, numpy_helper
 from support import ROOT, constant_outputs, operations, simplify
 
 FEWEST_CASES = 2000
+NOT_FOLDED, OTHER_VALUES = "Tests that are not folded", "Tests that expect other values"
 RELATIVE_ERROR = {"float16": 4e-3, "bfloat16": 2e-2}
 
 
@@ -101,11 +102,15 @@ def cases(config):
 
 
 @functools.cache
-def excused():
-    """The patterns in the first column of the docs' table, from rows that give a reason."""
-    section = (ROOT / "docs" / "operators.md").read_text().split("## Tests that are not folded")[1].split("\n## ")[0]
+def excused(heading):
+    """The patterns in the first column of one of the docs' tables, from rows that give a reason."""
+    section = (ROOT / "docs" / "operators.md").read_text().split(f"## {heading}")[1].split("\n## ")[0]
     rows = re.findall(r"^\| (`test_.*?) \| \w.* \|$", section, re.MULTILINE)
     return [pattern for row in rows for pattern in re.findall(r"`(.*?)`", row)]
+
+
+def is_listed(name, heading):
+    return any(fnmatch.fnmatchcase(f"test_{name}", pattern) for pattern in excused(heading))
 
 
 def pytest_generate_tests(metafunc):
@@ -128,12 +133,15 @@ def test_folds(name, pytestconfig):
     model, expected, relative = cases(pytestconfig)[f"test_{name}"]
     result = simplify(onnx.ModelProto.FromString(model), "--fold-all")
     actual = constant_outputs(result)
-    listed = any(fnmatch.fnmatchcase(f"test_{name}", pattern) for pattern in excused())
+    listed = is_listed(name, NOT_FOLDED)
     if actual is None:
         assert listed, f"left unfolded: {sorted(set(operations(result)))}"
         return
     for want, got in zip(expected, actual, strict=True):
-        assert_close(want, got, relative)
+        if is_listed(name, OTHER_VALUES):
+            assert (got.dtype, got.shape) == (want.dtype, want.shape)
+        else:
+            assert_close(want, got, relative)
     assert not listed, "it is folded, though docs/operators.md says that it is not"
 
 
@@ -142,4 +150,5 @@ def test_enough_are_found(pytestconfig):
 
 
 def test_each_excuse_names_a_test(pytestconfig):
-    assert [pattern for pattern in excused() if not fnmatch.filter(cases(pytestconfig), pattern)] == []
+    patterns = excused(NOT_FOLDED) + excused(OTHER_VALUES)
+    assert [pattern for pattern in patterns if not fnmatch.filter(cases(pytestconfig), pattern)] == []
