@@ -60,7 +60,7 @@ onnxfold_status onnxfold_set_option(onnxfold_context *context, const char *key, 
         options->level = LEVEL_AGGRESSIVE;
     else if (strcmp(key, "fold_all") == 0)
         options->fold_all = true;
-    else if (strcmp(key, "verify_ir") == 0)
+    else if (strcmp(key, "verify_ir") == 0 || strcmp(key, "verbose") == 0)
         options->verify = true;
     else if (strcmp(key, "save_as_external_data") == 0)
         context->write.external_data = true;

@@ -1,0 +1,39 @@
+import re
+
+import onnx
+import pytest
+from fixtures import all_fixtures, outline
+from support import ROOT, assert_agree, command, session
+
+FIXTURES = all_fixtures()
+
+
+@pytest.mark.parametrize("fixture", FIXTURES, ids=lambda fixture: fixture.name)
+def test_fixture(fixture, tmp_path):
+    before, flags = fixture.before(), ["--verify-ir", "--verbose", *fixture.words("flags")]
+    onnx.save(before, tmp_path / "before.onnx")
+    done = command(tmp_path / "before.onnx", tmp_path / "after.onnx", *flags)
+    assert done.returncode == 0, done.stderr
+    after = onnx.load(tmp_path / "after.onnx")
+    assert outline(after.graph) == outline(fixture.after().graph), onnx.printer.to_text(after.graph)
+
+    fired = set(re.findall(r"^([a-z0-9-]+)[: ]", done.stdout + done.stderr, re.M))
+    assert fired >= set(fixture.words("fires"))
+    assert not fired & set(fixture.words("resists"))
+
+    if not any(key == "unrun" for key, _ in fixture.directives):
+        onnx.checker.check_model(after, full_check=True)
+        original, simplified = session(before), session(after)
+        for feed in fixture.feeds(before):
+            assert_agree(original.run(None, feed), simplified.run(None, feed))
+
+    assert command(tmp_path / "after.onnx", tmp_path / "again.onnx", *flags).returncode == 0
+    assert (tmp_path / "again.onnx").read_bytes() == (tmp_path / "after.onnx").read_bytes(), "a second run changed it"
+
+
+@pytest.mark.parametrize("directive", ["fires", "resists"])
+def test_every_rule_has_its_fixtures(directive):
+    tables = "".join(path.read_text() for path in (ROOT / "passes/rules").glob("*.c"))
+    rules = set(re.findall(r'\{"([a-z0-9-]+)",\s*(?:LEVEL_|\.summary)', tables))
+    assert len(rules) > 30
+    assert {name for fixture in FIXTURES for name in fixture.words(directive)} == rules
