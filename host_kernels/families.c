@@ -39,6 +39,13 @@
     X(stateful_operators) \
     X(signal_operators) \
     X(microsoft_operators) \
+    X(string_operators) \
+    X(regex_operators) \
+    X(ngram_operators) \
+    X(ml_encoder_operators) \
+    X(ml_feature_operators) \
+    X(ml_linear_operators) \
+    X(ml_tree_operators) \
     /* end */
 /* clang-format on */
 

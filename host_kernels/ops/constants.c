@@ -1,9 +1,11 @@
 /* Operators whose result is written in the node, or in their input's shape. */
+#include "host_kernels/ops/constants.h"
+
 #include "host_kernels/operator.h"
 
 #include <string.h>
 
-static Tensor *tensor_of_attribute(Arena *arena, const Attribute *attribute)
+Tensor *tensor_of_attribute(Arena *arena, const Attribute *attribute)
 {
     Tensor *tensor;
     switch (attribute->type) {
