@@ -161,8 +161,10 @@ static int64_t order_key(const Member *member)
 static const int64_t *find_extremes(Call *call, const Groups *groups, bool largest)
 {
     bool last = attr_int(call->attributes, "select_last_index", 0) != 0;
-    int64_t *best = NEW(call->arena, int64_t, groups->count);
-    int64_t *positions = NEW(call->arena, int64_t, groups->count);
+    int64_t *best = allocate_scratch(call, groups->count, 2 * sizeof *best);
+    if (!best)
+        return NULL;
+    int64_t *positions = best + groups->count;
     for (int64_t i = 0; i < groups->count; i++)
         positions[i] = -1;
     for (Member m = first_member(groups); next_member(&m);) {

@@ -77,6 +77,19 @@ def test_mergeadd_takes_many_operands_and_integers():
     check_values("Mean", [np.int32([-7, 8]), np.int32(2)], [np.int32([-2, 5])], opset=13)
 
 
+def test_results_large_enough_to_be_deferred():
+    weights, factors, whole = (
+        sample([300, 1001]),
+        sample([300, 1]),
+        {"opset": 21, "dynamic": (), "flags": ["--fold-all"]},
+    )
+    check("Mul", [weights.astype(np.float16), factors.astype(np.float16)], **whole)
+    check("Sum", [weights, factors, weights], **whole)
+    check("Erf", [weights], **whole)
+    check("CastLike", [weights, np.float16(0)], **whole)
+    check("DequantizeLinear", [sample([300, 1001], np.int8), factors[:, 0]], axis=0, **whole)
+
+
 def test_broadcasting_before_opset_7():
     a, b = sample([2, 3, 3]), sample([3])
     check_values("Sub", [a, b], [a - b], opset=6, broadcast=1)

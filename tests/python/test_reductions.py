@@ -90,6 +90,7 @@ def test_a_kept_axis_keeps_its_name():
         ("ReduceProd", [np.int64([2**40, 2**40])], {}),
         ("ReduceL1", [np.int64([-(2**63)])], {}),
         ("ReduceMean", [np.zeros(0, np.int32)], {}),
+        ("ReduceMax", [np.zeros((2**27, 0), np.int8), np.int64([1])], {}),
         ("ArgMax", [sample([0, 2])], {}),
         ("ArgMin", [sample([2])], {"axis": 2**40}),
         ("Softmax", [np.float32(1)], {}),
