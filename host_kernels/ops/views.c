@@ -53,6 +53,18 @@ static Dim remaining_length(Call *call, const Fact *data, Dims target, int open)
     return dim_floor_div(dims_product((Dims){left, data->rank}), divisor);
 }
 
+/* The one length that is unknown, if the others are not 0 and so determine it; or -1. */
+static int sole_unknown(Dims shape)
+{
+    int found = -1;
+    for (int i = 0; i < shape.count; i++) {
+        if (dim_is_unknown(shape.at[i]) ? found >= 0 : dim_equal(shape.at[i], dim_of(0)) != ANSWER_NO)
+            return -1;
+        found = dim_is_unknown(shape.at[i]) ? i : found;
+    }
+    return found;
+}
+
 static bool reshape_target(Call *call, Dims *target)
 {
     if (call->version >= 5)
@@ -90,6 +102,7 @@ static bool infer_reshape(Call *call)
     for (int i = 0; open >= 0 && i < target.count; i++)
         if (dim_is(dims[i], 0))
             return decline(call, "-1 is ambiguous beside a length of 0");
+    open = open >= 0 ? open : sole_unknown(shape);
     if (open >= 0)
         dims[open] = remaining_length(call, data, shape, open);
     if (dim_equal(dims_product(shape), fact_count(data)) == ANSWER_NO)

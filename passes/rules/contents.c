@@ -218,6 +218,28 @@ static bool rebuild_list(Rewriter *rw, Node *node)
     return producer && is_simplest_form(producer) && rewrite_to(rw, node, rebuilt);
 }
 
+/* Unsqueeze(a / 4) => Unsqueeze(a) / 4, where the list forms of the operands cost no more than the scalars */
+static bool compute_as_list(Rewriter *rw, Node *node)
+{
+    const Node *step = sole_producer(node_input(node, 0), OP_UNKNOWN);
+    Dims contents;
+    if (!step || !(step->traits & ELEMENTWISE) || step->input_count != 2 || step->outputs[0]->fact.rank != 0 ||
+        node->outputs[0]->fact.rank != 1 || !contents_of(node->outputs[0], &contents))
+        return false;
+    Value **operands = inputs_of(rw, step);
+    int unsqueezed = 0;
+    for (int i = 0; i < 2; i++) {
+        if (operands[i]->fact.constant)
+            continue;
+        Value *list = contents_of(operands[i], &contents)
+                          ? computed(rw, operands[i]->fact.type, DIMS(dim_of(1)), contents)
+                          : NULL;
+        unsqueezed += !list && !sole_producer(operands[i], OP_GATHER);
+        operands[i] = list ? list : emit_unsqueeze(rw, operands[i], INTS(0));
+    }
+    return unsqueezed < 2 && rewrite_to(rw, node, emit(rw, step->kind, step->attributes, 2, operands));
+}
+
 /* Shape(Relu(x)) => Shape(x), which lets the Relu fuse or die */
 static bool read_shape_earlier(Rewriter *rw, Node *node)
 {
@@ -244,6 +266,8 @@ const Rule contents_rules[] = {
      "A chain of moves within a list of dimensions becomes one Gather."},
     {"rebuild-list", LEVEL_EXACT, STAGE_CLEAN, NULL, rebuild_list,
      "A list of dimensions that is computed the long way becomes one Concat."},
+    {"compute-as-list", LEVEL_EXACT, STAGE_FUSE, ON(OP_UNSQUEEZE), compute_as_list,
+     "Arithmetic on scalar dimensions that ends in a list is done on lists."},
     {"read-shape-earlier", LEVEL_EXACT, STAGE_CLEAN, ON(OP_SHAPE, OP_SIZE), read_shape_earlier,
      "Shape reads the earliest tensor of that shape in its chain."},
     {0},

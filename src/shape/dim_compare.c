@@ -105,8 +105,15 @@ static bool atom_zero_implies_zero(const Atom *atom, Dim other)
 {
     if (atom->is.range.low > 0 || dim_is(dim_replace(other, atom, dim_of(0)), 0))
         return true;
-    if (atom->kind == ATOM_NAMED || atom->kind == ATOM_FRESH || atom->kind == ATOM_FLOOR)
+    if (atom->kind == ATOM_NAMED || atom->kind == ATOM_FRESH)
         return false;
+    if (atom->kind == ATOM_FLOOR) {
+        /* floor((x + k) / d) = 0 only where x <= d - 1 - k */
+        const Atom *inner = sole_atom((Dim){0, atom->a.polynomial});
+        Dim most = dim_sub(atom->b, dim_add(dim_of(atom->a.offset), dim_of(1)));
+        return inner && dim_is_constant(most) &&
+               dim_is(dim_replace(other, inner, dim_min(dim_of_atom(inner), most)), 0);
+    }
     return dim_zero_implies_zero(atom->a, other) && dim_zero_implies_zero(atom->b, other);
 }
 

@@ -294,12 +294,39 @@ Dim dim_compound(AtomKind kind, Dim a, Dim b)
     return atom.is.pool ? intern_atom(&atom) : dim_unknown();
 }
 
+static bool is_lone(const Term *term, AtomKind kind)
+{
+    return term->degree == 1 && term->factors[0]->kind == kind;
+}
+
+/* min(a, b) + max(a, b) = a + b: the two parts of a rolled axis make the whole. */
+static void join_extrema(Draft *draft)
+{
+    for (int i = 0; i < draft->count; i++) {
+        for (int j = i + 1; is_lone(&draft->terms[i], ATOM_MIN) && j < draft->count; j++) {
+            Term low = draft->terms[i];
+            Term high = draft->terms[j];
+            if (!is_lone(&high, ATOM_MAX) || low.coefficient != high.coefficient || low.coefficient == INT64_MIN ||
+                !dim_same(low.factors[0]->a, high.factors[0]->a) || !dim_same(low.factors[0]->b, high.factors[0]->b))
+                continue;
+            Term scale = {.coefficient = low.coefficient};
+            low.coefficient = high.coefficient = -scale.coefficient;
+            draft_add_term(draft, &low);
+            draft_add_term(draft, &high);
+            draft_add_product(draft, low.factors[0]->a, &scale);
+            draft_add_product(draft, low.factors[0]->b, &scale);
+            return;
+        }
+    }
+}
+
 static Dim add_scaled(Dim a, Dim b, int64_t scale)
 {
     Draft draft;
     draft_start(&draft);
     draft_add_product(&draft, a, &(Term){.coefficient = 1});
     draft_add_product(&draft, b, &(Term){.coefficient = scale});
+    join_extrema(&draft);
     return draft_finish(&draft);
 }
 

@@ -136,6 +136,8 @@ START_TEST(exporters_idioms_are_proved)
     ck_assert(dim_same(dim_floor_div(dim_mul(dim_add(n, m), dim_mul(m, seven)), dim_add(m, n)), dim_mul(seven, m)));
     ck_assert(dim_same(dim_floor_div(dim_floor_div(n, dim_of(2)), dim_of(2)), dim_floor_div(n, dim_of(4))));
     ck_assert(dim_same(dim_min(dim_mul(n, m), dim_of(INT64_MAX)), dim_mul(n, m)));
+    ck_assert(dim_same(dim_add(dim_min(n, seven), dim_max(n, seven)), dim_add(n, seven)));
+    ck_assert(dim_zero_implies_zero(dim_floor_div(n, seven), dim_ceil_div(dim_floor_div(n, seven), dim_of(4))));
     ck_assert_int_eq(dim_equal(dim_broadcast(n, m), n), ANSWER_UNKNOWN);
     ck_assert_str_eq(dim_text(test_arena, dim_sub(dim_mul(n, dim_of(2)), dim_of(1))), "2*n - 1");
 }
