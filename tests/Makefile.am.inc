@@ -10,5 +10,6 @@ tests_unit_units_SOURCES = tests/unit/main.c tests/unit/support.c tests/unit/sup
 tests_unit_units_SOURCES += tests/unit/test_dim.c
 tests_unit_units_SOURCES += tests/unit/test_element.c
 tests_unit_units_SOURCES += tests/unit/test_elementwise.c
+tests_unit_units_SOURCES += tests/unit/test_product.c
 tests_unit_units_SOURCES += tests/unit/test_symbolic_arithmetic.c
 endif

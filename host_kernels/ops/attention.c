@@ -132,6 +132,10 @@ static bool read_attention(Call *call, Attention *attention)
     if (attention->right == 0 && input_tensor(call, IN_LENGTHS) &&
         disputed(call, "causal Attention with nonpad_kv_seqlen"))
         return false;
+    if (attention->right == 0 && attention->s.past.offset > 0 &&
+        attention->s.queries.offset < attention->s.keys.offset &&
+        disputed(call, "causal Attention with a cache and fewer queries than new keys"))
+        return false;
     if ((attention->cap != 0 || attention->stage >= 0) && disputed(call, "Attention's softcap and qk_matmul_output"))
         return false;
     return read_mask(call, attention);

@@ -18,6 +18,7 @@ typedef struct Tally {
     double value;
     int64_t count;
     int64_t offset; /* of the first maximum */
+    bool overhangs; /* the padding, under ceil_mode */
 } Tally;
 
 static bool read_pool(Call *call, Pool *pool)
@@ -36,7 +37,8 @@ static double power_of(double base, double power)
 static inline void tally_element(const Pool *pool, Tally *tally, const double *image, int64_t offset)
 {
     if (offset < 0) {
-        tally->count += pool->counts_padding && offset == IN_PADDING;
+        tally->count += pool->counts_padding;
+        tally->overhangs |= offset == PAST_PADDING;
         return;
     }
     double x = image[offset];
@@ -55,6 +57,8 @@ static bool store_tally(Call *call, const Pool *pool, Tally tally, int64_t index
         return decline(call, "a window holds no element");
     if (pool->pooling == POOL_MAX && !(tally.value > -INFINITY))
         return decline(call, "runtimes differ on the maximum of a window that has NaN, or only minus infinity");
+    if (pool->counts_padding && tally.overhangs)
+        return decline(call, "releases of ONNX differ on whether count_include_pad counts what ceil_mode adds");
     if (pool->pooling == POOL_AVERAGE)
         tally.value /= (double)tally.count;
     if (pool->pooling == POOL_NORM)
@@ -194,8 +198,8 @@ static bool infer_max_unpool(Call *call)
     if (stated.count != rank)
         return invalid(call, "output_shape has the wrong length");
     output_shape(call, 0, stated);
-    /* Releases of ONNX differ on which of the two shapes the indices count through. */
-    return dims_same(natural, stated) || !call->in[0]->constant || !disputed(call, "MaxUnpool with output_shape");
+    return dims_same(natural, stated) || !call->in[0]->constant ||
+           decline(call, "releases of ONNX differ on whether the indices count through output_shape");
 }
 
 static bool eval_max_unpool(Call *call)
@@ -252,6 +256,9 @@ static bool eval_col2im(Call *call)
         return decline(call, "it cannot add elements of type %s", element_name(type));
     if (!plan_col2im(call, &window))
         return false;
+    for (int i = 0; window.rank != 2 && i < window.rank; i++)
+        if (window.axes[i].dilation > 1 && disputed(call, "a dilated Col2Im that is not two-dimensional"))
+            return false;
     Tensor *y = working_output(call->arena, call->y[0]);
     memset(y->data, 0, (size_t)(y->count * element_width(y->type)));
     window_scatter(&window, tensor_span(y, 0, 2), working_input(call->arena, call->x[0])->data, y->type, y->data);

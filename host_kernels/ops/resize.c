@@ -33,7 +33,7 @@ typedef struct Resize {
     Mapping mapping;
     Rounding rounding;
     bool legacy; /* before opset 11 */
-    bool keeps_shape;
+    bool antialias, keeps_shape;
     Axis *axes;
 } Resize;
 
@@ -49,7 +49,7 @@ static bool read_modes(Call *call, Resize *resize)
     int rounding =
         attr_choice(attributes, "nearest_mode", CHOICES("round_prefer_floor", "round_prefer_ceil", "floor", "ceil"));
     bool legacy = call->version < 11;
-    *resize = (Resize){.legacy = legacy};
+    *resize = (Resize){.legacy = legacy, .antialias = attr_int(attributes, "antialias", 0) != 0};
     if (mode < 0 || mapping < 0 || rounding < 0)
         return decline(call, "a mode is not known");
     resize->mode = (Interpolation)mode;
@@ -230,7 +230,7 @@ static float runtime_coordinate(const Resize *resize, const Axis *axis, float x)
 {
     float input = (float)axis->input, output = (float)axis->output, scale = (float)axis->over / (float)axis->under;
     float start = (float)axis->start, end = (float)axis->end;
-    if (scale == 1 || resize->keeps_shape)
+    if (scale == 1 || resize->keeps_shape || (resize->antialias && input == output))
         return x;
     switch (resize->mapping) {
     case HALF_PIXEL:
@@ -320,7 +320,10 @@ static bool interpolate(Call *call, const Resize *resize, Pass pass)
     const Axis *axis = pass.axis;
     double a = attr_float(call->attributes, "cubic_coeff_a", -0.75f);
     bool excludes = attr_int(call->attributes, "exclude_outside", 0);
-    double stretch = attr_int(call->attributes, "antialias", 0) ? fmax(axis->under / axis->over, 1) : 1;
+    double stretch = resize->antialias ? fmax(axis->under / axis->over, 1) : 1;
+    if (stretch > 1 && axis->input == axis->output &&
+        disputed(call, "antialiasing along an axis that keeps its length"))
+        return false;
     int64_t taps = 2 * (int64_t)fmin(ceil(resize->mode * stretch), MAX_LENGTH);
     double *weights = allocate_scratch(call, taps, sizeof *weights);
     if (!weights || !spend_work(call, ints_product(INTS(taps, pass.outer, axis->output, pass.inner + 4))))
@@ -420,10 +423,8 @@ static bool eval_resize(Call *call)
         axis->output = y->dims[i];
         if (!isfinite(axis->start) || !isfinite(axis->end))
             return decline(call, "the region is missing or not finite");
-        if (resize.mapping == ALIGN_CORNERS && axis->over < axis->under &&
-            (double)axis->output * axis->under != (double)axis->input * axis->over &&
-            disputed(call, "Resize downsampling to a fractional length with align_corners"))
-            return false;
+        if (resize.mapping == ALIGN_CORNERS && (double)axis->output * axis->under != (double)axis->input * axis->over)
+            return decline(call, "releases of ONNX differ on align_corners where a length is scaled to a fraction");
     }
     if (resize.mode != NEAREST)
         return interpolate_all(call, &resize) && extrapolate(call, &resize);

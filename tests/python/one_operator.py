@@ -9,6 +9,7 @@ from support import assert_agree, assert_described, constant_outputs, run, simpl
 def model_of(op, inputs, *, opset, domain="", outputs=1, dynamic=(), **attributes):
     """`inputs` are arrays, None where omitted. Those whose index is in `dynamic` get a name for each dimension."""
     names = ["" if array is None else f"x{i}" for i, array in enumerate(inputs)]
+    attributes = {name.removesuffix("_"): value for name, value in attributes.items()}  # one is called "opset"
     results = [f"y{i}" for i in range(outputs)]
     graph = onnx.GraphProto(name="g", node=[helper.make_node(op, names, results, domain=domain, **attributes)])
     graph.output.extend(onnx.ValueInfoProto(name=name) for name in results)

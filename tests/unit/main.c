@@ -7,6 +7,7 @@
     X(element) \
     X(elementwise) \
     X(symbolic_arithmetic) \
+    X(product) \
     /* end */
 /* clang-format on */
 
