@@ -3,8 +3,6 @@
 
 #define APPEND(message, field, item) ((message)->field[(message)->n_##field++] = (item))
 
-enum { COPIED_OUTPUT_BYTES = 1024 };
-
 typedef struct Builder {
     Writer *writer;
     Arena *arena;
@@ -141,12 +139,10 @@ static void add_initializer(Builder *builder, GraphProto *proto, const Value *va
     APPEND(proto, initializer, tensor);
 }
 
-/* A small constant is stored again under the name; anything else takes an Identity. */
 static void add_alias(Builder *builder, GraphProto *proto, const Alias *alias)
 {
     const Value *value = alias->value;
-    if (value->kind == VALUE_CONSTANT && !value->sparse && value->stored_size <= COPIED_OUTPUT_BYTES &&
-        builder->writer->model->ir_version >= 4) {
+    if (is_copied_for_output(value)) {
         TensorProto *copy = build_tensor(builder, value->fact.constant, alias->name);
         APPEND(proto, initializer, copy);
         return;

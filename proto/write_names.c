@@ -51,6 +51,13 @@ static bool is_initializer(const Value *value)
     return value && (value->kind == VALUE_CONSTANT || value->kind == VALUE_OPAQUE);
 }
 
+bool is_copied_for_output(const Value *value)
+{
+    enum { MOST_BYTES = 1024 };
+    return value->kind == VALUE_CONSTANT && !value->sparse && value->stored_size <= MOST_BYTES &&
+           value->graph->model->ir_version >= 4;
+}
+
 /* An initializer never moves inwards: a runtime may reject there what it accepts from an outer graph. */
 static Graph *home_of(const Value *value)
 {
@@ -65,7 +72,7 @@ static void place_initializers(Naming *naming, const Graph *graph)
     for (Node *node = graph->first; node; node = node->next) {
         for (int i = 0; i < node->input_count; i++) {
             Value *value = node_input(node, i);
-            if (!is_initializer(value))
+            if (!is_initializer(value) || (is_sink(node) && is_copied_for_output(value) && home_of(value) != graph))
                 continue;
             Label *label = label_of(naming, value);
             /* IR version 3 wants each listed as an input, which only the main graph can do. */

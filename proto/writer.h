@@ -46,6 +46,9 @@ typedef struct Layout {
     const char **port_names;
 } Layout;
 
+/* Where an output cannot be the value itself, a small constant is stored again; anything else takes an Identity. */
+bool is_copied_for_output(const Value *value);
+
 /* Places every initializer. Until names_finish, the scratch of values and graphs is in use. */
 Naming *names_start(Arena *arena, const Model *model);
 /* Names the graph's values. Its outer graphs must have been entered, and not left. */
