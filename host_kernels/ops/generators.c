@@ -60,8 +60,6 @@ static bool infer_integer_range(Call *call, Dim *length)
         return true;
     call->out[0].nonnegative = rises ? is_nonnegative(call, START) : dim_at_most(dim_of(-1), limit);
     Dim span = rises ? dim_sub(limit, start) : dim_sub(start, limit);
-    if (!(rises && dim_is(start, 0) && is_nonnegative(call, LIMIT)))
-        span = dim_max(span, zero);
     /* ONNX Runtime counts in doubles, which hold no more than this exactly. */
     Dim exact = dim_of((int64_t)1 << 53);
     bool rounded = dim_less(exact, span) == ANSWER_YES || dim_less(exact, dim_max(start, limit)) == ANSWER_YES ||
@@ -69,6 +67,8 @@ static bool infer_integer_range(Call *call, Dim *length)
     if (rounded && disputed(call, "the length of a Range beyond 2^53"))
         return false;
     *length = dim_ceil_div(span, rises ? delta : dim_sub(zero, delta));
+    if (!(rises && dim_is(start, 0) && is_nonnegative(call, LIMIT)))
+        *length = dim_max(*length, zero);
     if (dim_is_constant(*length) && length->offset > 0 && length->offset <= MAX_CONTENTS) {
         Dim *elements = NEW(call->arena, Dim, length->offset);
         for (int i = 0; i < length->offset; i++)

@@ -116,6 +116,9 @@ bool output_scores(Call *call, int64_t sample, double *scores)
     if (transform == SCORES_PROBIT &&
         (disputed(call, "PROBIT, which the runtime only approximates") || !spend_work(call, count * STEPS_PER_PROBIT)))
         return false;
+    if (call->op->kind == OP_ML_TREE_ENSEMBLE && (transform == SCORES_SOFTMAX || transform == SCORES_LOGISTIC) &&
+        disputed(call, "which of TreeEnsemble's post_transforms 1 and 2 is softmax"))
+        return false;
     if (transform != SCORES_AS_THEY_ARE && count == 1 && disputed(call, "the post_transform of a single score"))
         return false;
     if (transform == SCORES_SOFTMAX || transform == SCORES_SOFTMAX_ZERO)

@@ -74,6 +74,9 @@ static bool eval_mapper(Call *call)
         return false;
     for (int64_t i = 0; i < y->count; i++) {
         int64_t position = lookup_element(&lookup, call->x[0], i);
+        if (position != NOT_FOUND && call->version < 4 && is_real(call->x[0]->type) &&
+            isnan(tensor_real(call->x[0], i)) && disputed(call, "NaN as a LabelEncoder's key before opset 4"))
+            return false;
         fill_elements(y, i, 1, position == NOT_FOUND ? fallback->data : tensor_at(mapping.values, position));
     }
     return true;

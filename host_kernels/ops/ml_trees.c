@@ -116,6 +116,9 @@ static bool score_sample(Call *call, const Ensemble *e, int64_t sample)
     for (int64_t i = 0; e->aggregate == AGGREGATE_AVERAGE && i < e->columns; i++)
         e->scores[i] /= e->forest.tree_count;
     for (int64_t i = 0; e->bases && i < e->bases->count; i++) {
+        if (!e->scored[i] && call->op->kind == OP_ML_TREE_ENSEMBLE_REGRESSOR && tensor_real(e->bases, i) != 0 &&
+            disputed(call, "the base value of a target that no leaf speaks for"))
+            return false;
         e->scores[i] += tensor_real(e->bases, i);
         e->scored[i] = true;
     }

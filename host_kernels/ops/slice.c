@@ -44,8 +44,8 @@ static SliceRange forward_range(Position start, Position end, int64_t step, Dim 
         span = dim_min(span, stop);
     bool in_order = (dim_is(start.at, 0) && end.not_before) || (start.not_past && dim_same(stop, length));
     Dim first = start.not_before ? start.at : dim_max(start.at, zero);
-    return (SliceRange){start.not_past ? first : dim_min(first, length),
-                        dim_ceil_div(in_order ? span : dim_max(span, zero), dim_of(step)), step};
+    Dim count = dim_ceil_div(span, dim_of(step));
+    return (SliceRange){start.not_past ? first : dim_min(first, length), in_order ? count : dim_max(count, zero), step};
 }
 
 static SliceRange backward_range(Position start, Position end, int64_t step, Dim length)
@@ -53,9 +53,8 @@ static SliceRange backward_range(Position start, Position end, int64_t step, Dim
     Dim last = dim_sub(length, dim_of(1));
     Dim first = dim_min(start.not_before ? start.at : dim_max(start.at, dim_of(0)), last);
     Dim span = dim_sub(first, end.not_before ? end.at : dim_max(end.at, dim_of(-1)));
-    if (!dim_same(span, length))
-        span = dim_max(span, dim_of(0));
-    return (SliceRange){first, dim_ceil_div(span, dim_of(-max_int(step, -INT64_MAX))), step};
+    Dim count = dim_ceil_div(span, dim_of(-max_int(step, -INT64_MAX)));
+    return (SliceRange){first, dim_same(span, length) ? count : dim_max(count, dim_of(0)), step};
 }
 
 typedef struct Bounds {

@@ -8,6 +8,9 @@
     X(elementwise) \
     X(symbolic_arithmetic) \
     X(product) \
+    X(slice) \
+    X(transpose) \
+    X(unique) \
     /* end */
 /* clang-format on */
 
