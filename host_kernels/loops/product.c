@@ -6,7 +6,6 @@
 #include "src/base/parallel.h"
 #include "src/tensor/walk.h"
 
-#include <math.h>
 #include <string.h>
 
 /* A tile of the result fills twelve 256-bit registers; a block of `b`, 256 KiB, stays in the second-level cache. */
@@ -30,6 +29,9 @@ typedef struct Tile {
 } Tile;
 
 typedef void TileLoop(const Tile *tile);
+
+/* CPUs differ in which NaN they pass on, and in the sign of one that they make. So each becomes all ones. */
+#define WITH_ONE_NAN(vector) ((__typeof__((vector) != 0))(vector) | ((vector) != (vector)))
 
 #define UNROLLED _Pragma("GCC unroll 6")
 
@@ -56,8 +58,8 @@ typedef void TileLoop(const Tile *tile);
                     sums[row][0] += y[0];                                                        \
                     sums[row][1] += y[1];                                                        \
                 }                                                                                \
-                y[0] = sums[row][0];                                                             \
-                y[1] = sums[row][1];                                                             \
+                y[0] = (Vector)WITH_ONE_NAN(sums[row][0]);                                       \
+                y[1] = (Vector)WITH_ONE_NAN(sums[row][1]);                                       \
             }                                                                                    \
         }                                                                                        \
     }
@@ -191,20 +193,6 @@ static Part locate_block(const Job *job, int64_t block)
     return part;
 }
 
-/* CPUs differ in which NaN they pass on, and in the sign of one that they make. */
-static void settle_nans(const Job *job, const Part *part)
-{
-    for (int64_t row = part->row; row < part->row + part->rows; row++) {
-        void *y = part->y + (row * job->product->columns + part->column) * job->width;
-        for (int64_t i = 0; job->product->type == TYPE_FLOAT && i < part->columns; i++)
-            if (isnan(((float *)y)[i]))
-                ((float *)y)[i] = NAN;
-        for (int64_t i = 0; job->product->type == TYPE_DOUBLE && i < part->columns; i++)
-            if (isnan(((double *)y)[i]))
-                ((double *)y)[i] = NAN;
-    }
-}
-
 static void run_blocks(void *data, int64_t from, int64_t to, int worker)
 {
     const Job *job = data;
@@ -216,7 +204,6 @@ static void run_blocks(void *data, int64_t from, int64_t to, int worker)
             pack_panels(job, &part, panels);
             run_tiles(job, &part, panels);
         }
-        settle_nans(job, &part);
     }
 }
 

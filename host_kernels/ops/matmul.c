@@ -57,7 +57,6 @@ static bool is_small_integer(float factor)
 static bool infer_gemm(Call *call)
 {
     bool any_rank = call->version >= 29;
-    /* ONNX Runtime takes a vector for one row, even where the specification wants a matrix. */
     if (!any_rank && !MATCH(call, 0, NULL, NULL))
         return false;
     if (!require_rank(call, 1, 2, 2) || !infer_product(call, 1, gemm_transposed(call)))
