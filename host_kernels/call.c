@@ -193,6 +193,12 @@ bool require_broadcasts_to(Call *call, const Fact *from, const Fact *to)
            invalid(call, "%s does not broadcast to %s", fact_text(call->arena, from), fact_text(call->arena, to));
 }
 
+bool require_flag(Call *call, const char *attribute)
+{
+    int64_t value = attr_int(call->attributes, attribute, 0);
+    return value == 0 || value == 1 || decline(call, "%s is neither 0 nor 1", attribute);
+}
+
 bool infer_same_shape(Call *call)
 {
     output_shape_like(call, 0, call->in[0]);

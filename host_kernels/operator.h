@@ -121,6 +121,9 @@ bool broadcast_with(Call *call, Fact *shape, const Fact *other);
 /* Passes unless `from` is proved not to broadcast to exactly `to`. */
 bool require_broadcasts_to(Call *call, const Fact *from, const Fact *to);
 
+/* Passes if the attribute is absent, 0 or 1. Runtimes read other values differently, so it declines those. */
+bool require_flag(Call *call, const char *attribute);
+
 /* Ready-made `infer` functions for output 0. */
 bool infer_same_shape(Call *call);
 bool infer_broadcast(Call *call);

@@ -9,8 +9,8 @@
 #include <string.h>
 
 enum {
-    TILE_READ_BYTES = 1024, /* of each row that is read */
-    TILE_WRITE_BYTES = 1024,
+    TILE_COLUMNS = 128,
+    TILE_WRITE_BYTES = 512, /* of each row that is written */
     CACHE_LINE = 64,
     BUFFER_PITCH = TILE_WRITE_BYTES + CACHE_LINE,
     VECTOR_BYTES = 16,
@@ -80,10 +80,15 @@ __attribute__((always_inline)) static inline void transpose_tile(int width, char
     const int side = VECTOR_BYTES / width;
     int64_t whole_rows = tile.rows - tile.rows % side;
     int64_t whole_columns = tile.columns - tile.columns % side;
-    for (int64_t i = 0; i < whole_rows; i += side)
+    for (int64_t i = 0; i < whole_rows; i += side) {
+        /* A tile's rows are too short for the processor to see them coming. */
+        for (int64_t ahead = i + 2 * side; ahead < min_int(i + 3 * side, tile.rows); ahead++)
+            for (int64_t byte = 0; byte < tile.columns * width; byte += CACHE_LINE)
+                __builtin_prefetch(tile.from + ahead * tile.pitch + byte, 0, 2);
         for (int64_t j = 0; j < whole_columns; j += side)
             transpose_square(width, buffer + j * BUFFER_PITCH + i * width, tile.from + i * tile.pitch + j * width,
                              tile.pitch);
+    }
     for (int64_t i = whole_columns < tile.columns ? 0 : whole_rows; i < tile.rows; i++)
         for (int64_t j = i < whole_rows ? whole_columns : 0; j < tile.columns; j++)
             memcpy(buffer + j * BUFFER_PITCH + i * width, tile.from + i * tile.pitch + j * width, (size_t)width);
@@ -171,7 +176,7 @@ bool copy_by_tiles(Arena *arena, const StridedCopy *copy)
     if (min_int(job.rows, job.columns) < SHORTEST_SIDE || job.rows * job.columns < FEWEST_ELEMENTS)
         return false;
     job.tile_rows = min_int(TILE_WRITE_BYTES / width, job.rows);
-    job.tile_columns = min_int(TILE_READ_BYTES / max_int(width, 4), job.columns);
+    job.tile_columns = min_int(TILE_COLUMNS, job.columns);
     job.from_pitch = stride_of(walk, write_axis, COPY_FROM) * width;
     job.to_pitch = stride_of(walk, read_axis, COPY_TO) * width;
     job.tiles = walk_tiles(arena, &job, read_axis);

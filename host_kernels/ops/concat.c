@@ -104,16 +104,17 @@ static bool split_evenly(Call *call, Dim length, Dim *sizes)
 static bool split_sizes(Call *call, Dim length, Dim *sizes)
 {
     Ints fixed;
-    Dims symbolic;
+    Dims symbolic = {0};
     Given given = ints_argument(call, "split", 1, &fixed);
-    if (given == GIVEN_NOT || (given == GIVEN_KNOWN && fixed.count == 0))
-        return split_evenly(call, length, sizes);
     if (given == GIVEN_UNKNOWN && !input_dims(call, 1, &symbolic))
         return true;
-    if ((given == GIVEN_KNOWN ? fixed.count : symbolic.count) != call->output_count)
+    int count = fixed.count + symbolic.count;
+    if (count == 0)
+        return split_evenly(call, length, sizes);
+    if (count != call->output_count)
         return invalid(call, "there must be one size for each output");
-    for (int i = 0; i < call->output_count; i++)
-        sizes[i] = given == GIVEN_KNOWN ? dim_of(fixed.at[i]) : symbolic.at[i];
+    for (int i = 0; i < count; i++)
+        sizes[i] = i < symbolic.count ? symbolic.at[i] : dim_of(fixed.at[i]);
     return true;
 }
 

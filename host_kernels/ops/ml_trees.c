@@ -79,6 +79,10 @@ static const TreeNode *find_leaf(Call *call, const Forest *forest, const TreeNod
         if (isnan(feature) && node->test == TEST_UNEQUAL && !node->missing_passes &&
             disputed(call, "a missing feature at a tree's BRANCH_NEQ"))
             return NULL;
+        bool by_category = node->test == TEST_MEMBER || node->test == TEST_EQUAL;
+        if (by_category && !passes(node, feature) && passes(node, trunc(feature)) &&
+            disputed(call, "a fractional feature where a tree tests for a whole category"))
+            return NULL;
         node = passes(node, feature) ? node->if_true : node->if_false;
     }
     return node;

@@ -190,7 +190,7 @@ static bool eval_center_crop_pad(Call *call)
 static bool infer_trilu(Call *call)
 {
     Dim one = dim_of(1);
-    return require_rank(call, 0, 2, INT32_MAX) &&
+    return require_flag(call, "upper") && require_rank(call, 0, 2, INT32_MAX) &&
            (!input_fact(call, 1) || unify(call, &one, fact_count(call->in[1]))) && infer_same_shape(call);
 }
 

@@ -78,7 +78,7 @@ static bool infer_top_k(Call *call)
         call->out[i].nonnegative = i == 1 || data->nonnegative;
     }
     call->work = data->constant ? saturating_mul(data->constant->count, STEPS_TO_SORT_ONE) : 0;
-    return true;
+    return require_flag(call, "largest") && require_flag(call, "sorted");
 }
 
 typedef struct Ranked {

@@ -21,7 +21,7 @@ static bool infer_unique(Call *call)
 {
     const UniqueForm *form = call->op->detail;
     const Fact *data = call->in[0];
-    if (form == &microsoft_form && !require_rank(call, 0, 1, 1))
+    if (!require_flag(call, "sorted") || (form == &microsoft_form && !require_rank(call, 0, 1, 1)))
         return false;
     Dim items = fact_count(data);
     if (!attr_find(call->attributes, "axis")) {

@@ -111,5 +111,10 @@ def test_unique(ordered):
     check_declines("Unique", [np.float32([[1, np.nan]])], opset=11, sorted=ordered, axis=0)
 
 
+def test_flags_beyond_one_decline():
+    check_declines("Unique", [X], opset=11, sorted=2)
+    check_declines("TopK", [X, np.int64([1])], opset=11, largest=2, outputs=2)
+
+
 def test_microsoft_unique():
     check("Unique", [np.float32([2, 3, 3, 1, 5, 3])], opset=1, domain="com.microsoft", outputs=3)

@@ -195,6 +195,7 @@ def test_tree_ensemble():
     check("TreeEnsemble", [WHOLE], post_transform=3, **trees)
     (scores,) = one_operator.folded("TreeEnsemble", [WHOLE], domain="ai.onnx.ml", **trees)
     check_disputed("TreeEnsemble", [WHOLE], [1 / (1 + np.exp(-scores))], post_transform=2, **trees)
+    assert one_operator.folded("TreeEnsemble", [np.float32([[0, 2.5, 0]])], domain="ai.onnx.ml", **trees) is None
     circle = {"nodes_truenodeids": [0, 0, 3], "nodes_falsenodeids": [0, 1, 4], "nodes_falseleafs": [0, 1, 1]}
     check_declines("TreeEnsemble", [WHOLE], **trees | circle)
     check_declines("TreeEnsemble", [WHOLE], **trees | {"tree_roots": [3]})
