@@ -129,9 +129,6 @@ static bool read_attention(Call *call, Attention *attention)
         return decline(call, "an attribute is out of range");
     if (attr_int(attributes, "is_causal", 0))
         attention->right = 0;
-    if (attention->right == 0 && input_tensor(call, IN_LENGTHS) &&
-        disputed(call, "causal Attention with nonpad_kv_seqlen"))
-        return false;
     if (attention->right == 0 && attention->s.past.offset > 0 &&
         attention->s.queries.offset < attention->s.keys.offset &&
         disputed(call, "causal Attention with a cache and fewer queries than new keys"))
@@ -184,7 +181,8 @@ static bool weigh_keys(Call *call, const Attention *attention, Sight sight, doub
     }
     if (isnan(largest) || largest == INFINITY)
         return decline(call, "a score is infinite or NaN");
-    if (largest <= -real_max(call->x[IN_Q]->type) && disputed(call, "Attention rows that are wholly masked"))
+    if (largest == -real_max(call->x[IN_Q]->type) &&
+        disputed(call, "Attention rows wholly masked by the lowest finite number"))
         return false;
     for (int64_t key = 0; key < count; key++)
         total += scores[key] = largest == -INFINITY ? 0 : real_exp(scores[key] - largest);
@@ -276,7 +274,7 @@ static bool plan_rotation(Call *call, Dim *size, Dim *pairs)
 
 static bool eval_rotary_embedding(Call *call)
 {
-    Dim size, half;
+    Dim size = {0}, half = {0};
     if (!plan_rotation(call, &size, &half))
         return false;
     const Tensor *x = call->x[0], *positions = input_tensor(call, 3);

@@ -68,9 +68,6 @@ static bool aim_sampler(Call *call, Sampler *sampler, int64_t point)
                                      tensor_real(grid, (point + 1) * sampler->rank - 1 - axis), length);
         if (!(fabs(at) < 0x1p24))
             return decline(call, "a point of the grid is too far out, or NaN");
-        if (sampler->mode == NEAREST && sampler->padding == REFLECTION && at - floor(at) == 0.5 &&
-            (at < 0 || at > (double)(length - 1)) && disputed(call, "GridSample's nearest pixel at a reflected tie"))
-            return false;
         double first = sampler->mode == NEAREST ? nearbyint(at) : floor(at) + 1 - sampler->mode;
         for (int tap = 0; tap < sampler->taps; tap++) {
             sampler->indices[axis][tap] = padded_index(sampler, (int64_t)first + tap, length);
@@ -165,8 +162,8 @@ static bool eval_affine_grid(Call *call)
     Tensor *y = call->y[0];
     int axes = y->rank - 2;
     bool aligned = attr_int(call->attributes, "align_corners", 0) != 0;
-    if (ints_contain(ints_slice(tensor_dims(y), 1, axes + 1), 1) &&
-        disputed(call, "AffineGrid along an axis of length 1"))
+    if (aligned && ints_contain(ints_slice(tensor_dims(y), 1, axes + 1), 1) &&
+        disputed(call, "AffineGrid with aligned corners along an axis of length 1"))
         return false;
     const double *theta = tensor_reals(call->arena, call->x[0]);
     int64_t each = tensor_span(y, 1, y->rank);

@@ -218,12 +218,9 @@ static bool infer_recurrent(Call *call)
     return true;
 }
 
-static bool next_parameter(Call *call, const char *name, int index, int *used, double *value)
+static bool next_parameter(Call *call, const char *name, int *used, double *value)
 {
     Floats list = attr_floats(call->attributes, name);
-    if (call->op->kind == OP_RNN && *used != index &&
-        disputed(call, "which alpha or beta an RNN's second activation takes"))
-        return false;
     if (*used >= list.count)
         return !disputed(call, "the default alpha and beta of a recurrent activation");
     *value = list.at[(*used)++];
@@ -243,8 +240,8 @@ static bool read_activations(Call *call, int count, Activation *activations)
         if (curve == CURVE_COUNT)
             return decline(call, "an activation is not known");
         activations[i] = (Activation){curve, curves[curve].alpha, curves[curve].beta};
-        if ((curve <= ELU && !next_parameter(call, "activation_alpha", i, &alphas, &activations[i].alpha)) ||
-            (curve <= SCALED_TANH && !next_parameter(call, "activation_beta", i, &betas, &activations[i].beta)))
+        if ((curve <= ELU && !next_parameter(call, "activation_alpha", &alphas, &activations[i].alpha)) ||
+            (curve <= SCALED_TANH && !next_parameter(call, "activation_beta", &betas, &activations[i].beta)))
             return false;
     }
     return true;

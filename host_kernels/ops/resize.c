@@ -413,10 +413,10 @@ static bool eval_resize(Call *call)
     Resize resize;
     const Tensor *x = call->x[0];
     Tensor *y = call->y[0];
-    if (!y || x->count == 0)
-        return decline(call, "the input is empty, or its scales or sizes do not fit it");
     if (!plan_resize(call, &resize))
         return false;
+    if (!y || !resize.axes || x->count == 0)
+        return decline(call, "the input is empty, or its scales or sizes do not fit it");
     resize.keeps_shape = ints_equal(tensor_dims(x), tensor_dims(y));
     for (int i = 0; i < y->rank; i++) {
         Axis *axis = &resize.axes[i];

@@ -266,8 +266,6 @@ static bool eval_window(Call *call)
         double half_turns = 2 * (double)i / (double)period;
         double value = sum.constant - sum.once * Sleef_cinz_cospid1_u05purec(half_turns) +
                        sum.twice * Sleef_cinz_cospid1_u05purec(2 * half_turns);
-        if (is_integer(y->type) && fabs(value) > 1 - 1e-6 && disputed(call, "the peak of a window of integers"))
-            return false;
         tensor_set_real(y, i, is_integer(y->type) ? (float)value : value);
     }
     return true;

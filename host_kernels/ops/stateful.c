@@ -47,8 +47,8 @@ static bool infer_linear_attention(Call *call)
     output_shape(call, 0, DIMS(s.batch, s.length, dim_mul(s.out_heads, s.v_size)));
     output_shape(call, 1, DIMS(s.batch, s.v_heads, s.k_size, s.v_size));
     output_shape(call, 2, DIMS(s.batch, s.length, s.v_heads, s.k_size, s.v_size));
-    call->work = ints_product(INTS(fixed_length(s.batch), fixed_length(s.length) + 1, fixed_length(s.out_heads),
-                                   fixed_length(s.k_size), fixed_length(s.v_size) + 8, 4));
+    call->work = ints_product(INTS(fixed_length(s.batch), max_int(fixed_length(s.length), 1), fixed_length(s.out_heads),
+                                   fixed_length(s.k_size), saturating_add(fixed_length(s.v_size), 8), 4));
     return true;
 }
 
@@ -117,8 +117,8 @@ static bool eval_linear_attention(Call *call)
     if (!call->y[0] || !gates_fit_rule(call, &s) || s.k_size.offset == 0 || s.v_size.offset == 0)
         return decline(call, "the inputs do not fit update_rule, or a head is empty");
     const double *in[IN_BETA + 1] = {0};
-    for (int i = 0; i < call->input_count; i++)
-        in[i] = call->x[i] ? tensor_reals(call->arena, call->x[i]) : NULL;
+    for (int i = 0; i <= IN_BETA; i++)
+        in[i] = i <= IN_VALUE || input_tensor(call, i) ? tensor_reals(call->arena, call->x[i]) : NULL;
     int64_t heads = s.v_heads.offset, length = s.length.offset, size = saturating_mul(s.k_size.offset, s.v_size.offset);
     double *state = allocate_scratch(call, size, sizeof *state);
     for (int64_t plane = 0; state && plane < s.batch.offset * heads; plane++) {

@@ -54,7 +54,8 @@ def test_attention():
         if options["opset"] == 25:
             options |= {"left_window_size": rng.randint(-1, 2), "right_window_size": rng.randint(-1, 0)}
         shape = [rng.choice([1, batch]), rng.choice([1, heads]), queries, past + keys][rng.randint(0, 2) :]
-        inputs = [q, k, v, rng.choice([None, sample(shape), sample(shape) > -2, np.full(shape, -1e9, "f")])]
+        blocked = np.float32(np.where(sample(shape) > 0, 0, rng.choice([-1e9, np.finfo("f").min, -np.inf])))
+        inputs = [q, k, v, rng.choice([None, sample(shape), sample(shape) > -1, blocked])]
         if past:
             inputs += [sample([batch, kv_heads, past, 4], seed=2), sample([batch, kv_heads, past, 2], seed=2)]
         elif options["opset"] > 23:
@@ -65,9 +66,11 @@ def test_attention():
     x = sample([1, 2, 3, 4])
     shapes = inferred_shapes("Attention", [x, x, x, None, x, x], dynamic=(4, 5), opset=23, outputs=3)
     assert shapes == [[1, 2, 3, 4], [1, 2, "d4_2 + 3", 4], [1, 2, "d4_2 + 3", 4]]
-    check_disputed("Attention", [x, x, x, np.zeros([3, 3], bool)], [0 * x], opset=23)
+    check_disputed("Attention", [x, x, x, np.ones([3, 1], bool)], [x[:, :, [0, 0, 0]]], opset=24)
     assert folded("Attention", [x[:, :, :1], x, x, None, x, x], opset=23, outputs=3, is_causal=1) is None
     check_declines("Attention", [x, x, x, sample([2, 3])], opset=23)
+    lowest = np.full([3, 3], np.finfo("f").min)
+    check_disputed("Attention", [x, x, x, lowest], [x.mean(2, keepdims=True).repeat(3, 2)], opset=23)
     check_declines("Attention", [x, x, x, None, x], opset=23)
     check_declines("Attention", [x, x, x, None, None, None, np.int64([4])], opset=24)
 

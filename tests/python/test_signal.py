@@ -51,7 +51,7 @@ def test_stft():
 def test_windows(op):
     check(op, [np.int64(9)], opset=17)
     check(op, [np.int32(8)], opset=17, periodic=0, output_datatype=11)
-    check(op, [np.int32(5)], opset=17, output_datatype=6)
+    check(op, [np.int32(8)], opset=17, output_datatype=6)
     check_declines(op, [np.int64(-1)], opset=17)
     check_declines(op, [np.int64(1)], opset=17, periodic=0)
     check_declines(op, [np.int64(4)], opset=17, output_datatype=8)
