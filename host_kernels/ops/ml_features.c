@@ -142,12 +142,18 @@ static bool eval_normalizer(Call *call)
 {
     Samples samples = samples_of(call, 0, TYPE_FLOAT);
     int norm = norm_of(call);
+    ElementType type = call->x[0]->type;
+    double largest_square = norm != BY_L2      ? INFINITY
+                            : is_integer(type) ? (double)integer_max(type)
+                                               : real_max(TYPE_FLOAT);
     for (int64_t row = 0; row < samples.count; row++) {
         const double *features = samples.features + row * samples.width;
         double divisor = norm == BY_MAXIMUM ? -INFINITY : 0;
         for (int64_t i = 0; i < samples.width; i++) {
             if (!isfinite(features[i]))
                 return decline(call, "a feature is not finite");
+            if (features[i] * features[i] >= largest_square && disputed(call, "a Normalizer whose squares overflow"))
+                return false;
             divisor = norm == BY_MAXIMUM ? fmax(divisor, features[i])
                                          : divisor + fabs(features[i]) * (norm == BY_L2 ? fabs(features[i]) : 1);
         }

@@ -42,6 +42,7 @@ def test_features():
     for norm in ["MAX", "L1", "L2"]:
         check("Normalizer", [np.vstack([X, -abs(X), 0 * X])], norm=norm)
         check("Normalizer", [np.int64([3, -4])], norm=norm)
+    check_disputed("Normalizer", [np.int32([60000, 80000])], [np.float32([0.6, 0.8])], norm="L2")
 
 
 def test_encoders():

@@ -30,7 +30,8 @@ BODIES = [
 
 def model_with(body, constant):
     model = onnx.parser.parse_model(f"""<ir_version: 8, opset_import: ["": 18]>
-        g (float[n,2] x) => (float y) <int64 zero = {{0}}, int64 two = {{2}}, int64 last = {{-1}}, int64[2] sizes = {{1, 4}}>
+        g (float[n,2] x) => (float y)
+        <int64 zero = {{0}}, int64 two = {{2}}, int64 last = {{-1}}, int64[2] sizes = {{1, 4}}>
         {{ {body} }}""")
     model.graph.output[0].ClearField("type")
     if constant:
