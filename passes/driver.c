@@ -168,6 +168,26 @@ static void sweep_graph(Optimizer *optimizer, const Graph *graph)
     }
 }
 
+static bool is_quantizer(const Node *node)
+{
+    return node->kind == OP_QUANTIZE_LINEAR || node->kind == OP_DYNAMIC_QUANTIZE_LINEAR ||
+           node->kind == OP_MS_QUANTIZE_LINEAR || node->kind == OP_MS_DYNAMIC_QUANTIZE_MATMUL;
+}
+
+static void mark_quantizer_feeders(const Graph *graph)
+{
+    graph->sink->feeds_quantizer = graph->owner && graph->owner->feeds_quantizer;
+    for (Node *node = graph->sink->previous; node; node = node->previous) {
+        node->feeds_quantizer = false;
+        for (int i = 0; i < node->output_count; i++)
+            FOR_EACH_USE (use, node->outputs[i])
+                node->feeds_quantizer |= use->user->feeds_quantizer || is_quantizer(use->user);
+        const Graph *inner;
+        for (int i = 0; (inner = node_subgraph(node, i)); i++)
+            mark_quantizer_feeders(inner);
+    }
+}
+
 /* Returns whether the stage brings any of its own. */
 static bool enlist_rules(Optimizer *optimizer, Stage stage)
 {
@@ -190,6 +210,7 @@ void run_stage(Optimizer *optimizer, Stage stage)
 {
     if (!enlist_rules(optimizer, stage) && stage != STAGE_CLEAN)
         return;
+    mark_quantizer_feeders(optimizer->model->graph);
     int64_t before = -1;
     for (int sweeps = 0; optimizer->rewrites != before; sweeps++) {
         if (sweeps == MAX_SWEEPS && optimizer->options->verify)

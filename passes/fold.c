@@ -182,7 +182,7 @@ bool fold_if_cheap(Optimizer *optimizer, Node *node)
         return false;
     Nodes alone = {0};
     mark(optimizer, &alone, node);
-    return !fold_together(optimizer, alone, SMALL_BYTES);
+    return !fold_together(optimizer, alone, node->record ? SMALL_BYTES : INT64_MAX); /* a rule has asked first */
 }
 
 static bool dies_with_marked(const Node *node)

@@ -30,7 +30,7 @@ void record_rewrite(Optimizer *optimizer, int rule, const char *label);
 void run_stage(Optimizer *optimizer, Stage stage);
 /* Infers the node's outputs, and computes them if its inputs are known. */
 void infer_node(Optimizer *optimizer, Node *node);
-/* Removes a dead node, and those that die with it. */
+/* Removes the node if it is dead, and those that die with it. */
 void remove_with_feeders(Optimizer *optimizer, Node *node);
 bool try_rules(Optimizer *optimizer, Node *node);
 

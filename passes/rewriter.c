@@ -26,9 +26,11 @@ Node *sole_producer(const Value *value, OpKind kind)
     return sole_reader(value) ? producer_of(value, kind) : NULL;
 }
 
-bool is_stored(const Value *value)
+bool can_remake(const Rewriter *rw, const Value *value)
 {
-    return value && value->kind == VALUE_CONSTANT && !value->sparse;
+    int64_t largest = rw->optimizer->options->largest_result;
+    return value && value->kind == VALUE_CONSTANT && !value->sparse && (!largest || value->stored_size <= largest) &&
+           (value->use_count == 1 || affords(rw, value->stored_size));
 }
 
 bool affords(const Rewriter *rw, int64_t bytes)
@@ -61,6 +63,31 @@ bool is_filled_with(Rewriter *rw, const Value *value, double number)
 {
     double fill;
     return known_fill(rw, value, &fill) && fill == number;
+}
+
+double largest_magnitude(Rewriter *rw, const Value *value)
+{
+    if (!value || !value->fact.constant)
+        return INFINITY;
+    ArenaMark mark = arena_mark(rw->arena);
+    const Tensor *tensor = tensor_load(rw->arena, value->fact.constant);
+    double largest = 0;
+    for (int64_t i = 0; i < tensor->count; i++) {
+        double magnitude = fabs(tensor_real(tensor, i));
+        largest = isnan(magnitude) ? INFINITY : magnitude > largest ? magnitude : largest;
+    }
+    arena_rewind(rw->arena, mark);
+    return largest;
+}
+
+bool reads_dequantized(const Node *node)
+{
+    for (int i = 0; i < node->input_count; i++) {
+        const Node *producer = node_input(node, i) ? node_input(node, i)->producer : NULL;
+        if (producer && (producer->kind == OP_DEQUANTIZE_LINEAR || producer->kind == OP_MS_DEQUANTIZE_LINEAR))
+            return true;
+    }
+    return false;
 }
 
 bool same_shape(const Value *a, const Value *b)
@@ -126,6 +153,7 @@ Node *emit_node(Rewriter *rw, OpKind kind, Attributes attributes, int input_coun
         return NULL;
     Node *node = node_new(rw->before->graph, signature, input_count, output_count);
     node->name = rw->origin->name;
+    node->feeds_quantizer = rw->origin->feeds_quantizer;
     node->attributes = attributes_copy(rw->model->arena, attributes);
     node_insert_before(node, rw->before);
     for (int i = 0; i < input_count; i++)
@@ -195,6 +223,13 @@ Value *emit_cast(Rewriter *rw, Value *data, ElementType type)
     return data && data->fact.type == type ? data : EMIT(rw, OP_CAST, ATTRIBUTES(int_attribute("to", type)), data);
 }
 
+Value *emit_transpose(Rewriter *rw, Value *data, Ints order)
+{
+    if (ints_equal(order, ints_range(rw->arena, 0, order.count)))
+        return data;
+    return EMIT(rw, OP_TRANSPOSE, ATTRIBUTES(ints_attribute("perm", order)), data);
+}
+
 Node *emit_split(Rewriter *rw, Value *data, int axis, Ints sizes)
 {
     if (rw->opset >= 13)
@@ -238,6 +273,8 @@ bool rewrite_value(Rewriter *rw, Value *value, Value *with)
         if (value->producer && value->producer->name)
             with->producer->name = value->producer->name;
     }
+    if (value->producer)
+        VEC_PUSH(rw->arena, &rw->bypassed, value->producer);
     value_replace(value, with);
     return true;
 }
@@ -271,15 +308,17 @@ bool try_rules(Optimizer *optimizer, Node *node)
     int64_t opset = opset_version(&optimizer->model->opsets, "");
     for (size_t i = 0; i < optimizer->rules[node->kind].count; i++) {
         int number = optimizer->rules[node->kind].at[i];
+        if (node->feeds_quantizer && optimizer->rule_table[number]->level != LEVEL_EXACT)
+            continue;
         Rewriter rw = {optimizer, optimizer->model, optimizer->scratch, opset, node, node};
         bool changed = may_apply(optimizer, number) && optimizer->rule_table[number]->apply(&rw, node);
         for (size_t j = rw.emitted.count; j-- > 0;)
             if (node_is_dead(rw.emitted.at[j]))
                 node_remove(rw.emitted.at[j]);
         if (changed) {
-            /* At once, so that no rule counts it as a reader. */
-            if (!node->removed && node_is_dead(node))
-                remove_with_feeders(optimizer, node);
+            /* At once, so that no rule counts them as readers. */
+            for (size_t j = 0; j < rw.bypassed.count; j++)
+                remove_with_feeders(optimizer, rw.bypassed.at[j]);
             record_rewrite(optimizer, number, label);
             return true;
         }

@@ -21,6 +21,7 @@ struct Rewriter {
     Node *before; /* where nodes are emitted; a rule may move it, as long as operands still come first */
     const Node *origin;
     VEC(Node *) emitted;
+    VEC(Node *) bypassed; /* whose outputs have lost readers */
 };
 
 /* ---- Matching. Each accepts NULL, and gives NULL or false where there is no match. ---- */
@@ -32,15 +33,19 @@ Node *sole_reader(const Value *value);
 /* producer_of, if that has a sole_reader: the node goes when its reader does. */
 Node *sole_producer(const Value *value, OpKind kind);
 
-/* Stored in the file, and not sparse. Weights that a rule rescales or joins must be. */
-bool is_stored(const Value *value);
-/* Whether constants may grow by this much: ask before making a changed copy of one that has other readers. */
+/* A stored constant, a changed copy of which may be stored: it takes the old one's place, or there is room for both. */
+bool can_remake(const Rewriter *rw, const Value *value);
+/* Whether constants may grow by this much. */
 bool affords(const Rewriter *rw, int64_t bytes);
 /* A constant of at most a few thousand elements. */
 bool known_ints(Rewriter *rw, const Value *value, Ints *ints);
 /* The one number that all its elements are known to be. */
 bool known_fill(Rewriter *rw, const Value *value, double *number);
 bool is_filled_with(Rewriter *rw, const Value *value, double number);
+/* The largest magnitude in a constant; infinity if it holds a NaN, or is not known. */
+double largest_magnitude(Rewriter *rw, const Value *value);
+/* Whether an input comes from a DequantizeLinear: runtimes look for such a node just as it is. */
+bool reads_dequantized(const Node *node);
 bool same_shape(const Value *a, const Value *b);
 
 /* The node as its operator's `infer` sees it, for the helpers of operator.h such as ints_argument. */
@@ -73,10 +78,14 @@ Value *emit_reshape(Rewriter *rw, Value *data, Ints target);
 Value *emit_squeeze(Rewriter *rw, Value *data, Ints axes);
 Value *emit_unsqueeze(Rewriter *rw, Value *data, Ints axes);
 Value *emit_cast(Rewriter *rw, Value *data, ElementType type);
+/* `data` itself if no axis moves. */
+Value *emit_transpose(Rewriter *rw, Value *data, Ints order);
 Node *emit_split(Rewriter *rw, Value *data, int axis, Ints sizes);
 
 /* One node with constant arguments that gives `data` this shape; `data` itself if it has it. */
 Value *emit_view(Rewriter *rw, Value *data, Dims shape);
+/* The same, or else a Reshape to a list from emit_dims. */
+Value *emit_any_view(Rewriter *rw, Value *data, Dims shape);
 /* A list of int64 with these elements, made of constants, inputs' shapes and what the graph has computed by now. */
 Value *emit_dims(Rewriter *rw, Dims dims);
 

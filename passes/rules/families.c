@@ -22,6 +22,19 @@ static const Rule passes[] = {
     X(argument_rules) \
     X(sequence_rules) \
     X(control_rules) \
+    X(activation_rules) \
+    X(normalization_rules) \
+    X(layer_rules) \
+    X(scale_rules) \
+    X(algebra_rules) \
+    X(padding_rules) \
+    X(transpose_rules) \
+    X(slice_rules) \
+    X(split_rules) \
+    X(gemm_rules) \
+    X(join_rules) \
+    X(shuffle_rules) \
+    X(flatten_rules) \
     /* end */
 /* clang-format on */
 

@@ -1,7 +1,5 @@
 /* Reshape, Flatten, Squeeze and Unsqueeze. Measure: the length of chains of views, then the computed targets. */
-#include "passes/rewriter.h"
-
-#define VIEWS ON(OP_RESHAPE, OP_FLATTEN, OP_SQUEEZE, OP_UNSQUEEZE)
+#include "passes/rules/match.h"
 
 enum { MAX_CHAIN = 16 };
 
@@ -95,7 +93,7 @@ static int open_axis(Rewriter *rw, const Node *view)
 static Node *view_before(const Node *view)
 {
     Node *producer = producer_of(node_input(view, 0), OP_UNKNOWN);
-    return producer && producer->traits & VIEW && producer->kind != OP_DROPOUT ? producer : NULL;
+    return is_view(producer) ? producer : NULL;
 }
 
 /* A chain of views that comes back to a shape => the tensor that had it */
@@ -147,6 +145,24 @@ static Value *emit_computed_reshape(Rewriter *rw, Value *data, Dims shape, Value
                                  list ? list : emit_dims(rw, shape));
 }
 
+Value *emit_any_view(Rewriter *rw, Value *data, Dims shape)
+{
+    Value *view = emit_view(rw, data, shape);
+    return view || !data ? view : emit_computed_reshape(rw, data, shape, NULL);
+}
+
+/* Whether each length that may be 0 stands at the same place in the view's own target, where it means the same. */
+static bool zeros_mean_the_same(Rewriter *rw, const Node *view, Dims shape)
+{
+    Dims target;
+    if (!target_of(rw, view, &target) || attr_int(view->attributes, "allowzero", 0))
+        return false;
+    for (int i = 0; i < shape.count; i++)
+        if (may_be_zero(shape.at[i]) && (i >= target.count || !dim_same(shape.at[i], target.at[i])))
+            return false;
+    return true;
+}
+
 /* View(View(x)) => View(x) */
 static bool merge_views(Rewriter *rw, Node *node)
 {
@@ -171,7 +187,8 @@ static bool merge_views(Rewriter *rw, Node *node)
     /* A new list costs a node, unless it takes the place of the inner view's own. */
     if (!merged && sole_reader(inner->outputs[0]) && inner->kind == OP_RESHAPE && node_input(inner, 1) &&
         !node_input(inner, 1)->fact.constant)
-        merged = emit_computed_reshape(rw, data, shape, NULL);
+        merged = zeros_mean_the_same(rw, inner, shape) ? EMIT(rw, OP_RESHAPE, NO_ATTRIBUTES, data, emit_dims(rw, shape))
+                                                       : emit_computed_reshape(rw, data, shape, NULL);
     return rewrite_to(rw, node, merged);
 }
 

@@ -331,6 +331,14 @@ void value_declare(Arena *scratch, Value *value, const Fact *fact)
     set_fact(value, fact_copy(scratch, fact));
 }
 
+void value_forget(Arena *scratch, Value *value)
+{
+    value->name = value->producer->op_type;
+    value->name_is_hint = true;
+    value->info = NULL;
+    set_fact(value, fact_without_values(scratch, &value->fact));
+}
+
 void constant_make_opaque(Arena *scratch, Value *value)
 {
     value->graph->model->constant_bytes -= value->uses ? value->stored_size : 0;

@@ -28,6 +28,8 @@ void value_replace(Value *value, Value *with);
 void value_store(Value *value);
 /* Makes a graph's input a constant, and takes it off the list. */
 void input_make_constant(Value *value, const Tensor *tensor);
+/* Drops the name of a result, and what is known of its elements, since they are about to be others. */
+void value_forget(Arena *scratch, Value *value);
 /* Leaves an initializer that was read from the file as it is, whatever reads it. */
 void constant_make_opaque(Arena *scratch, Value *value);
 /* Takes what `fact` adds to what is known, and gives a symbol to each dimension still unknown. */

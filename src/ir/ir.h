@@ -62,7 +62,8 @@ struct Node {
     unsigned sweep;  /* the last one that reached it */
     bool stale;      /* to be inferred again */
     bool queued, removed;
-    bool kept; /* known, but the fold policy would not store it */
+    bool feeds_quantizer; /* so a change in its last bit can become a whole step */
+    bool kept;            /* known, but the fold policy would not store it */
     int input_count, output_count;
     const Signature *signature;
     const char *name, *op_type, *domain;

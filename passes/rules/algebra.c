@@ -1,0 +1,216 @@
+/* Identities of elementwise operators and reductions. Measure: the number of nodes, then the length of chains. */
+#include "passes/rules/match.h"
+
+/* Adding and taking away a larger number than this is how people round, and must not cancel. */
+#define LARGEST_GATHERED 1024.0
+
+static bool holds_every_value(ElementType wide, ElementType narrow)
+{
+    const ElementInfo *from = element_info(narrow);
+    const ElementInfo *to = element_info(wide);
+    if (narrow == TYPE_BOOL)
+        return is_integer(wide) ? to->bits >= 8 : is_real(wide) && to->bits >= 16;
+    if (is_integer(narrow) && is_integer(wide))
+        return integer_min(wide) <= integer_min(narrow) && integer_max(wide) >= integer_max(narrow);
+    if (!is_real(wide) || to->bits < 16)
+        return false;
+    return is_integer(narrow) ? from->bits <= to->mantissa_bits
+                              : is_real(narrow) && from->bits >= 16 && from->mantissa_bits <= to->mantissa_bits &&
+                                    from->bias <= to->bias;
+}
+
+/* Cast(Cast(x, wider), t) => Cast(x, t) */
+static bool merge_casts(Rewriter *rw, Node *node)
+{
+    (void)rw;
+    const Node *inner = producer_of(node_input(node, 0), OP_CAST);
+    if (!inner)
+        return false;
+    ElementType first = node_input(inner, 0)->fact.type;
+    ElementType middle = inner->outputs[0]->fact.type;
+    ElementType last = node->outputs[0]->fact.type;
+    /* An integer that is too large wraps, but as a real it would not. */
+    bool same_route = is_real(middle) == is_real(first) || !is_integer(last) || last == first || first == TYPE_BOOL;
+    return holds_every_value(middle, first) && same_route && last != TYPE_STRING && element_info(last)->bits >= 8 &&
+           rewrite_input(node, 0, node_input(inner, 0));
+}
+
+static bool may_reorder(Rewriter *rw, const Value *constant)
+{
+    ElementType type = constant->fact.type;
+    return can_remake(rw, constant) && (is_integer(type) || ((type == TYPE_FLOAT || type == TYPE_DOUBLE) &&
+                                                             largest_magnitude(rw, constant) <= LARGEST_GATHERED));
+}
+
+static bool is_no_larger(const Value *gathered, const Value *a, const Value *b)
+{
+    return gathered && gathered->fact.constant &&
+           gathered->fact.constant->count <= max_int(a->fact.constant->count, b->fact.constant->count);
+}
+
+static bool is_sum(const Node *node)
+{
+    return node->kind == OP_ADD || node->kind == OP_SUB;
+}
+
+/* (x + a) + b => x + (a + b), and likewise for Sub and Mul */
+static bool gather_constants(Rewriter *rw, Node *node)
+{
+    Value *first;
+    Value *second;
+    const Node *inner = sole_producer(beside_constant(node, &second), OP_UNKNOWN);
+    Value *x = beside_constant(inner, &first);
+    if (!x || !(is_sum(node) ? is_sum(inner) : inner->kind == OP_MUL) || !may_reorder(rw, first) ||
+        !may_reorder(rw, second))
+        return false;
+    OpKind between = node->kind == OP_MUL ? OP_MUL : node->kind == inner->kind ? OP_ADD : OP_SUB;
+    Value *gathered = EMIT(rw, between, NO_ATTRIBUTES, first, second);
+    bool underflows = between == OP_MUL && is_real(x->fact.type) && largest_magnitude(rw, gathered) < 0x1p-100;
+    return is_no_larger(gathered, first, second) && !underflows &&
+           rewrite_to(rw, node, EMIT(rw, inner->kind, NO_ATTRIBUTES, x, gathered));
+}
+
+/* Sum(a, x, b) => Sum(a + b, x) */
+static bool gather_summands(Rewriter *rw, Node *node)
+{
+    Value **inputs = inputs_of(rw, node);
+    int count = 0;
+    int gathered = -1;
+    for (int i = 0; i < node->input_count; i++) {
+        Value *input = inputs[i];
+        bool movable = may_reorder(rw, input);
+        Value *sum = movable && gathered >= 0 ? EMIT(rw, OP_ADD, NO_ATTRIBUTES, inputs[gathered], input) : NULL;
+        if (sum && is_no_larger(sum, inputs[gathered], input)) {
+            inputs[gathered] = sum;
+            continue;
+        }
+        gathered = movable && gathered < 0 ? count : gathered;
+        inputs[count++] = input;
+    }
+    return count < node->input_count && rewrite_to(rw, node, emit(rw, OP_SUM, NO_ATTRIBUTES, count, inputs));
+}
+
+static Value *reciprocal_of(Rewriter *rw, const Value *value)
+{
+    const Node *node = sole_producer(value, OP_UNKNOWN);
+    if (node && node->kind == OP_DIV && is_filled_with(rw, node_input(node, 0), 1) &&
+        same_shape(node_input(node, 1), value))
+        return node_input(node, 1);
+    return node && node->kind == OP_RECIPROCAL ? node_input(node, 0) : NULL;
+}
+
+/* x * (1 / s) => x / s. Not for a number x: code that goes on to round, as x / s in PyTorch does, needs its bits. */
+static bool divide_directly(Rewriter *rw, Node *node)
+{
+    for (int side = 0; side < 2 && node->traits & ELEMENTWISE && is_real(node->outputs[0]->fact.type); side++) {
+        Value *x = node_input(node, !side);
+        Value *divisor = reciprocal_of(rw, node_input(node, side));
+        if (divisor && !dim_is(fact_count(&x->fact), 1))
+            return rewrite_to(rw, node, EMIT(rw, OP_DIV, NO_ATTRIBUTES, x, divisor));
+    }
+    return false;
+}
+
+/* Neg(Neg(x)), Not(Not(x)) => x;  Abs(Abs(x)) => Abs(x), and likewise for those that round */
+static bool remove_repeated_unary(Rewriter *rw, Node *node)
+{
+    const Node *inner = producer_of(node_input(node, 0), node->kind);
+    return inner && rewrite_to(rw, node, node_input(node->kind == OP_NEG || node->kind == OP_NOT ? inner : node, 0));
+}
+
+/* x + -y => x - y;  x - -y => x + y */
+static bool absorb_negation(Rewriter *rw, Node *node)
+{
+    for (int side = 1; side >= (node->kind == OP_SUB) && node->traits & ELEMENTWISE; side--) {
+        const Node *negation = sole_producer(node_input(node, side), OP_NEG);
+        if (negation)
+            return rewrite_to(rw, node,
+                              EMIT(rw, node->kind == OP_ADD ? OP_SUB : OP_ADD, NO_ATTRIBUTES, node_input(node, !side),
+                                   node_input(negation, 0)));
+    }
+    return false;
+}
+
+/* Where(Not(c), a, b) => Where(c, b, a) */
+static bool swap_where(Rewriter *rw, Node *node)
+{
+    const Node *negation = producer_of(node_input(node, 0), OP_NOT);
+    return negation && rewrite_to(rw, node,
+                                  EMIT(rw, OP_WHERE, NO_ATTRIBUTES, node_input(negation, 0), node_input(node, 2),
+                                       node_input(node, 1)));
+}
+
+/* What stands for an operand if broadcasting can do the rest: the input of its Expand, or its one number. */
+static Value *before_broadcasting(Rewriter *rw, const Node *node, Value *operand)
+{
+    const Node *expand = producer_of(operand, OP_EXPAND);
+    Value *narrow = expand ? node_input(expand, 0) : NULL;
+    if (node->kind == OP_MATMUL)
+        return narrow && narrow->fact.rank >= 2 &&
+                       dims_same(DIMS(fact_dim(&narrow->fact, -1), fact_dim(&narrow->fact, -2)),
+                                 DIMS(fact_dim(&operand->fact, -1), fact_dim(&operand->fact, -2)))
+                   ? narrow
+                   : NULL;
+    if (!(node->traits & ELEMENTWISE))
+        return NULL;
+    return operand->producer && operand->fact.fill ? emit_constant(rw, operand->fact.fill) : narrow;
+}
+
+/* x + Expand(y) => x + y, where the result keeps its shape */
+static bool broadcast_implicitly(Rewriter *rw, Node *node)
+{
+    for (int i = 0; i < node->input_count && node->input_count <= MAX_REGION && rw->opset >= 8; i++) {
+        Value **inputs = inputs_of(rw, node);
+        inputs[i] = before_broadcasting(rw, node, inputs[i]);
+        Value *lean = emit(rw, node->kind, node->attributes, node->input_count, inputs);
+        if (same_shape(lean, node->outputs[0]))
+            return rewrite_to(rw, node, lean);
+    }
+    return false;
+}
+
+static bool is_reduction(const Node *node)
+{
+    static const OpKind kinds[] = {OP_REDUCE_L1,  OP_REDUCE_L2,         OP_REDUCE_LOG_SUM, OP_REDUCE_LOG_SUM_EXP,
+                                   OP_REDUCE_MAX, OP_REDUCE_MEAN,       OP_REDUCE_MIN,     OP_REDUCE_PROD,
+                                   OP_REDUCE_SUM, OP_REDUCE_SUM_SQUARE, OP_ARG_MAX,        OP_ARG_MIN};
+    for (int i = 0; node && i < COUNT_OF(kinds); i++)
+        if (node->kind == kinds[i])
+            return true;
+    return false;
+}
+
+/* Unsqueeze(Reduce(x)) => Reduce(x, keepdims), and the reverse */
+static bool toggle_keepdims(Rewriter *rw, Node *node)
+{
+    const Node *reduction = sole_producer(node_input(node, 0), OP_UNKNOWN);
+    if (!is_reduction(reduction))
+        return false;
+    Attribute toggled = int_attribute("keepdims", !attr_int(reduction->attributes, "keepdims", 1));
+    Value *direct = emit(rw, reduction->kind, attributes_with(rw->arena, reduction->attributes, toggled),
+                         reduction->input_count, inputs_of(rw, reduction));
+    return same_shape(direct, node->outputs[0]) && rewrite_to(rw, node, direct);
+}
+
+const Rule algebra_rules[] = {
+    {"merge-casts", LEVEL_EXACT, STAGE_CLEAN, ON(OP_CAST), merge_casts,
+     "A Cast skips an earlier one that loses nothing."},
+    {"remove-repeated-unary", LEVEL_EXACT, STAGE_CLEAN,
+     ON(OP_NEG, OP_NOT, OP_ABS, OP_FLOOR, OP_CEIL, OP_ROUND, OP_SIGN), remove_repeated_unary,
+     "Two Negs or Nots cancel; a second Abs, Floor, Ceil, Round or Sign goes."},
+    {"swap-where", LEVEL_EXACT, STAGE_CLEAN, ON(OP_WHERE), swap_where, "Where(Not(c), a, b) => Where(c, b, a)"},
+    {"absorb-negation", LEVEL_EXACT, STAGE_FUSE, ON(OP_ADD, OP_SUB), absorb_negation,
+     "x + -y => x - y, and x - -y => x + y"},
+    {"gather-constants", LEVEL_DEFAULT, STAGE_FUSE, ON(OP_ADD, OP_SUB, OP_MUL), gather_constants,
+     "(x + a) + b => x + (a + b), and likewise for Sub and Mul."},
+    {"gather-summands", LEVEL_DEFAULT, STAGE_FUSE, ON(OP_SUM), gather_summands,
+     "The constant inputs of a Sum become one."},
+    {"divide-directly", LEVEL_DEFAULT, STAGE_FUSE, ON(OP_MUL), divide_directly, "x * (1 / s) => x / s"},
+    {"broadcast-implicitly", LEVEL_EXACT, STAGE_FUSE,
+     ON(OP_ADD, OP_SUB, OP_MUL, OP_DIV, OP_POW, OP_MOD, OP_MIN, OP_MAX, OP_SUM, OP_AND, OP_OR, OP_XOR, OP_WHERE,
+        OP_EQUAL, OP_LESS, OP_GREATER, OP_LESS_OR_EQUAL, OP_GREATER_OR_EQUAL, OP_MATMUL),
+     broadcast_implicitly, "An Expand that broadcasting makes needless goes, and a uniform operand becomes a scalar."},
+    {"toggle-keepdims", LEVEL_EXACT, STAGE_FUSE, ON(OP_SQUEEZE, OP_UNSQUEEZE, OP_RESHAPE, OP_FLATTEN), toggle_keepdims,
+     "A view that drops or restores a reduction's axes goes into its keepdims."},
+    {0},
+};

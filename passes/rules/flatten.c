@@ -1,0 +1,173 @@
+/* Keeps activations at rank 2, so that MatMul and Add become Gemm. Measure: the MatMuls of higher rank. */
+#include "passes/rules/match.h"
+
+#include <stdlib.h>
+
+/* Connected nodes that each work row by row on the same leading axes. A member's scratch is set. */
+typedef struct Rows {
+    Rewriter *rw;
+    Dims leading;
+    VEC(Node *) members;
+} Rows;
+
+static bool has_rows(const Rows *rows, const Value *value)
+{
+    const Fact *fact = &value->fact;
+    Dim width = fact_dim(fact, -1);
+    return !fact->constant && fact->rank == rows->leading.count + 1 &&
+           dims_same(dims_between(fact, 0, fact->rank - 1), rows->leading) && dim_is_constant(width) &&
+           width.offset > 0;
+}
+
+static bool is_linear(const Node *node)
+{
+    const Value *weight = node->kind == OP_MATMUL ? node_input(node, 1) : NULL;
+    return weight && weight->kind == VALUE_CONSTANT && weight->fact.rank == 2 && is_real(weight->fact.type);
+}
+
+static bool works_on_last_axis(Rewriter *rw, const Node *node)
+{
+    Ints axes;
+    if (node->kind == OP_REDUCE_MEAN)
+        return attr_int(node->attributes, "keepdims", 1) &&
+               ints_argument(call_of(rw, node), "axes", 1, &axes) == GIVEN_KNOWN && ints_equal(axes, INTS(-1));
+    return (node->kind == OP_LAYER_NORMALIZATION || node->kind == OP_RMS_NORMALIZATION) &&
+           !node->signature->nonstandard && attr_int(node->attributes, "axis", -1) == -1;
+}
+
+static bool can_join(const Rows *rows, const Node *node)
+{
+    if (!node || node->state != NODE_SOUND || node->graph != rows->rw->origin->graph || node->output_count != 1 ||
+        !has_rows(rows, node->outputs[0]) || node->outputs[0]->pinned || reads_dequantized(node))
+        return false;
+    if (is_linear(node))
+        return has_rows(rows, node_input(node, 0));
+    for (int i = 0; i < node->input_count; i++) {
+        const Value *input = node_input(node, i);
+        if (input && !(has_rows(rows, input) && (i == 0 || is_pointwise(node))) && input->fact.rank != 0 &&
+            input->fact.rank != 1)
+            return false;
+    }
+    return is_pointwise(node) || works_on_last_axis(rows->rw, node);
+}
+
+static bool starts_gemm(const Node *node)
+{
+    const Node *reader = is_linear(node) ? sole_reader(node->outputs[0]) : NULL;
+    return reader && reader->kind == OP_ADD;
+}
+
+/* False on meeting an earlier start, whose job this is. */
+static bool join(Rows *rows, Node *node)
+{
+    if (!node || node->scratch || !can_join(rows, node))
+        return true;
+    node->scratch = node;
+    VEC_PUSH(rows->rw->arena, &rows->members, node);
+    return !starts_gemm(node) || node->order >= rows->rw->origin->order;
+}
+
+static bool gather_members(Rows *rows, Node *first)
+{
+    bool ours = join(rows, first);
+    for (size_t i = 0; ours && i < rows->members.count; i++) {
+        const Node *node = rows->members.at[i];
+        for (int j = 0; ours && j < node->input_count; j++)
+            if (node_input(node, j) && has_rows(rows, node_input(node, j)))
+                ours = join(rows, node_input(node, j)->producer);
+        FOR_EACH_USE (use, node->outputs[0])
+            ours = ours && join(rows, use->user);
+    }
+    return ours && rows->members.count > 0;
+}
+
+static bool is_member(const Node *node)
+{
+    return node && node->scratch;
+}
+
+/* A view at the edge is free where it can merge with one that is there. */
+static int nodes_saved(const Rows *rows)
+{
+    int saved = -1; /* a list of the leading dimensions */
+    for (size_t i = 0; i < rows->members.count; i++) {
+        const Node *node = rows->members.at[i];
+        bool leaves = false;
+        saved += starts_gemm(node) && is_member(sole_reader(node->outputs[0]));
+        FOR_EACH_USE (use, node->outputs[0])
+            leaves |= !is_member(use->user) && !is_view(use->user);
+        saved -= leaves;
+        for (int j = 0; j < node->input_count; j++) {
+            const Value *input = node_input(node, j);
+            saved -= input && has_rows(rows, input) && !is_member(input->producer) &&
+                     !is_view(sole_producer(input, OP_UNKNOWN));
+        }
+    }
+    return saved;
+}
+
+static int by_order(const void *a, const void *b)
+{
+    return (*(Node *const *)a)->order < (*(Node *const *)b)->order ? -1 : 1;
+}
+
+/* The member again at rank 2. */
+static Value *emit_flat(Rows *rows, Node *node)
+{
+    Rewriter *rw = rows->rw;
+    Value **inputs = inputs_of(rw, node);
+    rw->before = node;
+    rw->origin = node;
+    for (int i = 0; i < node->input_count; i++)
+        if (inputs[i] != OMITTED && has_rows(rows, inputs[i]))
+            inputs[i] = is_member(inputs[i]->producer)
+                            ? inputs[i]->producer->scratch
+                            : emit_reshape(rw, inputs[i], INTS(-1, fact_dim(&inputs[i]->fact, -1).offset));
+    return emit(rw, node->kind, node->attributes, node->input_count, inputs);
+}
+
+static bool is_read_outside(const Node *node)
+{
+    FOR_EACH_USE (use, node->outputs[0])
+        if (!is_member(use->user))
+            return true;
+    return false;
+}
+
+/* A member's scratch becomes its flat result. */
+static bool rebuild(Rows *rows)
+{
+    Rewriter *rw = rows->rw;
+    Value **restored = NEW(rw->arena, Value *, rows->members.count);
+    qsort(rows->members.at, rows->members.count, sizeof(Node *), by_order);
+    for (size_t i = 0; i < rows->members.count; i++) {
+        Node *node = rows->members.at[i];
+        bool leaves = is_read_outside(node);
+        Value *flat = emit_flat(rows, node);
+        restored[i] = leaves ? emit_any_view(rw, flat, fact_dims(&node->outputs[0]->fact)) : NULL;
+        if (!flat || (leaves && !restored[i]))
+            return false;
+        node->scratch = flat;
+    }
+    for (size_t i = 0; i < rows->members.count; i++)
+        rewrite_value(rw, rows->members.at[i]->outputs[0], restored[i]);
+    return true;
+}
+
+static bool flatten_to_gemm(Rewriter *rw, Node *node)
+{
+    const Fact *result = &node->outputs[0]->fact;
+    if (result->rank < 3 || !starts_gemm(node) || rw->opset < 7)
+        return false;
+    Rows rows = {rw, dims_between(result, 0, result->rank - 1)};
+    bool changed = gather_members(&rows, node) && nodes_saved(&rows) > 0 && rebuild(&rows);
+    for (size_t i = 0; i < rows.members.count; i++)
+        rows.members.at[i]->scratch = NULL;
+    return changed;
+}
+
+const Rule flatten_rules[] = {
+    {"flatten-to-gemm", LEVEL_AGGRESSIVE, STAGE_FINISH, ON(OP_MATMUL), flatten_to_gemm,
+     "Activations stay at rank 2 where that turns enough MatMuls and Adds into Gemms."},
+    {0},
+};

@@ -1,0 +1,60 @@
+/* Products of matrices, as Gemm. Measure: the number of nodes, then of Transposes that are read. */
+#include "passes/rules/match.h"
+
+/* Runtimes have no integer Gemm. */
+static bool multiplies_matrices(const Rewriter *rw, const Node *node)
+{
+    ElementType type = node ? node->outputs[0]->fact.type : TYPE_UNKNOWN;
+    return (type == TYPE_FLOAT || type == TYPE_DOUBLE || type == TYPE_FLOAT16) &&
+           (node->kind == OP_MATMUL || node->kind == OP_GEMM) && rw->opset >= 7 &&
+           node_input(node, 0)->fact.rank == 2 && node_input(node, 1)->fact.rank == 2 && !reads_dequantized(node);
+}
+
+/* MatMul(a, b) + c => Gemm(a, b, c) */
+static bool matmul_add_to_gemm(Rewriter *rw, Node *node)
+{
+    for (int side = 0; side < 2; side++) {
+        const Node *product = sole_producer(node_input(node, side), OP_UNKNOWN);
+        Value *addend = node_input(node, !side);
+        /* With nothing to sum, some runtimes forget the addend. */
+        if (!multiplies_matrices(rw, product) || node_input(product, 2) ||
+            !same_shape(product->outputs[0], node->outputs[0]) ||
+            !dim_at_most(dim_of(1), dim_sharper(fact_dim(&node_input(product, 0)->fact,
+                                                         attr_int(product->attributes, "transA", 0) ? 0 : 1),
+                                                fact_dim(&node_input(product, 1)->fact,
+                                                         attr_int(product->attributes, "transB", 0) ? 1 : 0))) ||
+            !broadcasts_to(&addend->fact, &product->outputs[0]->fact) || reads_dequantized(node))
+            continue;
+        rw->origin = product;
+        return rewrite_to(rw, node,
+                          EMIT(rw, OP_GEMM, attributes_without(rw->arena, product->attributes, "beta"),
+                               node_input(product, 0), node_input(product, 1), addend));
+    }
+    return false;
+}
+
+/* MatMul(Transpose(a), b) => Gemm(a, b, transA) */
+static bool transpose_into_gemm(Rewriter *rw, Node *node)
+{
+    for (int side = 0; side < 2 && multiplies_matrices(rw, node); side++) {
+        const Node *transpose = producer_of(node_input(node, side), OP_TRANSPOSE);
+        const char *flag = side ? "transB" : "transA";
+        Ints order;
+        if (!transpose_order(rw, transpose, &order) || order.at[0] != 1 || reads_dequantized(transpose))
+            continue;
+        Value **inputs = inputs_of(rw, node);
+        inputs[side] = node_input(transpose, 0);
+        Attributes attributes =
+            attributes_with(rw->arena, node->attributes, int_attribute(flag, !attr_int(node->attributes, flag, 0)));
+        return rewrite_to(rw, node, emit(rw, OP_GEMM, attributes, node->input_count, inputs));
+    }
+    return false;
+}
+
+const Rule gemm_rules[] = {
+    {"matmul-add-to-gemm", LEVEL_DEFAULT, STAGE_FINISH, ON(OP_ADD), matmul_add_to_gemm,
+     "MatMul(a, b) + c => Gemm(a, b, c), for matrices of reals."},
+    {"transpose-into-gemm", LEVEL_DEFAULT, STAGE_FINISH, ON(OP_MATMUL, OP_GEMM), transpose_into_gemm,
+     "A Transpose of a matrix goes into the Gemm's flag."},
+    {0},
+};

@@ -1,0 +1,171 @@
+/* BatchNormalization and per-channel sums, into the layer before them. Measure: the number of nodes. */
+#include "passes/rules/layer.h"
+
+#include "passes/rules/match.h"
+
+#include <math.h>
+
+/* A half-precision weight whose largest element is smaller than this has lost its precision to underflow. */
+#define LEAST_HALF_WEIGHT 1e-3
+
+static bool is_inference_batch_norm(const Node *node)
+{
+    return node->kind == OP_BATCH_NORMALIZATION && node->output_count == 1 && node->signature->since >= 7 &&
+           attr_int(node->attributes, "spatial", 1) && !attr_int(node->attributes, "training_mode", 0);
+}
+
+static Dim channels_of(const Node *layer)
+{
+    return fact_dim(&layer->outputs[0]->fact, 1);
+}
+
+bool is_layer(Rewriter *rw, const Node *node)
+{
+    if (!node || rw->opset < 7 ||
+        !(node->kind == OP_CONV || node->kind == OP_CONV_TRANSPOSE || node->kind == OP_GEMM ||
+          is_inference_batch_norm(node)))
+        return false;
+    const Value *weight = node_input(node, LAYER_WEIGHT);
+    const Value *bias = node_input(node, LAYER_BIAS);
+    ElementType type = node->outputs[0]->fact.type;
+    return is_real(type) && dim_is_constant(channels_of(node)) && can_remake(rw, weight) && weight->fact.type == type &&
+           weight->fact.constant->count > 0 && (!bias || can_remake(rw, bias));
+}
+
+Value *per_channel(Rewriter *rw, const Node *layer, Value *constant)
+{
+    const Tensor *tensor = constant ? constant->fact.constant : NULL;
+    int rank = layer->outputs[0]->fact.rank;
+    if (!tensor || tensor->rank > rank)
+        return NULL;
+    if (tensor->count == 1)
+        return emit_view(rw, constant, (Dims){0});
+    Dim channels = channels_of(layer);
+    bool along_channels = dim_is(channels, tensor->count) && dim_same(fact_dim(&constant->fact, 1 - rank), channels);
+    return along_channels ? emit_view(rw, constant, DIMS(channels)) : NULL;
+}
+
+/* The factor in a shape that broadcasts against the weight. */
+static Value *aligned_factor(Rewriter *rw, const Node *layer, Value *factor)
+{
+    const Tensor *weight = node_input(layer, LAYER_WEIGHT)->fact.constant;
+    int64_t groups = attr_int(layer->attributes, "group", 1);
+    if (factor->fact.rank == 0)
+        return factor;
+    int64_t *dims = NEW(rw->arena, int64_t, weight->rank);
+    for (int i = 0; i < weight->rank; i++)
+        dims[i] = 1;
+    int axis =
+        layer->kind == OP_CONV_TRANSPOSE || (layer->kind == OP_GEMM && !attr_int(layer->attributes, "transB", 0));
+    dims[axis] = weight->dims[axis];
+    if (layer->kind == OP_CONV_TRANSPOSE && groups > 1) {
+        /* Each group's outputs run along axis 1, and the groups along axis 0. */
+        factor = emit_reshape(rw, factor, INTS(groups, 1, dims[1]));
+        factor = EMIT(rw, OP_TILE, NO_ATTRIBUTES, factor, emit_ints(rw, INTS(1, weight->dims[0] / groups, 1)));
+        dims[0] = weight->dims[0];
+    }
+    return emit_reshape(rw, factor, (Ints){dims, weight->rank});
+}
+
+Value *scaled_weight(Rewriter *rw, const Node *layer, OpKind kind, Value *factor)
+{
+    Value *weight = node_input(layer, LAYER_WEIGHT);
+    if (!factor)
+        return NULL;
+    Value *wide =
+        EMIT(rw, kind, NO_ATTRIBUTES, emit_cast(rw, weight, factor->fact.type), aligned_factor(rw, layer, factor));
+    Value *scaled = emit_cast(rw, wide, weight->fact.type);
+    if (!scaled || !scaled->fact.constant)
+        return NULL;
+    double largest = weight->fact.type == TYPE_FLOAT16 ? largest_magnitude(rw, scaled) : 1;
+    return largest >= LEAST_HALF_WEIGHT && isfinite(largest) ? scaled : NULL;
+}
+
+static ElementType working_type(const Node *layer)
+{
+    return layer->outputs[0]->fact.type == TYPE_DOUBLE ? TYPE_DOUBLE : TYPE_FLOAT;
+}
+
+/* What the layer adds, with Gemm's beta applied; a scalar 0 if nothing. */
+static Value *bias_of(Rewriter *rw, const Node *layer)
+{
+    ElementType type = working_type(layer);
+    Value *bias = node_input(layer, LAYER_BIAS);
+    double beta = layer->kind == OP_GEMM ? attr_float(layer->attributes, "beta", 1) : 1;
+    if (!bias || beta == 0)
+        return emit_scalar(rw, type, 0);
+    return EMIT(rw, OP_MUL, NO_ATTRIBUTES, emit_cast(rw, bias, type), emit_scalar(rw, type, beta));
+}
+
+static Value *emit_layer(Rewriter *rw, const Node *layer, Value *weight, Value *bias)
+{
+    if (bias && bias->fact.rank == 0)
+        bias = EMIT(rw, OP_TILE, NO_ATTRIBUTES, emit_reshape(rw, bias, INTS(1)),
+                    emit_ints(rw, INTS(channels_of(layer).offset)));
+    bias = emit_cast(rw, bias,
+                     node_input(layer, LAYER_BIAS) ? node_input(layer, LAYER_BIAS)->fact.type
+                                                   : layer->outputs[0]->fact.type);
+    if (!isfinite(largest_magnitude(rw, bias)))
+        return NULL;
+    Value *inputs[] = {node_input(layer, 0), weight, bias, node_input(layer, 3), node_input(layer, 4)};
+    Attributes attributes = attributes_without(rw->arena, layer->attributes, "beta");
+    rw->origin = layer;
+    return emit(rw, layer->kind, attributes, (int)max_int(layer->input_count, LAYER_BIAS + 1), inputs);
+}
+
+/* BatchNormalization(Layer(x, w, b)) => Layer(x, w * s, (b - mean) * s + shift), for s = scale / sqrt(var + epsilon) */
+static bool fuse_batch_norm(Rewriter *rw, Node *node)
+{
+    const Node *layer = sole_producer(node_input(node, 0), OP_UNKNOWN);
+    if (!is_inference_batch_norm(node) || !is_layer(rw, layer))
+        return false;
+    ElementType type = working_type(layer);
+    Value *given[5];
+    for (int i = 1; i < 5; i++) {
+        given[i] = node_input(node, i);
+        if (given[i]->kind != VALUE_CONSTANT || !dims_same(fact_dims(&given[i]->fact), DIMS(channels_of(layer))))
+            return false;
+    }
+    Value *epsilon = emit_scalar(rw, type, attr_float(node->attributes, "epsilon", 1e-5F));
+    Value *deviation =
+        EMIT(rw, OP_SQRT, NO_ATTRIBUTES, EMIT(rw, OP_ADD, NO_ATTRIBUTES, emit_cast(rw, given[4], type), epsilon));
+    Value *factor = EMIT(rw, OP_DIV, NO_ATTRIBUTES, emit_cast(rw, given[1], type), deviation);
+    if (!isfinite(largest_magnitude(rw, factor)))
+        return false;
+    Value *centred = EMIT(rw, OP_SUB, NO_ATTRIBUTES, bias_of(rw, layer), emit_cast(rw, given[3], type));
+    Value *scaled = EMIT(rw, OP_MUL, NO_ATTRIBUTES, centred, factor);
+    Value *bias = EMIT(rw, OP_ADD, NO_ATTRIBUTES, scaled, emit_cast(rw, given[2], type));
+    return rewrite_to(rw, node, emit_layer(rw, layer, scaled_weight(rw, layer, OP_MUL, factor), bias));
+}
+
+/* Layer(x, w, b) + k => Layer(x, w, b + k) */
+static bool fuse_bias(Rewriter *rw, Node *node)
+{
+    Value *constant;
+    const Node *layer = sole_producer(beside_constant(node, &constant), OP_UNKNOWN);
+    if (!is_layer(rw, layer) || constant->kind != VALUE_CONSTANT)
+        return false;
+    Value *addend = emit_cast(rw, per_channel(rw, layer, constant), working_type(layer));
+    Value *bias = addend ? EMIT(rw, node->kind, NO_ATTRIBUTES, bias_of(rw, layer), addend) : NULL;
+    return rewrite_to(rw, node, emit_layer(rw, layer, node_input(layer, LAYER_WEIGHT), bias));
+}
+
+/* LSTM(x, ..., zeros, zeros) => LSTM(x, ...) */
+static bool omit_zero_state(Rewriter *rw, Node *node)
+{
+    enum { INITIAL_H = 5, INITIAL_C = 6 };
+    bool changed = false;
+    for (int i = INITIAL_H; i <= INITIAL_C; i++)
+        changed |= is_filled_with(rw, node_input(node, i), 0) && rewrite_input(node, i, OMITTED);
+    return changed;
+}
+
+const Rule layer_rules[] = {
+    {"fuse-batch-norm", LEVEL_DEFAULT, STAGE_FUSE, ON(OP_BATCH_NORMALIZATION), fuse_batch_norm,
+     "BatchNormalization goes into the Conv, ConvTranspose or Gemm before it."},
+    {"fuse-bias", LEVEL_DEFAULT, STAGE_FUSE, ON(OP_ADD, OP_SUB), fuse_bias,
+     "A per-channel sum goes into the bias of the Conv, ConvTranspose, Gemm or BatchNormalization before it."},
+    {"omit-zero-state", LEVEL_DEFAULT, STAGE_FUSE, ON(OP_RNN, OP_GRU, OP_LSTM), omit_zero_state,
+     "A recurrent layer's first state of zeros is omitted."},
+    {0},
+};

@@ -1,0 +1,123 @@
+/* Normalisations that are spelled out, as the standard operator. Measure: the number of nodes. */
+#include "passes/rules/match.h"
+
+typedef struct Norm {
+    Value *x;
+    int axis; /* the first of the trailing axes that are averaged */
+    float epsilon;
+} Norm;
+
+/* The operand of a ReduceMean over trailing axes, which it keeps. */
+static Value *averaged(Rewriter *rw, const Node *mean, int *axis)
+{
+    Ints axes;
+    if (!mean || !attr_int(mean->attributes, "keepdims", 1) || !reduced_axes(rw, mean, &axes) || axes.count == 0)
+        return NULL;
+    *axis = node_input(mean, 0)->fact.rank - axes.count;
+    for (int i = 0; i < axes.count; i++)
+        if (axes.at[i] < *axis)
+            return NULL;
+    return node_input(mean, 0);
+}
+
+static Value *squared(Rewriter *rw, const Value *value)
+{
+    const Node *product = sole_producer(value, OP_MUL);
+    return product && node_input(product, 0) == node_input(product, 1) ? node_input(product, 0)
+                                                                       : beside_number(rw, value, OP_POW, 2);
+}
+
+/* The v of x / Sqrt(v), or of x * Pow(v, -0.5), with x on the given side. */
+static Value *under_the_root(Rewriter *rw, const Node *node, int side)
+{
+    if (node->kind == OP_MUL)
+        return beside_number(rw, node_input(node, !side), OP_POW, -0.5);
+    const Node *root = side == 0 ? sole_producer(node_input(node, 1), OP_SQRT) : NULL;
+    return root ? node_input(root, 0) : NULL;
+}
+
+/* x / Sqrt(ReduceMean(x^2) + epsilon) */
+static bool match_root_mean_square(Rewriter *rw, const Node *node, Norm *norm)
+{
+    for (int side = 0; side < 2; side++) {
+        Value *constant;
+        Value *variance = beside_constant(sole_producer(under_the_root(rw, node, side), OP_ADD), &constant);
+        double epsilon;
+        norm->x = node_input(node, side);
+        if (!variance || squared(rw, averaged(rw, sole_producer(variance, OP_REDUCE_MEAN), &norm->axis)) != norm->x ||
+            !known_fill(rw, constant, &epsilon))
+            continue;
+        norm->epsilon = (float)epsilon;
+        return same_shape(norm->x, node->outputs[0]) &&
+               (norm->x->fact.type == TYPE_FLOAT || norm->x->fact.type == TYPE_FLOAT16);
+    }
+    return false;
+}
+
+/* Takes the sole reader of `*last` into the norm, if it is of this kind and its other operand has the averaged shape.
+ */
+static Value *take_parameter(Rewriter *rw, Node **last, OpKind kind, Dims shape)
+{
+    Node *reader = sole_reader((*last)->outputs[0]);
+    Value *parameter = reader && reader->kind == kind ? other_operand(reader, (*last)->outputs[0]) : NULL;
+    if (!parameter || !same_shape(reader->outputs[0], (*last)->outputs[0]) || parameter->fact.rank < shape.count)
+        return NULL;
+    int extra = parameter->fact.rank - shape.count;
+    if (!dims_same((Dims){parameter->fact.dims + extra, shape.count}, shape) ||
+        !dim_is(dims_product((Dims){parameter->fact.dims, extra}), 1) || (extra && !can_remake(rw, parameter)))
+        return NULL;
+    rw->before = *last = reader;
+    return emit_view(rw, parameter, shape);
+}
+
+static Value *emit_ones(Rewriter *rw, ElementType type, Dims shape)
+{
+    Fact fact = fact_of_shape(rw->arena, type, shape);
+    Ints dims;
+    if (!fact_static_dims(rw->arena, &fact, &dims) || !affords(rw, packed_size(type, ints_product(dims))))
+        return NULL;
+    return EMIT(rw, OP_EXPAND, NO_ATTRIBUTES, emit_scalar(rw, type, 1), emit_ints(rw, dims));
+}
+
+static bool fuse_norm(Rewriter *rw, Node *last, OpKind kind, Norm norm)
+{
+    const Fact *fact = &norm.x->fact;
+    Dims shape = {fact->dims + norm.axis, fact->rank - norm.axis};
+    if (!dim_at_most(dim_of(1), dims_product(shape)))
+        return false;
+    Value *scale = take_parameter(rw, &last, OP_MUL, shape);
+    Value *bias = kind == OP_LAYER_NORMALIZATION ? take_parameter(rw, &last, OP_ADD, shape) : NULL;
+    return rewrite_to(rw, last,
+                      EMIT(rw, kind,
+                           ATTRIBUTES(int_attribute("axis", -shape.count), float_attribute("epsilon", norm.epsilon)),
+                           norm.x, scale ? scale : emit_ones(rw, fact->type, shape), bias ? bias : OMITTED));
+}
+
+/* (x - mean) / Sqrt(variance + epsilon) * scale + bias => LayerNormalization */
+static bool fuse_layer_norm(Rewriter *rw, Node *node)
+{
+    Norm norm;
+    if (!has_operator(rw, OP_LAYER_NORMALIZATION, TYPE_FLOAT) || !match_root_mean_square(rw, node, &norm))
+        return false;
+    const Node *centred = producer_of(norm.x, OP_SUB);
+    int axis = -1;
+    norm.x = centred ? averaged(rw, producer_of(node_input(centred, 1), OP_REDUCE_MEAN), &axis) : NULL;
+    return norm.x && norm.x == node_input(centred, 0) && axis == norm.axis &&
+           fuse_norm(rw, node, OP_LAYER_NORMALIZATION, norm);
+}
+
+/* x / Sqrt(ReduceMean(x^2) + epsilon) * scale => RMSNormalization */
+static bool fuse_rms_norm(Rewriter *rw, Node *node)
+{
+    Norm norm;
+    return has_operator(rw, OP_RMS_NORMALIZATION, TYPE_FLOAT) && match_root_mean_square(rw, node, &norm) &&
+           fuse_norm(rw, node, OP_RMS_NORMALIZATION, norm);
+}
+
+const Rule normalization_rules[] = {
+    {"fuse-layer-norm", LEVEL_DEFAULT, STAGE_FUSE, ON(OP_DIV, OP_MUL), fuse_layer_norm,
+     "A spelled-out layer norm becomes LayerNormalization (opset 17)."},
+    {"fuse-rms-norm", LEVEL_DEFAULT, STAGE_FUSE, ON(OP_DIV, OP_MUL), fuse_rms_norm,
+     "A spelled-out RMS norm becomes RMSNormalization (opset 23)."},
+    {0},
+};

@@ -1,0 +1,250 @@
+/* A product with a constant, into the weights above it. Measure: the number of nodes.
+ *
+ * The factor is carried up through everything that is linear in it, until each path ends in a stored constant. No value
+ * on the way may have a reader off it, since all of them change. */
+#include "passes/rules/layer.h"
+#include "passes/rules/match.h"
+
+#include "src/ir/edit.h"
+
+/* Beyond these, weights could overflow or underflow where the original's sums do not. */
+#define LARGEST_FACTOR 0x1p24
+#define SMALLEST_FACTOR 0x1p-24
+
+typedef struct Scaled {
+    Value *value;
+    const Value *factor;
+    int uses; /* that are on the way */
+} Scaled;
+
+typedef struct Remade {
+    Node *node;
+    int input;
+    Value *constant;
+} Remade;
+
+typedef struct Plan {
+    Rewriter *rw;
+    OpKind kind;   /* Mul or Div */
+    int first_try; /* the operand of a product that is tried first */
+    int steps_left;
+    Scaled scaled[MAX_REGION];
+    Remade remade[MAX_REGION];
+    int scaled_count, remade_count;
+} Plan;
+
+static bool scale_value(Plan *plan, Value *value, Value *factor);
+
+static bool remake(Plan *plan, Node *node, int input, Value *constant)
+{
+    if (!constant || !constant->fact.constant || plan->remade_count == MAX_REGION)
+        return false;
+    plan->remade[plan->remade_count++] = (Remade){node, input, constant};
+    return true;
+}
+
+static bool scale_input(Plan *plan, Node *node, int input, Value *factor)
+{
+    Value *value = node_input(node, input);
+    if (!factor || !value->fact.constant)
+        return factor && scale_value(plan, value, factor);
+    Value *scaled = can_remake(plan->rw, value) ? EMIT(plan->rw, plan->kind, NO_ATTRIBUTES, value, factor) : NULL;
+    /* Only an elementwise operand may grow, and only to the factor's size. */
+    bool fits =
+        scaled && (same_shape(scaled, value) ||
+                   (node->traits & ELEMENTWISE && dim_same(fact_count(&scaled->fact), fact_count(&factor->fact))));
+    return fits && remake(plan, node, input, scaled);
+}
+
+static bool scale_all_inputs(Plan *plan, Node *node, Value *factor)
+{
+    for (int i = 0; i < node->input_count; i++)
+        if (!scale_input(plan, node, i, factor))
+            return false;
+    return true;
+}
+
+static bool scale_either_input(Plan *plan, Node *node, Value *factor)
+{
+    int first = node_input(node, 1)->fact.constant ? 1 : node_input(node, 0)->fact.constant ? 0 : plan->first_try;
+    Plan before = *plan;
+    if (scale_input(plan, node, first, factor))
+        return true;
+    before.steps_left = plan->steps_left;
+    *plan = before;
+    return scale_input(plan, node, !first, factor);
+}
+
+static bool scale_layer(Plan *plan, Node *layer, Value *factor)
+{
+    Rewriter *rw = plan->rw;
+    Value *bias = node_input(layer, LAYER_BIAS);
+    factor = is_layer(rw, layer) ? per_channel(rw, layer, factor) : NULL;
+    return factor && remake(plan, layer, LAYER_WEIGHT, scaled_weight(rw, layer, plan->kind, factor)) &&
+           (!bias || remake(plan, layer, LAYER_BIAS, EMIT(rw, plan->kind, NO_ATTRIBUTES, bias, factor)));
+}
+
+static Value *with_rank(Rewriter *rw, Value *factor, int rank)
+{
+    return factor ? emit_unsqueeze(rw, factor, ints_range(rw->arena, 0, rank - factor->fact.rank)) : NULL;
+}
+
+static Value *without_leading_ones(Rewriter *rw, Value *factor)
+{
+    int ones = 0;
+    while (factor && ones < factor->fact.rank && dim_is(factor->fact.dims[ones], 1))
+        ones++;
+    return emit_squeeze(rw, factor, ints_range(rw->arena, 0, ones));
+}
+
+/* A view that regroups some last axes of fixed length regroups the factor alike. */
+static Value *factor_before_view(Rewriter *rw, const Node *view, Value *factor)
+{
+    enum { MOST_ELEMENTS = 1 << 16 };
+    const Fact *before = &node_input(view, 0)->fact;
+    const Fact *after = &view->outputs[0]->fact;
+    for (int last = factor->fact.rank; last <= after->rank; last++) {
+        Fact tail = fact_of_shape(rw->arena, TYPE_UNKNOWN, (Dims){after->dims + after->rank - last, last});
+        Ints dims;
+        if (!fact_static_dims(rw->arena, &tail, &dims) || ints_product(dims) > MOST_ELEMENTS)
+            return NULL;
+        for (int own = 1; own <= before->rank; own++) {
+            Dims grouped = {before->dims + before->rank - own, own};
+            if (dim_is(dims_product(grouped), ints_product(dims)))
+                return emit_view(rw, EMIT(rw, OP_EXPAND, NO_ATTRIBUTES, factor, emit_ints(rw, dims)), grouped);
+        }
+    }
+    return NULL;
+}
+
+/* A scalar on one part is a list along the axis: that number there, and 1 elsewhere. */
+static Value *factor_before_split(Rewriter *rw, const Node *split, const Value *part, Value *factor)
+{
+    int axis;
+    if (factor->fact.rank != 0 || !axis_of(split, 0, &axis))
+        return NULL;
+    Value **runs = NEW(rw->arena, Value *, split->output_count);
+    for (int i = 0; i < split->output_count; i++) {
+        Dim length = fact_dim(&split->outputs[i]->fact, axis);
+        Value *number = split->outputs[i] == part ? factor : emit_scalar(rw, factor->fact.type, 1);
+        if (!dim_is_constant(length) || !affords(rw, packed_size(factor->fact.type, length.offset)))
+            return NULL;
+        runs[i] = EMIT(rw, OP_EXPAND, NO_ATTRIBUTES, number, emit_ints(rw, INTS(length.offset)));
+    }
+    Value *list = emit(rw, OP_CONCAT, ATTRIBUTES(int_attribute("axis", 0)), split->output_count, runs);
+    return emit_unsqueeze(rw, list, ints_range(rw->arena, 1, part->fact.rank - axis));
+}
+
+static bool scale_producer(Plan *plan, Node *node, const Value *value, Value *factor)
+{
+    Rewriter *rw = plan->rw;
+    bool scalar = factor->fact.rank == 0;
+    Ints order;
+    if (reads_dequantized(node))
+        return false;
+    switch (node->kind) {
+    case OP_ADD:
+    case OP_SUB:
+    case OP_NEG:
+        return scale_all_inputs(plan, node, factor);
+    case OP_CONCAT:
+        return scalar && scale_all_inputs(plan, node, factor);
+    case OP_MUL:
+        return scale_either_input(plan, node, factor);
+    case OP_DIV:
+        return !node_input(node, 0)->fact.constant && scale_input(plan, node, 0, factor);
+    case OP_MATMUL:
+        if (scalar)
+            return scale_either_input(plan, node, factor);
+        return factor->fact.rank == 1 && node_input(node, 1)->fact.rank >= 2 && scale_input(plan, node, 1, factor);
+    case OP_SPLIT:
+        return scale_input(plan, node, 0, factor_before_split(rw, node, value, factor));
+    default:
+        break;
+    }
+    if (!(node->traits & (MOVES | VIEW)) || node->output_count != 1)
+        return scale_layer(plan, node, factor);
+    if (!scalar && transpose_order(rw, node, &order))
+        factor = without_leading_ones(
+            rw, emit_transpose(rw, with_rank(rw, factor, order.count), inverse_order(rw->arena, order)));
+    else if (!scalar)
+        factor = is_view(node) ? factor_before_view(rw, node, factor) : NULL;
+    return scale_input(plan, node, 0, factor);
+}
+
+static bool scale_value(Plan *plan, Value *value, Value *factor)
+{
+    Node *node = value->producer;
+    for (int i = 0; i < plan->scaled_count; i++) {
+        if (plan->scaled[i].value == value) {
+            plan->scaled[i].uses++;
+            return plan->scaled[i].factor == factor;
+        }
+    }
+    if (!node || node->state != NODE_SOUND || node->graph != plan->rw->before->graph ||
+        value->use_count > MAX_FACTORS || plan->scaled_count == MAX_REGION || plan->steps_left-- <= 0 ||
+        !broadcasts_to(&factor->fact, &value->fact))
+        return false;
+    plan->scaled[plan->scaled_count++] = (Scaled){value, factor, 1};
+    return scale_producer(plan, node, value, factor);
+}
+
+static bool has_no_other_readers(const Plan *plan)
+{
+    for (int i = 0; i < plan->scaled_count; i++)
+        if (plan->scaled[i].uses != plan->scaled[i].value->use_count)
+            return false;
+    return true;
+}
+
+static bool is_moderate(Rewriter *rw, OpKind kind, Value *factor)
+{
+    if (kind == OP_DIV)
+        factor = EMIT(rw, OP_RECIPROCAL, NO_ATTRIBUTES, factor);
+    double largest = largest_magnitude(rw, factor);
+    return largest >= SMALLEST_FACTOR && largest <= LARGEST_FACTOR;
+}
+
+/* Makes `value`, which has one reader, what the node would make of it. */
+static bool absorb_into(Rewriter *rw, const Node *node, Value *value, Value *constant)
+{
+    if (!sole_producer(value, OP_UNKNOWN))
+        return false;
+    Value *factor = without_leading_ones(rw, constant);
+    for (int first_try = 0; factor && first_try < 2; first_try++) {
+        Plan plan = {rw, node->kind, first_try, 2 * MAX_REGION};
+        if (!scale_value(&plan, value, factor) || !has_no_other_readers(&plan) || !is_moderate(rw, node->kind, factor))
+            continue;
+        for (int i = 0; i < plan.remade_count; i++)
+            rewrite_input(plan.remade[i].node, plan.remade[i].input, plan.remade[i].constant);
+        for (int i = 0; i < plan.scaled_count; i++)
+            value_forget(rw->arena, plan.scaled[i].value);
+        return true;
+    }
+    return false;
+}
+
+/* (x @ w + b) * c => x @ (w * c) + b * c;  (x @ w) @ (k * c) => (x @ (w * c)) @ k */
+static bool absorb_scale(Rewriter *rw, Node *node)
+{
+    Value *constant;
+    Value *value = beside_constant(node, &constant);
+    if (!value || (value->fact.type != TYPE_FLOAT && value->fact.type != TYPE_DOUBLE) ||
+        constant->kind != VALUE_CONSTANT || constant->fact.rank > max_int(value->fact.rank, 0) || rw->opset < 8)
+        return false;
+    /* The new constants depend on no node, and so can come before all that are to read them. */
+    rw->before = node->graph->first;
+    if (absorb_into(rw, node, value, constant))
+        return rewrite_to(rw, node, value);
+    Node *product = sole_reader(node->outputs[0]);
+    int side = use_index(node->outputs[0]->uses);
+    return product && product->kind == OP_MATMUL && constant->fact.constant->count == 1 &&
+           absorb_into(rw, node, node_input(product, !side), constant) && rewrite_input(product, side, value);
+}
+
+const Rule scale_rules[] = {
+    {"absorb-scale", LEVEL_DEFAULT, STAGE_FUSE, ON(OP_MUL, OP_DIV), absorb_scale,
+     "A product with a constant goes into the weights above it, through views, moves, sums and products (float and "
+     "double)."},
+    {0},
+};
