@@ -20,3 +20,4 @@ include proto/Makefile.am.inc
 include host_kernels/Makefile.am.inc
 include passes/Makefile.am.inc
 include tests/Makefile.am.inc
+include packaging/Makefile.am.inc

@@ -11,6 +11,9 @@ AM_PROG_AR
 AC_SYS_LARGEFILE
 LT_INIT([pic-only])
 PKG_PROG_PKG_CONFIG
+AC_SUBST([enable_static])
+AC_CHECK_TOOL([OBJCOPY], [objcopy])
+AS_IF([test -z "$OBJCOPY" && test "$enable_static" = yes], [AC_MSG_ERROR([objcopy is missing (Debian and Ubuntu: binutils)])])
 
 dnl NEED(PREFIX, MODULE, DEBIAN PACKAGE)
 AC_DEFUN([NEED], [PKG_CHECK_MODULES([$1], [$2], [], [AC_MSG_ERROR([$2 is missing (Debian and Ubuntu: $3)])])])

@@ -63,7 +63,7 @@ void infer_node(Optimizer *optimizer, Node *node)
                                        [OUTCOME_KNOWN] = NODE_KNOWN};
     node->state = states[outcome];
     node->traits = call->op ? call->op->traits : 0;
-    if (node->signature)
+    if (node->signature || call->op)
         node->reason = call->reason ? arena_format(optimizer->model->arena, "%s", call->reason) : NULL;
     const Graph *body = result.body_inputs ? node_subgraph(node, 0) : NULL;
     for (size_t i = 0; body && i < body->inputs.count; i++)

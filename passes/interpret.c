@@ -28,6 +28,27 @@ static bool marks_quantization(const Node *node)
     return is_dequantization(node);
 }
 
+static const Operator *custom_operator(const Interpreter *interpreter, Arena *arena, const Node *node)
+{
+    const Extensions *extensions = &interpreter->extensions;
+    bool eligible = !node->signature && !node->callee && node->output_count > 0 && !node_subgraph(node, 0);
+    return eligible && extensions->operator_of ? extensions->operator_of(extensions->data, arena, node) : NULL;
+}
+
+/* The results are forgotten, and not just left unstored: otherwise a reader's fold or a rule would take the node away.
+ * What a rule has made of constants is that rule's business. */
+static Outcome submit_to_veto(const Interpreter *interpreter, const Node *node, Call *call)
+{
+    const Extensions *extensions = &interpreter->extensions;
+    if (!extensions->vetoes || !node->record || node->kind == OP_CONSTANT ||
+        !extensions->vetoes(extensions->data, node, call))
+        return OUTCOME_KNOWN;
+    for (int i = 0; i < call->output_count; i++)
+        call->out[i] = fact_without_values(call->arena, &call->out[i]);
+    call->reason = "its fold was vetoed";
+    return OUTCOME_DECLINED;
+}
+
 Outcome interpret_node(Interpreter *interpreter, Arena *arena, const Node *node, NodeCall *result)
 {
     const Fact **in = NEW(arena, const Fact *, node->input_count);
@@ -47,11 +68,13 @@ Outcome interpret_node(Interpreter *interpreter, Arena *arena, const Node *node,
                           .output_count = node->output_count,
                           .in = in,
                           .wanted = wanted,
-                          .op = control},
+                          .op = control ? control : custom_operator(interpreter, arena, node)},
                          interpreter};
     bool withheld = !interpreter->dequantize && inputs_known && marks_quantization(node);
     Outcome outcome =
         evaluate(interpreter->evaluator, arena, &result->call, control || withheld ? INFER_ONLY : INFER_AND_COMPUTE);
+    if (outcome == OUTCOME_KNOWN)
+        outcome = submit_to_veto(interpreter, node, &result->call);
     if (withheld && outcome == OUTCOME_PARTIAL)
         result->call.reason = "quantized weights stay quantized";
     if (inputs_known && outcome != OUTCOME_KNOWN && !interpreter->stopped)

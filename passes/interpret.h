@@ -5,8 +5,18 @@
 #include "host_kernels/evaluator.h"
 #include "src/ir/ir.h"
 
+/* What a program that embeds the library adds. */
+typedef struct Extensions {
+    /* Its own row for a node that has no signature, or NULL. The row lasts as long as the arena. */
+    const Operator *(*operator_of)(void *data, Arena *arena, const Node *node);
+    /* Whether a node whose results are known must stay. Either function may be NULL. */
+    bool (*vetoes)(void *data, const Node *node, Call *call);
+    void *data;
+} Extensions;
+
 typedef struct Interpreter {
     Evaluator *evaluator;
+    Extensions extensions;
     bool dequantize;     /* compute quantized weights too */
     int64_t steps_left;  /* nodes to run inside the loops that are run trip by trip */
     int loops_assumed;   /* how many loops around the present node are being inferred */

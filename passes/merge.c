@@ -3,6 +3,8 @@
 
 #include "src/tensor/compare.h"
 
+#include <string.h>
+
 static bool commutes(const Node *node)
 {
     static const OpKind kinds[] = {OP_ADD, OP_MUL, OP_AND, OP_OR, OP_XOR, OP_EQUAL};
@@ -31,9 +33,15 @@ static bool same_inputs(const Node *a, const Node *b)
     return true;
 }
 
+static bool same_operator(const Node *a, const Node *b)
+{
+    return a->signature == b->signature &&
+           (a->signature || (strcmp(a->op_type, b->op_type) == 0 && strcmp(a->domain, b->domain) == 0));
+}
+
 static bool computes_same(const Node *a, const Node *b)
 {
-    return a->signature == b->signature && a->input_count == b->input_count && a->output_count == b->output_count &&
+    return same_operator(a, b) && a->input_count == b->input_count && a->output_count == b->output_count &&
            same_inputs(a, b) && attributes_equal(a->attributes, b->attributes);
 }
 

@@ -2,7 +2,7 @@
 #ifndef ONNXFOLD_PASSES_OPTIMIZE_H
 #define ONNXFOLD_PASSES_OPTIMIZE_H
 
-#include "src/ir/ir.h"
+#include "passes/interpret.h"
 
 typedef enum Level {
     LEVEL_EXACT, /* nothing that reorders or re-rounds run-time arithmetic */
@@ -64,6 +64,7 @@ typedef struct Options {
     int64_t largest_result;    /* bytes that a fold may store; 0 for no cap */
     int64_t largest_growing;   /* the same, for one that is larger than what it frees */
     int64_t stop_after;        /* rewrites; negative for none at all, 0 for no cap */
+    Extensions extensions;
     void (*on_rewrite)(void *data, const Rule *rule, const char *node);
     void *data;
 } Options;

@@ -95,6 +95,7 @@ void optimize(Model *model, const Options *options, Report *report)
                              .contents = {arena}};
     for (int number = 0; number < MAX_RULES; number++)
         optimizer->rule_table[number] = rule_at(number);
+    optimizer->interpreter.extensions = options->extensions;
     optimizer->rewrite_cap = options->stop_after ? options->stop_after : INT64_MAX;
 
     prepare_inputs(optimizer);

@@ -8,17 +8,22 @@ enum { MAX_KNOWN_INTS = 1 << 12 };
 
 const Value omitted_input;
 
+/* A custom operator can be sound too, but no rule knows what it does. */
+static bool is_understood(const Node *node)
+{
+    return node && node->state >= NODE_SOUND && node->signature;
+}
+
 Node *producer_of(const Value *value, OpKind kind)
 {
     Node *node = value ? value->producer : NULL;
-    return node && node->state >= NODE_SOUND && node->outputs[0] == value && (!kind || node->kind == kind) ? node
-                                                                                                           : NULL;
+    return is_understood(node) && node->outputs[0] == value && (!kind || node->kind == kind) ? node : NULL;
 }
 
 Node *sole_reader(const Value *value)
 {
     Node *reader = value && value->use_count == 1 ? value->uses->user : NULL;
-    return reader && reader->state >= NODE_SOUND && reader->graph == value->graph ? reader : NULL;
+    return is_understood(reader) && reader->graph == value->graph ? reader : NULL;
 }
 
 Node *sole_producer(const Value *value, OpKind kind)

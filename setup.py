@@ -1,0 +1,86 @@
+"""Builds the library and the command with autotools, and puts both in the Python package."""
+
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+from setuptools import Distribution, setup
+from setuptools.command.bdist_wheel import bdist_wheel
+from setuptools.command.build_ext import build_ext
+from setuptools.errors import ExecError
+
+ROOT = Path(__file__).resolve().parent
+LIBRARY = "libonnxfold.so.0"
+# What configure cannot name, because it is needed to make or to run configure. Each with its Debian package.
+TOOLS = {
+    "autoreconf": "autoconf",
+    "automake": "automake",
+    "libtoolize": "libtool",
+    "pkg-config": "pkg-config",
+    "make": "make",
+}
+
+
+def version() -> str:
+    return re.findall(r"AC_INIT\(\[onnxfold\], \[(.*?)\]", (ROOT / "configure.ac").read_text())[0]
+
+
+def run(folder: Path, *command: str) -> None:
+    done = subprocess.run(command, cwd=folder, stderr=subprocess.PIPE, text=True, errors="replace")
+    if done.returncode:
+        raise ExecError(f"{command[0]} failed:\n{done.stderr}")
+
+
+def copy_sources(folder: Path) -> None:
+    """Those that MANIFEST.in lists. A build in a copy neither changes the checkout nor depends on its state."""
+    for line in (ROOT / "MANIFEST.in").read_text().splitlines():
+        verb, *names = line.split()
+        for name in names:
+            if verb == "graft":
+                shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns(".*", "*.o", "*.lo"))
+            elif verb == "include":
+                (folder / name).parent.mkdir(exist_ok=True)
+                shutil.copy(ROOT / name, folder / name)
+
+
+def build_native(package: Path) -> None:
+    missing = [tool for tool in TOOLS if not shutil.which(tool)]
+    if missing:
+        packages = " ".join(TOOLS[tool] for tool in missing)
+        raise ExecError(f"building onnxfold needs {', '.join(missing)} (Debian and Ubuntu: {packages})")
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        copy_sources(folder)
+        run(folder, "autoreconf", "-i")
+        flags = ["--prefix=/usr", "--disable-static", "--disable-dependency-tracking"]
+        run(folder, "./configure", "-q", *flags, "CFLAGS=" + os.environ.get("CFLAGS", "-O2"))
+        # The command finds the library beside itself, so the wheel holds the code once.
+        run(folder, "make", "-s", f"-j{os.cpu_count() or 1}", "onnxfold_LDFLAGS=-Wl,-rpath,'$$ORIGIN'")
+        package.mkdir(parents=True, exist_ok=True)
+        for built in (LIBRARY, "onnxfold"):
+            shutil.copy(folder / ".libs" / built, package / built)
+
+
+class NativeDistribution(Distribution):  # type: ignore[misc]
+    def has_ext_modules(self) -> bool:
+        return True
+
+
+class BuildNative(build_ext):  # type: ignore[misc]
+    def run(self) -> None:
+        build_native(ROOT / "python" / "onnxfold" if self.editable_mode else Path(self.build_lib) / "onnxfold")
+
+
+class WheelForAnyPython(bdist_wheel):  # type: ignore[misc]
+    def get_tag(self) -> tuple[str, str, str]:
+        return "py3", "none", super().get_tag()[2]
+
+
+setup(
+    version=version(),
+    distclass=NativeDistribution,
+    cmdclass={"build_ext": BuildNative, "bdist_wheel": WheelForAnyPython},
+)
