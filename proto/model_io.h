@@ -11,13 +11,21 @@ Model *read_model(Env *env, const Source *source, const char *path);
 /* The files that its external data came from, by number; NULL past the last. */
 const Source *model_data_file(const Model *model, size_t index);
 
+/* What the `info` of a value or port says of its type. */
+Fact recorded_fact(Model *model, const void *info);
+/* A copy of `info`, which may be NULL, that has the fact's type and shape instead. */
+const void *info_with_fact(Model *model, const void *info, const Fact *fact);
+
 typedef struct WriteOptions {
     bool external_data; /* otherwise only if the model had some, or is too large without */
     bool recorded_shapes_only;
-    int64_t size_limit; /* inferred shapes are left out where they would take the file past this */
+    int64_t size_limit;       /* inferred shapes are left out where they would take the file past this */
+    bool reuse_external_data; /* tensors that are as the input's data files hold them stay there */
+    int64_t external_above;   /* the size from which a model counts as too large; 0 for protobuf's limit */
+    int64_t *identities;      /* if not NULL, gets the number of Identity nodes added to carry names */
 } WriteOptions;
 
-/* Replaces the file, and `path`.data if it needs one, whole or not at all. Returns the bytes written. */
+/* Replaces the file, and `path`.data if it needs one, whole or not at all. Returns the bytes written or reused. */
 int64_t write_model_file(Model *model, const char *path, const WriteOptions *options);
 
 /* Takes the bytes of a file in order. Returns 0, or an errno. It may be called from another thread, one call at a time.

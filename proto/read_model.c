@@ -187,3 +187,8 @@ const Source *model_data_file(const Model *model, size_t index)
     const ModelFile *file = model->record;
     return index < file->data_files.count ? file->data_files.at[index] : NULL;
 }
+
+Fact recorded_fact(Model *model, const void *info)
+{
+    return read_type(&(Reader){.model = model}, info ? ((const ValueInfoProto *)info)->type : NULL);
+}

@@ -151,6 +151,7 @@ static void add_alias(Builder *builder, GraphProto *proto, const Alias *alias)
     APPEND(identity, input, (char *)written_name(value));
     APPEND(identity, output, (char *)alias->name);
     APPEND(proto, node, identity);
+    builder->writer->identities++;
 }
 
 static void add_inputs(Builder *builder, GraphProto *proto, const Graph *graph, const Layout *layout)
@@ -159,9 +160,7 @@ static void add_inputs(Builder *builder, GraphProto *proto, const Graph *graph, 
     for (size_t i = 0; i < graph->inputs.count; i++) {
         const Value *value = graph->inputs.at[i];
         ValueInfoProto *info = describe_port(writer, value->info, NULL, written_name(value));
-        if (value->redeclared)
-            info->type = describe_port(writer, NULL, &value->fact, info->name)->type;
-        else if (graph->owner && writer->model->shapes_changed)
+        if (graph->owner && writer->model->shapes_changed)
             info = describe_port(writer, info, &value->fact, info->name);
         APPEND(proto, input, info);
         if (value->record)

@@ -19,7 +19,7 @@ typedef struct Job {
     const char *path;
     ByteSink *sink;
     void *sink_data;
-    int64_t written;
+    int64_t written, reused;
 } Job;
 
 static void clear_data(TensorProto *proto)
@@ -48,7 +48,7 @@ static void add_entry(Arena *arena, TensorProto *proto, const char *key, const c
     proto->external_data[proto->n_external_data++] = entry;
 }
 
-static void attach_external(Arena *arena, Stored *stored, const char *location)
+static void attach_external(Arena *arena, const Stored *stored, const char *location, int64_t offset)
 {
     TensorProto *proto = stored->proto;
     clear_data(proto);
@@ -56,21 +56,28 @@ static void attach_external(Arena *arena, Stored *stored, const char *location)
     proto->data_location = LOCATION_EXTERNAL;
     proto->external_data = NEW(arena, EntryProto *, 3);
     add_entry(arena, proto, "location", location);
-    add_entry(arena, proto, "offset", arena_format(arena, "%" PRId64, stored->offset));
+    add_entry(arena, proto, "offset", arena_format(arena, "%" PRId64, offset));
     add_entry(arena, proto, "length", arena_format(arena, "%" PRId64, stored->size));
 }
 
 /* Returns the size of the data file: 0 if no tensor is large enough to go there. */
-static int64_t move_data_out(Writer *writer, const char *location)
+static int64_t move_data_out(Job *job, const char *location)
 {
-    int64_t end = 0;
+    Writer *writer = &job->writer;
+    int64_t end = job->reused = 0;
     for (size_t i = 0; i < writer->tensors.count; i++) {
         Stored *stored = &writer->tensors.at[i];
         if (stored->size < EXTERNAL_FROM_BYTES)
             continue;
+        const Buffer *buffer = stored->tensor->buffer;
+        if (job->options.reuse_external_data && buffer->kind == BUFFER_FILE && buffer->source->location) {
+            attach_external(writer->arena, stored, buffer->source->location, (int64_t)buffer->offset);
+            job->reused += stored->size;
+            continue;
+        }
         stored->offset = ceil_div(end, DATA_ALIGNMENT) * DATA_ALIGNMENT;
         end = stored->offset + stored->size;
-        attach_external(writer->arena, stored, location);
+        attach_external(writer->arena, stored, location, stored->offset);
     }
     return end;
 }
@@ -97,6 +104,12 @@ static int64_t build(Job *job)
     }
 }
 
+static void write_tensor(const Writer *writer, Stream *stream, size_t index)
+{
+    writer->env->progress = (double)index / (double)writer->tensors.count;
+    stream_write_tensor(stream, writer->tensors.at[index].tensor);
+}
+
 typedef struct Packer {
     ProtobufCBuffer base;
     const Writer *writer;
@@ -108,7 +121,7 @@ static void append(ProtobufCBuffer *buffer, size_t size, const uint8_t *bytes)
     const Packer *packer = (const Packer *)buffer;
     uintptr_t place = (uintptr_t)bytes - (uintptr_t)packer->writer->tensors.at;
     if (size && place < packer->writer->tensors.count * sizeof(Stored))
-        stream_write_tensor(packer->stream, packer->writer->tensors.at[place / sizeof(Stored)].tensor);
+        write_tensor(packer->writer, packer->stream, place / sizeof(Stored));
     else
         stream_write(packer->stream, bytes, size);
 }
@@ -138,7 +151,7 @@ static StagedFile *stage_data(const Writer *writer, const char *path, bool durab
         const Stored *stored = &writer->tensors.at[i];
         if (stored->offset >= 0) {
             stream_pad_to(stream, stored->offset);
-            stream_write_tensor(stream, stored->tensor);
+            write_tensor(writer, stream, i);
         }
     }
     stream_finish(stream);
@@ -156,7 +169,7 @@ static void publish_pair(Job *job, StagedFile *model, StagedFile *data, bool dur
     const char *interim_data = twin ? twin->temporary : NULL;
     if (twin) {
         int64_t written = job->written;
-        move_data_out(writer, path_file_name(interim_data));
+        move_data_out(job, path_file_name(interim_data));
         staged_publish(stage_model(job, durable));
         twin->temporary = NULL; /* the model on disk needs it now, whatever happens next */
         job->written = written;
@@ -167,14 +180,36 @@ static void publish_pair(Job *job, StagedFile *model, StagedFile *data, bool dur
         twin->temporary = interim_data;
 }
 
-static void refuse_to_harm_input(const Job *job, const char *path)
+static bool input_needs(const Job *job, const char *path)
 {
     const ModelFile *file = job->writer.model->record;
     bool harms = !file->source->bytes && paths_same_file(path, file->source->path);
     for (size_t i = 0; i < file->data_files.count; i++)
         harms |= paths_same_file(path, file->data_files.at[i]->path);
-    if (harms)
+    return harms;
+}
+
+static void refuse_to_harm_input(const Job *job, const char *path)
+{
+    if (input_needs(job, path))
         env_fail(job->writer.env, STATUS_BAD_ARGUMENT, "cannot write %s: the input model needs that file", path);
+}
+
+/* Where the input's data files are reused, the new one must not take the place of any. */
+static const char *choose_data_path(const Job *job)
+{
+    Arena *arena = job->writer.arena;
+    const ModelFile *input = job->writer.model->record;
+    const char *path = arena_format(arena, "%s.data", job->path);
+    if (!job->options.reuse_external_data || !input->data_files.count)
+        return path;
+    if (!paths_same_file(arena_format(arena, "%s.", path_folder(arena, job->path)),
+                         arena_format(arena, "%s.", path_folder(arena, input->source->path))))
+        env_fail(arena->env, STATUS_BAD_ARGUMENT, "--reuse-external-data needs %s to be in the folder of %s", job->path,
+                 input->source->path);
+    for (int number = 1; input_needs(job, path); number++)
+        path = arena_format(arena, "%s.%d.data", job->path, number);
+    return path;
 }
 
 static void write_files(void *data)
@@ -182,10 +217,11 @@ static void write_files(void *data)
     Job *job = data;
     Writer *writer = &job->writer;
     const ModelFile *input = writer->model->record;
-    const char *data_path = arena_format(writer->arena, "%s.data", job->path);
+    const char *data_path = choose_data_path(job);
+    int64_t largest = min_int(job->options.external_above ? job->options.external_above : INT64_MAX, MAX_MESSAGE_BYTES);
     bool in_place = !input->source->bytes && paths_same_file(job->path, input->source->path);
-    bool external = build(job) > MAX_MESSAGE_BYTES || job->options.external_data || input->data_files.count;
-    int64_t data_size = external ? move_data_out(writer, path_file_name(data_path)) : 0;
+    bool external = build(job) > largest || job->options.external_data || input->data_files.count;
+    int64_t data_size = external ? move_data_out(job, path_file_name(data_path)) : 0;
     if (!in_place)
         refuse_to_harm_input(job, job->path);
     if (!in_place && data_size)
@@ -195,7 +231,7 @@ static void write_files(void *data)
         publish_pair(job, model, stage_data(writer, data_path, in_place), in_place);
     else
         staged_publish(model);
-    job->written += data_size;
+    job->written += data_size + job->reused;
 }
 
 static void write_stream(void *data)
@@ -213,6 +249,8 @@ static int64_t run(Model *model, Job *job, void (*body)(void *))
     arena_free(job->writer.arena);
     if (!done)
         env_fail_again(model->env);
+    if (job->options.identities)
+        *job->options.identities = job->writer.identities;
     return job->written;
 }
 

@@ -13,7 +13,7 @@ static DimensionProto *write_dimension(Writer *writer, const DimensionProto *dec
     DimensionProto *dimension = MESSAGE(writer->arena, tensor_shape_proto__dimension, declared);
     bool named = dimension->value_case == DIMENSION_CASE(DIM_PARAM);
     bool anew = writer->model->shapes_changed;
-    if (dim_is_constant(dim) && (!named || anew)) {
+    if (dim_is_constant(dim) && (!named || anew || writer->model->shapes_narrowed)) {
         dimension->value_case = DIMENSION_CASE(DIM_VALUE);
         dimension->dim_value = dim.offset;
     } else if (!dim_is_constant(dim) && dim_is_nameable(dim) && (is_open(dimension) || (anew && !named))) {
@@ -99,4 +99,14 @@ ValueInfoProto *describe_value(Writer *writer, const Value *value, const char *n
         info->type = write_type(writer, info->type, (Fact[]){fact_of_type(TYPE_UNKNOWN)});
     }
     return info;
+}
+
+const void *info_with_fact(Model *model, const void *info, const Fact *fact)
+{
+    Writer writer = {model->env, model->arena, model};
+    ValueInfoProto *copy = MESSAGE(model->arena, value_info_proto, info);
+    TypeProto *bare = MESSAGE(model->arena, type_proto, copy->type);
+    bare->value_case = TYPE_CASE(_NOT_SET);
+    copy->type = write_type(&writer, bare, fact);
+    return copy;
 }

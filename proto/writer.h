@@ -21,6 +21,7 @@ typedef struct Writer {
     const WriteOptions *options;
     ModelProto *proto;
     VEC(Stored) tensors;
+    int64_t identities;
 } Writer;
 
 /* Fills `proto`, and lists its tensors, whose data is left to be attached. */

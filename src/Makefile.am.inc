@@ -9,6 +9,8 @@ libcore_la_SOURCES += src/base/parallel.c
 libcore_la_SOURCES += src/base/parallel.h
 libcore_la_SOURCES += src/base/table.c
 libcore_la_SOURCES += src/base/table.h
+libcore_la_SOURCES += src/base/text.c
+libcore_la_SOURCES += src/base/text.h
 libcore_la_SOURCES += src/tensor/compare.c
 libcore_la_SOURCES += src/tensor/compare.h
 libcore_la_SOURCES += src/tensor/element.c
@@ -45,7 +47,15 @@ libcore_la_SOURCES += src/ir/verify.c
 
 lib_LTLIBRARIES = libonnxfold.la
 include_HEADERS = src/include/onnxfold.h
-libonnxfold_la_SOURCES = src/api/api.c
+libonnxfold_la_SOURCES =
+libonnxfold_la_SOURCES += src/api/context.c
+libonnxfold_la_SOURCES += src/api/handles.h
+libonnxfold_la_SOURCES += src/api/job.c
+libonnxfold_la_SOURCES += src/api/model.c
+libonnxfold_la_SOURCES += src/api/options.c
+libonnxfold_la_SOURCES += src/api/report.c
+libonnxfold_la_SOURCES += src/api/rule_names.c
+libonnxfold_la_SOURCES += src/api/settings.h
 libonnxfold_la_LIBADD = libcore.la
 libonnxfold_la_LDFLAGS = -version-info 0:0:0 -no-undefined
 

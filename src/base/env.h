@@ -41,6 +41,7 @@ typedef struct Env {
     CpuLevel cpu;
     Arena *lasting;        /* lives as long as the Env */
     uint64_t tensor_bytes; /* elements now in memory */
+    double progress;       /* of the present work, in [0, 1], for whoever is polled; negative if it cannot be told */
     bool (*cancelled)(void *data);
     void *cancelled_data;
 

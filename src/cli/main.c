@@ -17,6 +17,13 @@ static int was_signalled(void *unused)
     return caught;
 }
 
+static void print_log(void *unused, onnxfold_log_level level, const char *text)
+{
+    (void)unused;
+    (void)level;
+    puts(text);
+}
+
 int main(int argc, char **argv)
 {
     onnxfold_context *context = onnxfold_context_new();
@@ -42,13 +49,14 @@ int main(int argc, char **argv)
     }
     signal(SIGTERM, catch_signal);
     signal(SIGINT, catch_signal);
+    onnxfold_on_log(context, print_log, NULL);
     onnxfold_on_cancel(context, was_signalled, NULL);
     onnxfold_model *model = NULL;
     const char *summary = "";
     status = status ? status : onnxfold_load_file(context, paths[0], &model);
     status = status ? status : onnxfold_optimize(model);
     status = status ? status : onnxfold_save_file(model, paths[1]);
-    status = status ? status : onnxfold_summary(model, &summary);
+    status = status ? status : onnxfold_text(model, ONNXFOLD_TEXT_SUMMARY, &summary);
     if (status)
         fprintf(stderr, "onnxfold: %s\n", onnxfold_error(context));
     else

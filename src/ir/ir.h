@@ -34,7 +34,6 @@ struct Value {
     bool pinned;       /* must stay, under its name */
     bool sparse;       /* the record is of a sparse initializer */
     bool merged;       /* a constant that has been compared with the others */
-    bool redeclared;   /* an input whose `info` no longer tells its type */
     int use_count;
     int narrowest_source; /* of a known result: the bits per element of the narrowest weight it comes from, or 0 */
     const char *name;     /* may be NULL */
@@ -129,6 +128,7 @@ struct Model {
     int64_t largest_tensor; /* bytes */
     int64_t constant_bytes; /* of the constants that are read */
     bool shapes_changed;    /* an input was redeclared, so no recorded shape holds */
+    bool shapes_narrowed;   /* dimensions were pinned: recorded shapes hold, but a name may now be a number */
     bool has_training;      /* its training graphs may call any function */
     const void *record;
 

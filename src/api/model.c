@@ -1,0 +1,237 @@
+/* The steps on a model: load, optimize, save. */
+#include "src/api/handles.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+static double now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
+}
+
+static onnxfold_status timed(onnxfold_model *model, const char *activity, ModelStep *step, void *data)
+{
+    if (!model)
+        return ONNXFOLD_BAD_ARGUMENT;
+    double start = now();
+    model->activity = activity;
+    onnxfold_status status = model_attempt(model, step, data);
+    model->activity = NULL;
+    model->seconds += now() - start;
+    return status;
+}
+
+static bool poll_caller(void *data)
+{
+    const onnxfold_model *model = data;
+    const onnxfold_context *context = model->context;
+    if (context->progress && model->activity)
+        context->progress(context->progress_data, model->activity, model->env->progress);
+    return context->cancelled && context->cancelled(context->cancelled_data);
+}
+
+typedef struct Origin {
+    const char *path;
+    const void *bytes;
+    size_t size;
+} Origin;
+
+static void read_source(void *data)
+{
+    onnxfold_model *model = data;
+    model->model = read_model(model->env, model->source, model->path);
+}
+
+static void list_files(onnxfold_model *model)
+{
+    Arena *arena = model->env->lasting;
+    const char *slash = strrchr(model->path, '/');
+    int folder_length = slash ? (int)(slash + 1 - model->path) : 0;
+    VEC_PUSH(arena, &model->files, model->path);
+    const Source *data;
+    for (size_t i = 0; (data = model_data_file(model->model, i)); i++)
+        VEC_PUSH(arena, &model->files, arena_format(arena, "%.*s%s", folder_length, model->path, data->location));
+}
+
+static void load(onnxfold_model *model, Arena *scratch, void *data)
+{
+    (void)scratch;
+    const Origin *origin = data;
+    Env *env = model->env;
+    model->source = origin->path ? source_open(env, origin->path, true)
+                                 : source_of_bytes(env, "the model", origin->bytes, origin->size);
+    model->path = origin->path ? model->source->path : NULL;
+    if (!env_try(env, read_source, model)) {
+        if (model->path && env->status != STATUS_CANCELLED)
+            env_fail(env, env->status, "%s: %s", model->path, env->message);
+        env_fail_again(env);
+    }
+    if (model->path)
+        list_files(model);
+    record_loaded_nodes(model);
+}
+
+static onnxfold_status load_from(onnxfold_context *context, Origin origin, onnxfold_model **model)
+{
+    if (model)
+        *model = NULL;
+    if (!context || !model || (!origin.path && !origin.bytes))
+        return context_fail(context, ONNXFOLD_BAD_ARGUMENT, "the model to load, or the place for it, is NULL");
+    onnxfold_model *loaded = calloc(1, sizeof *loaded);
+    if (!loaded || !(loaded->env = env_new())) {
+        free(loaded);
+        return context_fail(context, ONNXFOLD_NO_MEMORY, "out of memory");
+    }
+    loaded->context = context;
+    loaded->saved_bytes = -1;
+    loaded->env->cancelled = poll_caller;
+    loaded->env->cancelled_data = loaded;
+    onnxfold_status status = timed(loaded, "reading", load, &origin);
+    if (status == ONNXFOLD_OK)
+        *model = loaded;
+    else
+        onnxfold_model_free(loaded);
+    return status;
+}
+
+onnxfold_status onnxfold_load_file(onnxfold_context *context, const char *path, onnxfold_model **model)
+{
+    return load_from(context, (Origin){path}, model);
+}
+
+onnxfold_status onnxfold_load_bytes(onnxfold_context *context, const void *bytes, size_t size, onnxfold_model **model)
+{
+    return load_from(context, (Origin){NULL, bytes, size}, model);
+}
+
+const char *onnxfold_input_file(const onnxfold_model *model, size_t index)
+{
+    return model && index < model->files.count ? model->files.at[index] : NULL;
+}
+
+onnxfold_status onnxfold_optimize(onnxfold_model *model)
+{
+    if (model && model->optimized && !model->failure)
+        return context_fail(model->context, ONNXFOLD_BAD_ARGUMENT, "the model has been optimized already");
+    onnxfold_status status = timed(model, "optimizing", run_job, NULL);
+    if (model && (model->failure = status))
+        memcpy(model->failure_message, model->context->error, sizeof model->failure_message);
+    return status;
+}
+
+static WriteOptions write_options(onnxfold_model *model)
+{
+    WriteOptions options = model->context->settings.write;
+    options.size_limit = model->report.size_limit;
+    options.identities = &model->saved_identities;
+    return options;
+}
+
+static void save_file(onnxfold_model *model, Arena *scratch, void *path)
+{
+    (void)scratch;
+    WriteOptions options = write_options(model);
+    model->saved_bytes = write_model_file(model->model, path, &options);
+}
+
+onnxfold_status onnxfold_save_file(onnxfold_model *model, const char *path)
+{
+    return path ? timed(model, "writing", save_file, (void *)path) : NULL_ARGUMENT(model ? model->context : NULL);
+}
+
+/* A ByteSink, so it may not use the Env. */
+static int append_bytes(void *data, const void *more, size_t size)
+{
+    Bytes *bytes = data;
+    if (size > bytes->capacity - bytes->size) {
+        size_t capacity = bytes->size + size + bytes->size / 2;
+        char *moved = realloc(bytes->at, capacity);
+        if (!moved)
+            return ENOMEM;
+        bytes->at = moved;
+        bytes->capacity = capacity;
+    }
+    if (size)
+        memcpy(bytes->at + bytes->size, more, size);
+    bytes->size += size;
+    return 0;
+}
+
+static void free_bytes(void *bytes)
+{
+    free(((Bytes *)bytes)->at);
+}
+
+Bytes *model_bytes(Arena *arena, Model *model, const WriteOptions *options)
+{
+    Bytes *bytes = NEW(arena, Bytes, 1);
+    arena_defer(arena, free_bytes, bytes);
+    write_model_stream(model, append_bytes, bytes, options);
+    return bytes;
+}
+
+static void save_bytes(onnxfold_model *model, Arena *scratch, void *result)
+{
+    WriteOptions options = write_options(model);
+    if (options.external_data || options.reuse_external_data)
+        env_fail(model->env, STATUS_BAD_ARGUMENT, "%s needs the output to be a file",
+                 options.external_data ? "--save-as-external-data" : "--reuse-external-data");
+    Bytes *bytes = model_bytes(scratch, model->model, &options);
+    model->saved_bytes = (int64_t)bytes->size;
+    *(Bytes *)result = *bytes;
+    bytes->at = NULL;
+}
+
+onnxfold_status onnxfold_save_bytes(onnxfold_model *model, void **bytes, size_t *size)
+{
+    if (!bytes || !size)
+        return NULL_ARGUMENT(model ? model->context : NULL);
+    Bytes result = {0};
+    onnxfold_status status = timed(model, "writing", save_bytes, &result);
+    *bytes = result.at;
+    *size = result.size;
+    return status;
+}
+
+void onnxfold_model_free(onnxfold_model *model)
+{
+    if (model)
+        env_free(model->env);
+    free(model);
+}
+
+void onnxfold_free(void *bytes)
+{
+    free(bytes);
+}
+
+onnxfold_status onnxfold_simplify_file(onnxfold_context *context, const char *input, const char *output)
+{
+    if (!output)
+        return NULL_ARGUMENT(context);
+    onnxfold_model *model;
+    onnxfold_status status = onnxfold_load_file(context, input, &model);
+    status = status ? status : onnxfold_optimize(model);
+    status = status ? status : onnxfold_save_file(model, output);
+    onnxfold_model_free(model);
+    return status;
+}
+
+onnxfold_status onnxfold_simplify_bytes(onnxfold_context *context, const void *input, size_t input_size, void **output,
+                                        size_t *output_size)
+{
+    if (!output || !output_size)
+        return NULL_ARGUMENT(context);
+    *output = NULL;
+    *output_size = 0;
+    onnxfold_model *model;
+    onnxfold_status status = onnxfold_load_bytes(context, input, input_size, &model);
+    status = status ? status : onnxfold_optimize(model);
+    status = status ? status : onnxfold_save_bytes(model, output, output_size);
+    onnxfold_model_free(model);
+    return status;
+}
