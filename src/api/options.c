@@ -90,11 +90,6 @@ static void set_switch(const Setting *setting)
     *(bool *)setting->field = setting->on;
 }
 
-static void set_count(const Setting *setting)
-{
-    *(int64_t *)setting->field = count_of(setting);
-}
-
 static void set_size(const Setting *setting)
 {
     *(int64_t *)setting->field = size_of(setting);
