@@ -7,7 +7,7 @@ enum {
     GROWTH_DIVISOR = 20,
     LARGEST_TENSOR_FACTOR = 4,
     WORK_PER_BYTE = 128,
-    REWRITES_PER_NODE = 256
+    REWRITES_PER_LINK = 64
 };
 
 static void make_opaque(Node *node, void *data)
@@ -78,6 +78,12 @@ static void set_budgets(Optimizer *optimizer)
     optimizer->report->size_limit = options->fold_all ? 0 : model->file_size + growth;
 }
 
+/* Far more than any graph needs, so that rules that undid each other would still end. */
+static void allow_rewrites(Node *node, void *cap)
+{
+    *(int64_t *)cap += REWRITES_PER_LINK * ((int64_t)node->input_count + node->output_count);
+}
+
 void optimize(Model *model, const Options *options, Report *report)
 {
     Arena *arena = arena_new(model->env);
@@ -101,7 +107,8 @@ void optimize(Model *model, const Options *options, Report *report)
     prepare_inputs(optimizer);
     set_budgets(optimizer);
     inline_functions(optimizer);
-    int64_t runaway = optimizer->rewrites + REWRITES_PER_NODE * (count_nodes(model->graph) + 64) + model->file_size;
+    int64_t runaway = optimizer->rewrites + REWRITES_PER_LINK * REWRITES_PER_LINK;
+    for_all_nodes(model->graph, allow_rewrites, &runaway);
     optimizer->rewrite_cap = min_int(optimizer->rewrite_cap, runaway);
     remove_dead_code(optimizer, model->graph);
     for (Stage stage = 0; stage < STAGE_COUNT; stage++)

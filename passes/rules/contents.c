@@ -197,12 +197,8 @@ static bool pick_directly(Rewriter *rw, Node *node)
 
 static bool is_simplest_form(const Node *node)
 {
-    if (node->kind != OP_CONCAT)
-        return node->kind == OP_SHAPE || (node->traits & MOVES && producer_of(node_input(node, 0), OP_SHAPE));
-    for (int i = 0; i < node->input_count; i++)
-        if (sole_producer(node_input(node, i), OP_CONCAT))
-            return false;
-    return true;
+    return node->kind == OP_CONCAT || node->kind == OP_SHAPE ||
+           (node->traits & MOVES && producer_of(node_input(node, 0), OP_SHAPE));
 }
 
 /* Where(Equal(list, -1), ones, list) and the like => a Concat of pieces that are at hand */

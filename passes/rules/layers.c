@@ -113,29 +113,64 @@ static Value *emit_layer(Rewriter *rw, const Node *layer, Value *weight, Value *
     return emit(rw, layer->kind, attributes, (int)max_int(layer->input_count, LAYER_BIAS + 1), inputs);
 }
 
+typedef struct Statistics {
+    Value *factor, *mean, *shift; /* it computes (x - mean) * factor + shift */
+} Statistics;
+
+static bool statistics_of(Rewriter *rw, const Node *norm, Statistics *statistics)
+{
+    ElementType type = working_type(norm);
+    Value *given[5];
+    for (int i = 1; i < 5; i++) {
+        given[i] = node_input(norm, i);
+        if (given[i]->kind != VALUE_CONSTANT || !dims_same(fact_dims(&given[i]->fact), DIMS(channels_of(norm))))
+            return false;
+        given[i] = emit_cast(rw, given[i], type);
+    }
+    Value *epsilon = emit_scalar(rw, type, attr_float(norm->attributes, "epsilon", 1e-5F));
+    Value *deviation = EMIT(rw, OP_SQRT, NO_ATTRIBUTES, EMIT(rw, OP_ADD, NO_ATTRIBUTES, given[4], epsilon));
+    *statistics = (Statistics){EMIT(rw, OP_DIV, NO_ATTRIBUTES, given[1], deviation), given[3], given[2]};
+    return isfinite(largest_magnitude(rw, statistics->factor));
+}
+
+static Value *normalized(Rewriter *rw, Value *x, Statistics statistics)
+{
+    Value *centred = EMIT(rw, OP_SUB, NO_ATTRIBUTES, x, statistics.mean);
+    return EMIT(rw, OP_ADD, NO_ATTRIBUTES, EMIT(rw, OP_MUL, NO_ATTRIBUTES, centred, statistics.factor),
+                statistics.shift);
+}
+
+/* BatchNormalization(x @ w), perhaps flattened between => x @ (w * s) + b, which can become a Gemm or lose its views */
+static bool fuse_batch_norm_into_product(Rewriter *rw, Node *node)
+{
+    const Fact *rows = &node_input(node, 0)->fact;
+    const Node *view = sole_producer(node_input(node, 0), OP_UNKNOWN);
+    const Node *product = is_view(view) ? sole_producer(node_input(view, 0), OP_UNKNOWN) : view;
+    Value *weight =
+        product && product->kind == OP_MATMUL && !reads_dequantized(product) ? node_input(product, 1) : NULL;
+    Statistics statistics;
+    if (rows->rank != 2 || rows->type != working_type(node) || !can_remake(rw, weight) || weight->fact.rank != 2 ||
+        !dim_same(weight->fact.dims[1], rows->dims[1]) || !statistics_of(rw, node, &statistics))
+        return false;
+    Value *bias = normalized(rw, emit_scalar(rw, rows->type, 0), statistics);
+    Value *scaled = EMIT(rw, OP_MATMUL, NO_ATTRIBUTES, node_input(product, 0),
+                         EMIT(rw, OP_MUL, NO_ATTRIBUTES, weight, statistics.factor));
+    return rewrite_to(rw, node, emit_view(rw, EMIT(rw, OP_ADD, NO_ATTRIBUTES, scaled, bias), fact_dims(rows)));
+}
+
 /* BatchNormalization(Layer(x, w, b)) => Layer(x, w * s, (b - mean) * s + shift), for s = scale / sqrt(var + epsilon) */
 static bool fuse_batch_norm(Rewriter *rw, Node *node)
 {
     const Node *layer = sole_producer(node_input(node, 0), OP_UNKNOWN);
-    if (!is_inference_batch_norm(node) || !is_layer(rw, layer))
+    Statistics statistics;
+    if (!is_inference_batch_norm(node))
         return false;
-    ElementType type = working_type(layer);
-    Value *given[5];
-    for (int i = 1; i < 5; i++) {
-        given[i] = node_input(node, i);
-        if (given[i]->kind != VALUE_CONSTANT || !dims_same(fact_dims(&given[i]->fact), DIMS(channels_of(layer))))
-            return false;
-    }
-    Value *epsilon = emit_scalar(rw, type, attr_float(node->attributes, "epsilon", 1e-5F));
-    Value *deviation =
-        EMIT(rw, OP_SQRT, NO_ATTRIBUTES, EMIT(rw, OP_ADD, NO_ATTRIBUTES, emit_cast(rw, given[4], type), epsilon));
-    Value *factor = EMIT(rw, OP_DIV, NO_ATTRIBUTES, emit_cast(rw, given[1], type), deviation);
-    if (!isfinite(largest_magnitude(rw, factor)))
+    if (!is_layer(rw, layer))
+        return fuse_batch_norm_into_product(rw, node);
+    if (!statistics_of(rw, node, &statistics))
         return false;
-    Value *centred = EMIT(rw, OP_SUB, NO_ATTRIBUTES, bias_of(rw, layer), emit_cast(rw, given[3], type));
-    Value *scaled = EMIT(rw, OP_MUL, NO_ATTRIBUTES, centred, factor);
-    Value *bias = EMIT(rw, OP_ADD, NO_ATTRIBUTES, scaled, emit_cast(rw, given[2], type));
-    return rewrite_to(rw, node, emit_layer(rw, layer, scaled_weight(rw, layer, OP_MUL, factor), bias));
+    Value *bias = normalized(rw, bias_of(rw, layer), statistics);
+    return rewrite_to(rw, node, emit_layer(rw, layer, scaled_weight(rw, layer, OP_MUL, statistics.factor), bias));
 }
 
 /* Layer(x, w, b) + k => Layer(x, w, b + k) */
@@ -162,7 +197,7 @@ static bool omit_zero_state(Rewriter *rw, Node *node)
 
 const Rule layer_rules[] = {
     {"fuse-batch-norm", LEVEL_DEFAULT, STAGE_FUSE, ON(OP_BATCH_NORMALIZATION), fuse_batch_norm,
-     "BatchNormalization goes into the Conv, ConvTranspose or Gemm before it."},
+     "BatchNormalization goes into the Conv, ConvTranspose, Gemm or MatMul before it."},
     {"fuse-bias", LEVEL_DEFAULT, STAGE_FUSE, ON(OP_ADD, OP_SUB), fuse_bias,
      "A per-channel sum goes into the bias of the Conv, ConvTranspose, Gemm or BatchNormalization before it."},
     {"omit-zero-state", LEVEL_DEFAULT, STAGE_FUSE, ON(OP_RNN, OP_GRU, OP_LSTM), omit_zero_state,

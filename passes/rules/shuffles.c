@@ -9,9 +9,17 @@ enum { MAX_ROWS = 1 << 16 };
 typedef struct Shuffle {
     Rewriter *rw;
     Region region;
+    bool small_list; /* single elements may move, and no axis stays out */
     Value *source;
     int leading, trailing; /* axes that no step touches */
 } Shuffle;
+
+/* Those are for the rules on contents. */
+static bool is_known_list(const Fact *fact)
+{
+    Dims contents = {fact->contents, fact->contents ? (int)fact_count(fact).offset : 0};
+    return fact->contents && dims_same(contents, contents);
+}
 
 static bool moves_rows(const Node *node)
 {
@@ -19,7 +27,7 @@ static bool moves_rows(const Node *node)
     for (int i = 1; fixed && i < node->input_count; i++)
         fixed = !node_input(node, i) || node_input(node, i)->kind == VALUE_CONSTANT;
     bool small = node->input_count <= MAX_REGION && node->output_count <= MAX_REGION;
-    return small && !node->outputs[0]->fact.contents && !reads_dequantized(node) &&
+    return small && !is_known_list(&node->outputs[0]->fact) && !reads_dequantized(node) &&
            (fixed || is_view(node) || is_transpose(node) || node->kind == OP_CONCAT || node->kind == OP_SPLIT);
 }
 
@@ -146,14 +154,16 @@ static Value *emit_shuffle(Shuffle *shuffle)
 {
     Rewriter *rw = shuffle->rw;
     const Fact *source = &shuffle->source->fact;
-    while (stays(shuffle, -1 - shuffle->trailing))
+    while (!shuffle->small_list && stays(shuffle, -1 - shuffle->trailing))
         shuffle->trailing++;
-    while (stays(shuffle, shuffle->leading))
+    while (!shuffle->small_list && stays(shuffle, shuffle->leading))
         shuffle->leading++;
     int end = source->rank - shuffle->trailing;
     bool needs_view = end - shuffle->leading != 1;
-    if (shuffle->region.count <= 1 + needs_view ||
-        dim_at_most(dims_product(dims_between(source, end, source->rank)), dim_of(1)))
+    bool worthwhile = shuffle->small_list
+                          ? dim_at_most(fact_count(source), dim_of(MAX_CONTENTS))
+                          : !dim_at_most(dims_product(dims_between(source, end, source->rank)), dim_of(1));
+    if (shuffle->region.count <= 1 + needs_view || !worthwhile)
         return NULL;
     const Tensor *positions = final_positions(shuffle);
     if (!positions || !affords(rw, tensor_file_size(positions)))
@@ -168,8 +178,7 @@ static Value *emit_shuffle(Shuffle *shuffle)
                 rows ? emit_constant(rw, tensor_view(rw->arena, positions, moved)) : NULL);
 }
 
-/* Moves of whole rows of one tensor => Gather */
-static bool moves_to_gather(Rewriter *rw, Node *node)
+static bool gather_moves(Rewriter *rw, Node *node, bool small_list)
 {
     Region region = {{node}, 1};
     if (!moves_rows(node))
@@ -177,7 +186,7 @@ static bool moves_to_gather(Rewriter *rw, Node *node)
     while (region_grow(&region, moves_rows))
         continue;
     for (; region.count > 1; region.count--) {
-        Shuffle shuffle = {rw, region};
+        Shuffle shuffle = {rw, region, small_list};
         Value *gathered = find_source(&shuffle) ? emit_shuffle(&shuffle) : NULL;
         if (same_shape(gathered, node->outputs[0]))
             return rewrite_to(rw, node, gathered);
@@ -185,7 +194,23 @@ static bool moves_to_gather(Rewriter *rw, Node *node)
     return false;
 }
 
+/* Moves of whole rows of one tensor => Gather */
+static bool moves_to_gather(Rewriter *rw, Node *node)
+{
+    return gather_moves(rw, node, false);
+}
+
+/* Reshape(Transpose(Slice(Reshape(pads)))), as PyTorch orders a Pad's amounts => Gather(pads) */
+static bool reorder_list(Rewriter *rw, Node *node)
+{
+    const Fact *list = &node->outputs[0]->fact;
+    return list->type == TYPE_INT64 && list->rank == 1 && dim_at_most(list->dims[0], dim_of(MAX_CONTENTS)) &&
+           gather_moves(rw, node, true);
+}
+
 const Rule shuffle_rules[] = {
+    {"reorder-list", LEVEL_EXACT, STAGE_FINISH, ON(OP_RESHAPE, OP_SQUEEZE, OP_CONCAT), reorder_list,
+     "A chain of moves within a short list of integers becomes one Gather."},
     {"moves-to-gather", LEVEL_AGGRESSIVE, STAGE_FINISH, ON(OP_RESHAPE, OP_FLATTEN, OP_TRANSPOSE, OP_CONCAT),
      moves_to_gather, "Rolls, window partitions and channel shuffles of whole rows become one Gather."},
     {0},
