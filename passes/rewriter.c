@@ -1,6 +1,7 @@
 #include "passes/rewriter.h"
 
 #include "passes/optimizer.h"
+#include "src/tensor/compare.h"
 
 #include <math.h>
 
@@ -75,12 +76,7 @@ double largest_magnitude(Rewriter *rw, const Value *value)
     if (!value || !value->fact.constant)
         return INFINITY;
     ArenaMark mark = arena_mark(rw->arena);
-    const Tensor *tensor = tensor_load(rw->arena, value->fact.constant);
-    double largest = 0;
-    for (int64_t i = 0; i < tensor->count; i++) {
-        double magnitude = fabs(tensor_real(tensor, i));
-        largest = isnan(magnitude) ? INFINITY : magnitude > largest ? magnitude : largest;
-    }
+    double largest = tensor_largest_magnitude(tensor_load(rw->arena, value->fact.constant));
     arena_rewind(rw->arena, mark);
     return largest;
 }

@@ -84,22 +84,80 @@ static Tensor *from_typed_field(Reader *reader, const TensorProto *proto, Elemen
     }
 }
 
-static bool field_suits(ElementType field, ElementType type)
+static bool always_same(const Recipe *a, const Recipe *b)
 {
-    return field == TYPE_UNKNOWN || field == type || type == (field == TYPE_FLOAT ? TYPE_COMPLEX64 : TYPE_COMPLEX128);
+    (void)a;
+    (void)b;
+    return true;
+}
+
+/* Inputs: the bytes of a packed int32_data, and the element type and count. Only a varint's low 16 bits matter. */
+static Tensor *decode_varints(Arena *arena, const Recipe *recipe)
+{
+    const Tensor *encoded = tensor_load(arena, recipe->inputs[0]);
+    Tensor *tensor =
+        tensor_new(arena, (ElementType)tensor_int(recipe->inputs[1], 0), INTS(tensor_int(recipe->inputs[1], 1)));
+    const uint8_t *bytes = encoded->data;
+    bool wide = element_width(tensor->type) == sizeof(uint16_t);
+    int64_t done = 0;
+    uint32_t entry = 0;
+    /* Without a branch on the data, which would be mispredicted half the time. */
+    for (int64_t at = 0, shift = 0; at < encoded->count && done < tensor->count; at++) {
+        uint32_t more = bytes[at] >> 7;
+        entry |= (uint32_t)(bytes[at] & 0x7f) << shift;
+        if (wide)
+            ((uint16_t *)tensor->data)[done] = (uint16_t)entry;
+        else
+            ((uint8_t *)tensor->data)[done] = (uint8_t)entry;
+        done += !more;
+        entry &= -more;
+        shift = min_int(shift + 7, 21) & -(int64_t)more;
+    }
+    if (done < tensor->count)
+        env_fail(arena->env, STATUS_IO, "the model's file changed while it was being read");
+    return tensor;
+}
+
+static uint64_t count_varints(Arena *arena, const Tensor *encoded)
+{
+    ArenaMark mark = arena_mark(arena);
+    const uint8_t *bytes = tensor_load(arena, encoded)->data;
+    uint64_t count = 0;
+    int64_t at = 0;
+    for (uint64_t word; at + 8 <= encoded->count; at += 8) {
+        memcpy(&word, bytes + at, sizeof word);
+        count += (~word >> 7 & UINT64_MAX / 255) * (UINT64_MAX / 255) >> 56; /* the bytes without their top bit */
+    }
+    for (; at < encoded->count; at++)
+        count += bytes[at] < 0x80;
+    arena_rewind(arena, mark);
+    return count;
+}
+
+/* Small tensors are always in memory. */
+static Tensor *promise(Reader *reader, ElementType type, Ints dims, const Recipe *recipe)
+{
+    Tensor *tensor = tensor_deferred(reader->model->arena, type, dims, recipe);
+    return tensor_file_size(tensor) <= SMALL_TENSOR_BYTES ? tensor_load(reader->model->arena, tensor) : tensor;
+}
+
+static Tensor *from_varints(Reader *reader, const TensorProto *proto, ElementType type, int64_t count, Extent extent)
+{
+    Tensor *inputs[] = {
+        tensor_in_source(reader->scratch, TYPE_UINT8, INTS((int64_t)extent.size), extent.source, extent.offset),
+        tensor_of_ints(reader->scratch, TYPE_INT64, INTS(2), INTS(type, count).at)};
+    require_amount(reader, proto, count_varints(reader->scratch, inputs[0]), count, "values");
+    return promise(reader, type, dims_of(proto),
+                   &(Recipe){decode_varints, always_same, sizeof(Recipe), 0, COUNT_OF(inputs), inputs});
 }
 
 /* Where the data lies, if the message does not hold it. */
-static Extent extent_of(Reader *reader, const TensorProto *proto, ElementType type, int64_t size)
+static Extent extent_of(Reader *reader, const TensorProto *proto, int64_t size)
 {
     if (proto->data_location == LOCATION_EXTERNAL)
         return locate_external(reader, proto, size);
-    if (!proto->has_handle)
-        return (Extent){0};
-    const Payload *payload = &reader->payloads.at[proto->handle];
-    if (!field_suits(payload->type, type))
-        bad_model(reader, "the tensor %s has its data in a field of another type", name_of(proto));
-    return (Extent){reader->file->source, payload->offset, payload->size};
+    const Payload *payload = proto->has_handle ? &reader->payloads.at[proto->handle] : NULL;
+    return payload ? (Extent){reader->file->source, payload->offset, payload->size} : (Extent){0};
 }
 
 static Tensor *decode(Reader *reader, const TensorProto *proto)
@@ -109,10 +167,12 @@ static Tensor *decode(Reader *reader, const TensorProto *proto)
     if (!shape_count(dims_of(proto), &count))
         bad_model(reader, "the tensor %s has a dimension that is negative or too large", name_of(proto));
     ElementType type = proto->segment ? TYPE_UNKNOWN : element_type_of(proto->data_type);
-    Extent extent = extent_of(reader, proto, type, type ? packed_size(type, count) : -1);
+    Extent extent = extent_of(reader, proto, type ? packed_size(type, count) : -1);
     if (type == TYPE_UNKNOWN)
         return extent.source ? tensor_in_source(arena, type, INTS((int64_t)extent.size), extent.source, extent.offset)
                              : NULL;
+    if (extent.source == reader->file->source && reader->payloads.at[proto->handle].varints)
+        return from_varints(reader, proto, type, count, extent);
     if (!extent.source && proto->raw_data.len == 0)
         return from_typed_field(reader, proto, type, count);
     if (type == TYPE_STRING)
@@ -151,13 +211,6 @@ static Tensor *make_dense(Arena *arena, const Recipe *recipe)
     return dense;
 }
 
-static bool always_same(const Recipe *a, const Recipe *b)
-{
-    (void)a;
-    (void)b;
-    return true;
-}
-
 /* Indices are flat positions, or one row of coordinates for each value. */
 static Tensor *flat_positions(Reader *reader, const Tensor *indices, Ints dims, int64_t values)
 {
@@ -189,6 +242,5 @@ Tensor *read_sparse_tensor(Reader *reader, const SparseTensorProto *proto)
     Tensor *inputs[] = {values, flat_positions(reader, indices, dims, values->count),
                         tensor_of_ints(reader->scratch, TYPE_INT64, INTS(dims.count), dims.at)};
     Recipe recipe = {make_dense, always_same, sizeof recipe, 0, COUNT_OF(inputs), inputs};
-    Tensor *dense = tensor_deferred(reader->model->arena, values->type, dims, &recipe);
-    return packed_size(values->type, count) <= SMALL_TENSOR_BYTES ? tensor_load(reader->model->arena, dense) : dense;
+    return promise(reader, values->type, dims, &recipe);
 }

@@ -7,7 +7,7 @@
 
 enum { MAX_NESTING = 100, WINDOW_SIZE = 1 << 15, PADDED_LENGTH = 5 };
 enum { WIRE_VARINT = 0, WIRE_64_BITS = 1, WIRE_SIZED = 2, WIRE_32_BITS = 5 };
-enum { FLOAT_DATA = 4, RAW_DATA = 9, DOUBLE_DATA = 10, HANDLE = (1 << 29) - 1 };
+enum { DATA_TYPE = 2, FLOAT_DATA = 4, INT32_DATA = 5, RAW_DATA = 9, DOUBLE_DATA = 10, HANDLE = (1 << 29) - 1 };
 
 typedef struct Scanner {
     Env *env;
@@ -143,30 +143,42 @@ static void copy_field(Scanner *scanner, const Field *field, const ProtobufCFiel
                  field->start);
 }
 
+static bool field_suits(uint32_t number, ElementType type)
+{
+    if (number == INT32_DATA)
+        return type != TYPE_UNKNOWN && type != TYPE_BOOL &&
+               (element_info(type)->bits == 8 || element_info(type)->bits == 16);
+    return number == RAW_DATA || type == (number == FLOAT_DATA ? TYPE_FLOAT : TYPE_DOUBLE);
+}
+
 /* The one field with a tensor's data, if it is large and can be used as it lies. Otherwise its number is 0. */
 static Field find_payload(Scanner *scanner, const Field *tensor)
 {
     Field found = {0};
+    ElementType type = TYPE_UNKNOWN;
     for (uint64_t at = tensor->body; at < tensor->end && tensor->end - tensor->body > SMALL_TENSOR_BYTES;) {
         Field field = read_field(scanner, at, tensor->end);
+        if (field.number == DATA_TYPE && field.wire_type == WIRE_VARINT) {
+            read_varint(scanner, &at, field.end); /* the tag */
+            type = element_type_of((int32_t)read_varint(scanner, &at, field.end));
+        }
         at = field.end;
-        if (field.number != RAW_DATA && field.number != FLOAT_DATA && field.number != DOUBLE_DATA)
+        if (field.number != RAW_DATA && field.number != FLOAT_DATA && field.number != DOUBLE_DATA &&
+            field.number != INT32_DATA)
             continue;
         if (found.number || field.wire_type != WIRE_SIZED || field.end - field.body <= SMALL_TENSOR_BYTES)
             return (Field){0};
         found = field;
     }
-    return found;
+    return field_suits(found.number, type) ? found : (Field){0};
 }
 
 static void leave_behind(Scanner *scanner, const Field *field)
 {
-    ElementType type = field->number == FLOAT_DATA    ? TYPE_FLOAT
-                       : field->number == DOUBLE_DATA ? TYPE_DOUBLE
-                                                      : TYPE_UNKNOWN;
     put_varint(scanner, (uint64_t)HANDLE << 3 | WIRE_VARINT);
     put_varint(scanner, scanner->payloads->count);
-    VEC_PUSH(scanner->env->lasting, scanner->payloads, ((Payload){field->body, field->end - field->body, type}));
+    Payload payload = {field->body, field->end - field->body, field->number == INT32_DATA};
+    VEC_PUSH(scanner->env->lasting, scanner->payloads, payload);
 }
 
 static void scan_message(Scanner *scanner, const ProtobufCMessageDescriptor *type, const Field *parts, size_t count,

@@ -10,7 +10,7 @@
 /* A tensor's data that was left in the file. */
 typedef struct Payload {
     uint64_t offset, size;
-    ElementType type; /* TYPE_FLOAT or TYPE_DOUBLE for those typed fields; TYPE_UNKNOWN for raw_data */
+    bool varints; /* one for each element; otherwise the bytes are as in raw_data */
 } Payload;
 
 typedef VEC(Payload) Payloads;

@@ -5,7 +5,8 @@
 #include <pthread.h>
 #include <string.h>
 
-/* Measured: pieces that fit the cache copy faster than copy_file_range, or than writing from a mapping. */
+/* Measured: pieces that fit the cache copy faster than copy_file_range, or than writing from a mapping or a
+ * whole tensor at once. */
 enum { PIECE_SIZE = 1 << 18, BACKGROUND_FROM = 1 << 20 };
 
 struct Stream {
@@ -48,11 +49,16 @@ Stream *stream_open(Arena *arena, const char *label, ByteSink *sink, void *data)
     return stream;
 }
 
+static void send_in_pieces(Stream *stream, const uint8_t *bytes, size_t size)
+{
+    for (size_t done = 0; done < size && !stream->error; done += PIECE_SIZE)
+        stream->error = stream->sink(stream->data, bytes + done, size - done < PIECE_SIZE ? size - done : PIECE_SIZE);
+}
+
 static void send(Stream *stream, const void *bytes, size_t size)
 {
     join(stream);
-    if (!stream->error && size)
-        stream->error = stream->sink(stream->data, bytes, size);
+    send_in_pieces(stream, bytes, size);
     if (stream->error)
         env_fail_errno(stream->env, stream->error, "cannot write %s", stream->label);
     env_poll(stream->env);
@@ -94,7 +100,7 @@ void stream_pad_to(Stream *stream, int64_t offset)
 static void *write_in_flight(void *data)
 {
     Stream *stream = data;
-    stream->error = stream->sink(stream->data, stream->in_flight->data, stream->in_flight_size);
+    send_in_pieces(stream, stream->in_flight->data, stream->in_flight_size);
     return NULL;
 }
 

@@ -16,15 +16,20 @@ static void list_tensor(Writer *writer, TensorProto *proto, const Tensor *tensor
     VEC_PUSH(writer->arena, &writer->tensors, ((Stored){proto, tensor, tensor_file_size(tensor), -1, was_inline}));
 }
 
+static bool holds_its_data(const TensorProto *proto)
+{
+    return proto->data_location != LOCATION_EXTERNAL &&
+           (proto->raw_data.len || proto->n_float_data || proto->n_double_data || proto->n_int32_data ||
+            proto->n_int64_data || proto->n_uint64_data);
+}
+
 static void list_recorded_tensor(TensorProto *proto, void *data)
 {
     Writer *writer = data;
     const Tensor *tensor = ((const ModelFile *)writer->model->record)->tensors.at[proto->handle];
     proto->has_handle = false;
     if (tensor && tensor->type != TYPE_STRING)
-        list_tensor(writer, proto, tensor,
-                    tensor->data && proto->data_location != LOCATION_EXTERNAL &&
-                        tensor_file_size(tensor) <= SMALL_TENSOR_BYTES);
+        list_tensor(writer, proto, tensor, holds_its_data(proto));
 }
 
 static void *carry_over(Builder *builder, const void *record)

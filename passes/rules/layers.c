@@ -77,8 +77,9 @@ Value *scaled_weight(Rewriter *rw, const Node *layer, OpKind kind, Value *factor
     Value *scaled = emit_cast(rw, wide, weight->fact.type);
     if (!scaled || !scaled->fact.constant)
         return NULL;
-    double largest = weight->fact.type == TYPE_FLOAT16 ? largest_magnitude(rw, scaled) : 1;
-    return largest >= LEAST_HALF_WEIGHT && isfinite(largest) ? scaled : NULL;
+    double largest =
+        weight->fact.type == TYPE_FLOAT16 ? largest_magnitude(rw, weight) * largest_magnitude(rw, factor) : 1;
+    return largest >= LEAST_HALF_WEIGHT && largest <= real_max(TYPE_FLOAT16) ? scaled : NULL;
 }
 
 static ElementType working_type(const Node *layer)

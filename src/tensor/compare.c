@@ -3,6 +3,7 @@
 #include "src/base/checked.h"
 #include "src/base/table.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { PIECE = 8192, PREFIX = 256 }; /* elements; multiples of 8, so that pieces of packed types start on a byte */
@@ -141,4 +142,35 @@ Tensor *tensor_uniform_element(Arena *arena, const Tensor *tensor)
     Tensor *element = tensor_new(arena, tensor->type, NO_INTS);
     memcpy(element->data, first, width);
     return element;
+}
+
+/* Without their signs, 16-bit reals are ordered as their bits are. The fixed run is for the vectoriser. */
+static uint16_t largest_half_bits(const uint16_t *halves, int64_t count)
+{
+    enum { RUN = 64, MAGNITUDE = 0x7fff };
+    int16_t largest[RUN] = {0};
+    int64_t at = 0;
+    for (; at + RUN <= count; at += RUN)
+        for (int i = 0; i < RUN; i++)
+            largest[i] =
+                (int16_t)(halves[at + i] & MAGNITUDE) > largest[i] ? (int16_t)(halves[at + i] & MAGNITUDE) : largest[i];
+    int64_t overall = 0;
+    for (int i = 0; i < RUN; i++)
+        overall = max_int(max_int(overall, largest[i]), at + i < count ? halves[at + i] & MAGNITUDE : 0);
+    return (uint16_t)overall;
+}
+
+double tensor_largest_magnitude(const Tensor *tensor)
+{
+    double largest = 0;
+    if (is_real(tensor->type) && element_width(tensor->type) == sizeof(uint16_t)) {
+        uint16_t bits = largest_half_bits(tensor->data, tensor->count);
+        load_reals(tensor->type, &bits, 1, 1, &largest);
+        return isnan(largest) ? INFINITY : largest;
+    }
+    for (int64_t i = 0; i < tensor->count; i++) {
+        double magnitude = fabs(tensor_real(tensor, i));
+        largest = isnan(magnitude) ? INFINITY : magnitude > largest ? magnitude : largest;
+    }
+    return largest;
 }

@@ -11,5 +11,7 @@ bool tensor_equal(const Tensor *a, const Tensor *b);
 
 /* A scalar holding the one value that all elements have, or NULL. NULL too for a tensor that is empty or deferred. */
 Tensor *tensor_uniform_element(Arena *arena, const Tensor *tensor);
+/* Of a numeric tensor in memory; infinity if it holds a NaN. */
+double tensor_largest_magnitude(const Tensor *tensor);
 
 #endif
