@@ -102,6 +102,20 @@ void inline_functions(Optimizer *optimizer)
     inline_graph(&(Inliner){optimizer, FREE_NODES + NODES_PER_NODE * nodes}, model->graph);
 }
 
+void inline_all_functions(Model *model, const Options *options, Report *report)
+{
+    Arena *arena = arena_new(model->env);
+    Optimizer *optimizer = NEW(arena, Optimizer, 1);
+    optimizer->model = model;
+    optimizer->options = options;
+    optimizer->report = report ? report : NEW(arena, Report, 1);
+    optimizer->arena = optimizer->scratch = arena;
+    optimizer->rule_table[PASS_INLINE_FUNCTIONS] = rule_at(PASS_INLINE_FUNCTIONS);
+    optimizer->rewrite_cap = INT64_MAX;
+    inline_functions(optimizer);
+    arena_free(arena);
+}
+
 static void keep_callee(Node *node, void *unused)
 {
     if (node->callee && node->callee->dropped) {

@@ -75,6 +75,9 @@ typedef struct Report {
     int64_t size_limit;            /* that the written model should keep to; 0 for none */
 } Report;
 
+/* The first pass alone, for those who look at the graph before optimizing it. `report` may be NULL. */
+void inline_all_functions(Model *model, const Options *options, Report *report);
+
 void optimize(Model *model, const Options *options, Report *report);
 
 #endif

@@ -75,6 +75,10 @@ void run_job(onnxfold_model *model, Arena *scratch, void *unused);
 /* Notes the nodes as they are before any change. */
 void record_loaded_nodes(onnxfold_model *model);
 void write_graph_diff(Text *text, const onnxfold_model *model);
+void write_explanation(Text *text, const onnxfold_model *model);
+void write_values(Text *text, const onnxfold_model *model);
+/* As fact_text, with "?" for a dimension that has no name or short formula. */
+const char *shape_text(Arena *arena, const Fact *fact);
 /* "Conv", "com.microsoft.Gelu" */
 const char *operator_label(Arena *arena, const Node *node);
 

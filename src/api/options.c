@@ -4,6 +4,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <locale.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -42,22 +43,17 @@ static int64_t count_of(const Setting *setting)
     return count;
 }
 
-/* The number at the start of the text, with a point whatever the host program's locale. NaN if there is none. */
-static double leading_number(const char *text, const char **rest)
+double leading_number(const char *text, const char **rest)
 {
-    double number = 0, scale = 1;
-    int digits = 0;
-    for (bool fraction = false; isdigit((unsigned char)*text) || (*text == '.' && !fraction); text++) {
-        fraction |= *text == '.';
-        digits += *text != '.';
-        number = *text == '.' ? number : number * 10 + (*text - '0');
-        scale *= fraction && *text != '.' ? 10 : 1;
-    }
-    char *end = (char *)text;
-    bool exponent = tolower((unsigned char)*text) == 'e' && text[1];
-    double power = exponent ? pow(10, (double)strtol(text + 1, &end, 10)) : 1;
+    locale_t plain = newlocale(LC_NUMERIC_MASK, "C", (locale_t)0);
+    locale_t hosts = uselocale(plain);
+    char *end;
+    double number = strtod(text, &end);
+    uselocale(hosts);
+    if (plain)
+        freelocale(plain);
     *rest = end;
-    return digits ? number / scale * power : NAN;
+    return end == text ? NAN : number;
 }
 
 /* "1024", "10MB", "10m", "1.5 GiB" */
@@ -70,7 +66,8 @@ static int64_t size_of(const Setting *setting)
     const char *power = *unit ? strchr(units, tolower((unsigned char)*unit)) : NULL;
     size = power ? ldexp(size, 10 * (int)(power - units + 1)) : size;
     unit += power != NULL;
-    if (!(size < 0x1p62) || (*unit && strcasecmp(unit, "b") != 0 && !(power && strcasecmp(unit, "ib") == 0)))
+    if (!(size >= 0 && size < 0x1p62) ||
+        (*unit && strcasecmp(unit, "b") != 0 && !(power && strcasecmp(unit, "ib") == 0)))
         reject(setting, "a size such as 4096, 100KB or 1.5GB");
     return (int64_t)ceil(size);
 }
@@ -106,7 +103,7 @@ static void set_tolerance(const Setting *setting)
 {
     const char *rest;
     double tolerance = leading_number(setting->value, &rest);
-    if (*rest || !isfinite(tolerance))
+    if (*rest || !isfinite(tolerance) || tolerance < 0)
         reject(setting, "a number such as 0.001 or 1e-3");
     *(double *)setting->field = tolerance;
 }

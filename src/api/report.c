@@ -170,13 +170,14 @@ static void write_summary(Text *text, const onnxfold_model *model)
     text_line(text, "%-*s %21.3f s", width + 2, "time", model->seconds);
 }
 
-/* As fact_text, without the numbers of symbols that have no name. */
-static const char *shape_text(Arena *arena, const Fact *fact)
+const char *shape_text(Arena *arena, const Fact *fact)
 {
     Fact shown = fact_without_values(arena, fact);
-    shown = fact_copy(arena, &shown);
-    for (int axis = 0; axis < shown.rank; axis++)
-        shown.dims[axis] = dim_is_nameable(shown.dims[axis]) ? shown.dims[axis] : dim_unknown();
+    for (int axis = 0; axis < shown.rank; axis++) {
+        Dim dim = shown.dims[axis];
+        if (!dim_is_nameable(dim) || strlen(dim_text(arena, dim)) > WIDEST_COLUMN)
+            shown.dims[axis] = dim_unknown();
+    }
     return fact_text(arena, &shown);
 }
 
@@ -278,9 +279,8 @@ typedef struct TextRequest {
 static void make_text(onnxfold_model *model, Arena *scratch, void *data)
 {
     static void (*const writers[])(Text *, const onnxfold_model *) = {
-        [ONNXFOLD_TEXT_SUMMARY] = write_summary,
-        [ONNXFOLD_TEXT_DESCRIPTION] = write_description,
-        [ONNXFOLD_TEXT_EXPLANATION] = write_summary,
+        [ONNXFOLD_TEXT_SUMMARY] = write_summary,         [ONNXFOLD_TEXT_DESCRIPTION] = write_description,
+        [ONNXFOLD_TEXT_EXPLANATION] = write_explanation, [ONNXFOLD_TEXT_VALUES] = write_values,
         [ONNXFOLD_TEXT_GRAPH_DIFF] = write_graph_diff,
     };
     const TextRequest *request = data;

@@ -43,5 +43,7 @@ void skip_all_rules(Options *options);
 
 /* A whole decimal number that is not negative. */
 bool parse_count(const char *text, int64_t *count);
+/* The number at the start of the text, with a point whatever the host program's locale. NaN if there is none. */
+double leading_number(const char *text, const char **rest);
 
 #endif

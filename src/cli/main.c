@@ -1,67 +1,226 @@
-#include "onnxfold.h"
+#include "src/cli/cli.h"
 
+#include <errno.h>
+#include <inttypes.h>
 #include <signal.h>
-#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-static volatile sig_atomic_t caught;
+static volatile sig_atomic_t caught_signal;
 
 static void catch_signal(int number)
 {
-    caught = number;
+    caught_signal = number;
 }
 
 static int was_signalled(void *unused)
 {
     (void)unused;
-    return caught;
+    return caught_signal;
 }
 
-static void print_log(void *unused, onnxfold_log_level level, const char *text)
+/* Until there are files to clean up, a signal simply ends the process. One that is ignored, as under nohup, stays so.
+ */
+static void defer_signals(onnxfold_context *context)
 {
-    (void)unused;
-    (void)level;
-    puts(text);
+    static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
+    for (size_t i = 0; i < sizeof signals / sizeof *signals; i++) {
+        struct sigaction old;
+        if (sigaction(signals[i], NULL, &old) == 0 && old.sa_handler != SIG_IGN)
+            sigaction(signals[i], &(struct sigaction){.sa_handler = catch_signal}, NULL);
+    }
+    onnxfold_on_cancel(context, was_signalled, NULL);
+}
+
+static bool is_dash(const char *path)
+{
+    return path && strcmp(path, "-") == 0;
+}
+
+typedef struct Input {
+    onnxfold_model *model;
+    char *bytes; /* of standard input */
+} Input;
+
+static Exit load_standard_input(onnxfold_context *context, Input *input)
+{
+    if (isatty(STDIN_FILENO))
+        return complain(EXIT_USAGE, "standard input is a terminal, not a model");
+    size_t size = 0;
+    for (size_t capacity = 1 << 20; !feof(stdin); capacity *= 2) {
+        char *moved = size <= INT32_MAX ? realloc(input->bytes, capacity) : NULL;
+        if (!moved)
+            return complain(EXIT_FAILED, "standard input: %s", size <= INT32_MAX ? "out of memory" : "over 2 GiB");
+        input->bytes = moved;
+        size += fread(moved + size, 1, capacity - size, stdin);
+        if (ferror(stdin))
+            return complain(EXIT_FAILED, "cannot read standard input: %s", strerror(errno));
+    }
+    if (onnxfold_load_bytes(context, input->bytes, size, &input->model) != ONNXFOLD_OK)
+        return complain(EXIT_FAILED, "standard input: %s", onnxfold_error(context));
+    return EXIT_DONE;
+}
+
+static Exit load(onnxfold_context *context, const char *path, Input *input)
+{
+    return is_dash(path) ? load_standard_input(context, input)
+                         : exit_for(context, onnxfold_load_file(context, path, &input->model));
+}
+
+static Exit show(onnxfold_context *context, onnxfold_model *model, onnxfold_text_kind kind, FILE *stream)
+{
+    const char *text;
+    Exit exit = exit_for(context, onnxfold_text(model, kind, &text));
+    print_text(stream, text);
+    return exit;
+}
+
+static Exit save(onnxfold_context *context, onnxfold_model *model, const char *output)
+{
+    if (!is_dash(output))
+        return exit_for(context, onnxfold_save_file(model, output));
+    void *bytes;
+    size_t size;
+    Exit exit = exit_for(context, onnxfold_save_bytes(model, &bytes, &size));
+    if (!exit && (fwrite(bytes, 1, size, stdout) != size || fflush(stdout) != 0))
+        exit = complain(EXIT_FAILED, "cannot write standard output: %s", strerror(errno));
+    onnxfold_free(bytes);
+    return exit;
+}
+
+static Exit write_files(onnxfold_context *context, onnxfold_model *model, const Request *request)
+{
+    SideFile depfile, report = {0};
+    const onnxfold_row *rows = NULL;
+    size_t row_count = 0;
+    defer_signals(context);
+    Exit exit = side_file_open(&depfile, request->depfile, model, request->output);
+    exit = exit ? exit : side_file_open(&report, request->report, model, request->output);
+    exit = exit ? exit : write_depfile(&depfile, model, request->output);
+    exit = exit || !request->output ? exit : save(context, model, request->output);
+    exit = exit || !request->report ? exit : exit_for(context, onnxfold_rows(model, &rows, &row_count));
+    exit = exit ? exit : write_report(&report, rows, row_count);
+    return side_file_close(&report, side_file_close(&depfile, exit));
+}
+
+static Exit simplify(onnxfold_context *context, const Request *request, Input *input)
+{
+    bool piped = is_dash(request->output) || is_dash(request->report) || is_dash(request->depfile);
+    Terminal terminal = {piped ? stderr : stdout, request->quiet};
+    if (is_dash(request->output) && isatty(STDOUT_FILENO))
+        return complain(EXIT_USAGE, "standard output is a terminal, which is no place for a model");
+    Exit exit = load(context, request->paths[0], input);
+    if (exit)
+        return exit;
+    if (!request->output && !request->has_options && !request->report)
+        return request->quiet ? EXIT_DONE : show(context, input->model, ONNXFOLD_TEXT_DESCRIPTION, stdout);
+    terminal_attach(&terminal, context);
+    exit = exit_for(context, onnxfold_optimize(input->model));
+    exit = exit ? exit : write_files(context, input->model, request);
+    if (!exit && !request->quiet)
+        exit = show(context, input->model, ONNXFOLD_TEXT_SUMMARY, terminal.reports);
+    onnxfold_on_log(context, NULL, NULL);
+    return exit;
+}
+
+typedef struct Column {
+    const onnxfold_row *at, *end;
+} Column;
+
+/* Operators come sorted, so the columns are merged. NULL when all are at their end. */
+static const char *next_operator(Column *columns, int count)
+{
+    const char *least = NULL;
+    for (Column *column = columns; column < columns + count; column++) {
+        while (column->at < column->end && strcmp(column->at->section, "operator") != 0)
+            column->at++;
+        if (column->at < column->end && (!least || strcmp(column->at->name, least) < 0))
+            least = column->at->name;
+    }
+    return least;
+}
+
+static Exit compare(onnxfold_context *context, const Input *inputs, int count)
+{
+    Column *columns = calloc((size_t)count, sizeof *columns);
+    if (!columns)
+        return complain(EXIT_FAILED, "out of memory");
+    Exit exit = EXIT_DONE;
+    print_text(stdout, "\noperators of each model, in that order");
+    for (int i = 0; !exit && i < count; i++) {
+        size_t rows;
+        exit = exit_for(context, onnxfold_rows(inputs[i].model, &columns[i].at, &rows));
+        columns[i].end = exit ? NULL : columns[i].at + rows;
+    }
+    for (const char *name; !exit && (name = next_operator(columns, count)); putchar('\n')) {
+        printf("  %-28s", name);
+        for (Column *column = columns; column < columns + count; column++)
+            printf(" %8" PRId64,
+                   column->at < column->end && !strcmp(column->at->name, name) ? column->at++->before : 0);
+    }
+    free(columns);
+    return exit;
+}
+
+static Exit inspect(onnxfold_context *context, const Request *request, Input *inputs)
+{
+    onnxfold_text_kind kind = request->action == ACTION_INSPECT ? ONNXFOLD_TEXT_DESCRIPTION : ONNXFOLD_TEXT_VALUES;
+    Exit exit = EXIT_DONE;
+    for (int i = 0; !exit && i < request->path_count; i++)
+        exit = load(context, request->paths[i], &inputs[i]);
+    for (int i = 0; !exit && i < request->path_count; i++) {
+        print_text(stdout, i ? "\n" : "");
+        exit = show(context, inputs[i].model, kind, stdout);
+    }
+    return exit || request->path_count < 2 ? exit : compare(context, inputs, request->path_count);
+}
+
+static Exit work_on_models(onnxfold_context *context, const Request *request)
+{
+    Input *inputs = calloc((size_t)request->path_count, sizeof *inputs);
+    if (!inputs)
+        return complain(EXIT_FAILED, "out of memory");
+    Exit exit = (request->action == ACTION_SIMPLIFY ? simplify : inspect)(context, request, inputs);
+    clear_progress();
+    for (int i = 0; i < request->path_count; i++) {
+        onnxfold_model_free(inputs[i].model);
+        free(inputs[i].bytes);
+    }
+    free(inputs);
+    return exit;
+}
+
+static Exit act(onnxfold_context *context, const Request *request)
+{
+    if (request->action <= ACTION_LIST_VALUES)
+        return work_on_models(context, request);
+    if (request->action == ACTION_HELP)
+        print_help();
+    else if (request->action == ACTION_VERSION)
+        printf("onnxfold %s\n", onnxfold_version());
+    else
+        print_rules(request->action);
+    return EXIT_DONE;
 }
 
 int main(int argc, char **argv)
 {
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
     onnxfold_context *context = onnxfold_context_new();
-    const char *paths[2];
-    int count = 0;
-    onnxfold_status status = context ? ONNXFOLD_OK : ONNXFOLD_NO_MEMORY;
-    for (int i = 1; i < argc && !status; i++) {
-        if (strncmp(argv[i], "--", 2) != 0) {
-            paths[count++ % 2] = argv[i];
-            continue;
-        }
-        char *value = strchr(argv[i], '=');
-        if (value)
-            *value++ = 0;
-        for (char *dash = argv[i] + 2; (dash = strchr(dash, '-'));)
-            *dash = '_';
-        status = onnxfold_set_option(context, argv[i] + 2, value);
-    }
-    if (count != 2 || !context) {
-        fputs("usage: onnxfold IN OUT [--flag[=value] ...]\n", stderr);
-        onnxfold_context_free(context);
-        return 2;
-    }
-    signal(SIGTERM, catch_signal);
-    signal(SIGINT, catch_signal);
-    onnxfold_on_log(context, print_log, NULL);
-    onnxfold_on_cancel(context, was_signalled, NULL);
-    onnxfold_model *model = NULL;
-    const char *summary = "";
-    status = status ? status : onnxfold_load_file(context, paths[0], &model);
-    status = status ? status : onnxfold_optimize(model);
-    status = status ? status : onnxfold_save_file(model, paths[1]);
-    status = status ? status : onnxfold_text(model, ONNXFOLD_TEXT_SUMMARY, &summary);
-    if (status)
-        fprintf(stderr, "onnxfold: %s\n", onnxfold_error(context));
-    else
-        fputs(summary, stdout);
-    onnxfold_model_free(model);
+    if (!context)
+        return complain(EXIT_FAILED, "out of memory");
+    Request request;
+    Exit exit = parse_command_line(argc, argv, context, &request);
+    exit = exit ? exit : act(context, &request);
     onnxfold_context_free(context);
-    return status == ONNXFOLD_OK ? 0 : status == ONNXFOLD_BAD_ARGUMENT ? 2 : 1;
+    /* A reader such as head that has seen enough is no failure, and neither is a lost table once OUT is written. */
+    if (fflush(stdout) != 0 && errno != EPIPE && !exit && !request.output)
+        exit = complain(EXIT_FAILED, "cannot write standard output: %s", strerror(errno));
+    if (caught_signal) {
+        signal(caught_signal, SIG_DFL);
+        raise(caught_signal);
+    }
+    return exit;
 }

@@ -152,7 +152,8 @@ typedef enum onnxfold_text_kind {
     ONNXFOLD_TEXT_SUMMARY,     /* operators that changed, nodes, size and time */
     ONNXFOLD_TEXT_DESCRIPTION, /* opsets, inputs, outputs and operators, as they are now */
     ONNXFOLD_TEXT_EXPLANATION, /* after onnxfold_optimize: why nodes stayed; the option explain narrows it */
-    ONNXFOLD_TEXT_GRAPH_DIFF   /* nodes removed, added and changed */
+    ONNXFOLD_TEXT_GRAPH_DIFF,  /* nodes removed, added and changed */
+    ONNXFOLD_TEXT_VALUES       /* each result of the main graph, with its operator and shape */
 } onnxfold_text_kind;
 
 /* Lines for people, each with its newline. Their wording may change. */

@@ -189,6 +189,19 @@ bool dim_mentions(Dim dim, Dim symbol)
     return mentions(dim, sole_atom(symbol));
 }
 
+void dim_for_symbols(Dim dim, void (*visit)(const void *symbol, void *data), void *data)
+{
+    for (int i = 0; i < term_count(dim); i++) {
+        for (int j = 0; j < term_at(dim, i)->degree; j++) {
+            const Atom *factor = term_at(dim, i)->factors[j];
+            if (factor->kind == ATOM_NAMED || factor->kind == ATOM_FRESH)
+                visit(factor, data);
+            dim_for_symbols(factor->a, visit, data);
+            dim_for_symbols(factor->b, visit, data);
+        }
+    }
+}
+
 Dim dim_substitute(Dim dim, Dim symbol, Dim value)
 {
     return dim_replace(dim, sole_atom(symbol), value);

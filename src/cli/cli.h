@@ -1,0 +1,71 @@
+/* What the parts of the command share. It knows the library by its public header alone. */
+#ifndef ONNXFOLD_CLI_CLI_H
+#define ONNXFOLD_CLI_CLI_H
+
+#include "onnxfold.h"
+
+#include <stdbool.h>
+#include <stdio.h>
+
+typedef enum Exit { EXIT_DONE, EXIT_FAILED, EXIT_USAGE } Exit;
+
+typedef enum Action {
+    ACTION_SIMPLIFY,
+    ACTION_INSPECT,
+    ACTION_LIST_VALUES,
+    ACTION_LIST_RULES,
+    ACTION_LIST_DEFAULT_RULES,
+    ACTION_LIST_OTHER_RULES,
+    ACTION_VERSION,
+    ACTION_HELP,
+} Action;
+
+/* What the command line asks for, beyond the options that went to the library. */
+typedef struct Request {
+    Action action;
+    char **paths; /* the arguments that are not flags */
+    int path_count;
+    const char *output, *depfile, *report;
+    bool quiet, has_options;
+} Request;
+
+/* Reorders `argv`. */
+Exit parse_command_line(int argc, char **argv, onnxfold_context *context, Request *request);
+
+void print_help(void);
+void print_rules(Action action);
+
+/* ---- terminal.c ---- */
+
+typedef struct Terminal {
+    FILE *reports; /* standard output, unless a file goes there */
+    bool quiet;
+} Terminal;
+
+/* Sends the library's log and progress to the terminal. */
+void terminal_attach(Terminal *terminal, onnxfold_context *context);
+/* On a terminal, lines that are not indented are bold. */
+void print_text(FILE *stream, const char *text);
+void clear_progress(void);
+void print_notice(const char *text);
+/* Prints one line on standard error, and returns `exit`. */
+Exit complain(Exit exit, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* The same for the context's error, if the status is one. */
+Exit exit_for(const onnxfold_context *context, onnxfold_status status);
+
+/* ---- side_files.c ---- */
+
+/* The report or the depfile: opened before the model is saved, and given its name only afterwards. */
+typedef struct SideFile {
+    const char *path;
+    char *temporary;
+    FILE *stream; /* NULL if it was not asked for */
+} SideFile;
+
+Exit side_file_open(SideFile *file, const char *path, const onnxfold_model *model, const char *output);
+/* Publishes it if `exit` is EXIT_DONE, and deletes it otherwise. */
+Exit side_file_close(SideFile *file, Exit exit);
+Exit write_depfile(const SideFile *file, const onnxfold_model *model, const char *output);
+Exit write_report(const SideFile *file, const onnxfold_row *rows, size_t count);
+
+#endif

@@ -1,0 +1,126 @@
+/* The depfile and the JSON report. */
+#include "src/cli/cli.h"
+
+#include <errno.h>
+#include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Raised when a member changes its meaning or goes. */
+enum { REPORT_VERSION = 1 };
+
+static bool same_file(const char *a, const char *b)
+{
+    struct stat one, other;
+    return strcmp(a, b) == 0 ||
+           (stat(a, &one) == 0 && stat(b, &other) == 0 && one.st_dev == other.st_dev && one.st_ino == other.st_ino);
+}
+
+static Exit cannot_write(const SideFile *file)
+{
+    return complain(EXIT_FAILED, "cannot write %s: %s", file->path, strerror(errno));
+}
+
+Exit side_file_open(SideFile *file, const char *path, const onnxfold_model *model, const char *output)
+{
+    *file = (SideFile){path};
+    if (!path)
+        return EXIT_DONE;
+    struct stat status;
+    bool special = stat(path, &status) == 0 && !S_ISREG(status.st_mode);
+    bool taken = output && same_file(path, output);
+    for (size_t i = 0; onnxfold_input_file(model, i); i++)
+        taken |= same_file(path, onnxfold_input_file(model, i));
+    if (taken && !special)
+        return complain(EXIT_USAGE, "cannot write %s: the model needs that file", path);
+    if (strcmp(path, "-") == 0 || special) {
+        file->stream = special ? fopen(path, "w") : stdout;
+        return file->stream ? EXIT_DONE : cannot_write(file);
+    }
+    size_t size = strlen(path) + 32;
+    file->temporary = malloc(size);
+    if (file->temporary) {
+        snprintf(file->temporary, size, "%s.%ld~", path, (long)getpid());
+        file->stream = fopen(file->temporary, "wx");
+    }
+    return file->stream ? EXIT_DONE : cannot_write(file);
+}
+
+Exit side_file_close(SideFile *file, Exit exit)
+{
+    bool opened = file->stream && file->stream != stdout;
+    if (opened && (fclose(file->stream) != 0 || (!exit && file->temporary && rename(file->temporary, file->path))))
+        exit = exit ? exit : cannot_write(file);
+    if (opened && exit && file->temporary)
+        unlink(file->temporary);
+    free(file->temporary);
+    return exit;
+}
+
+/* As compilers write it, which Make, Ninja and CMake all read. False if that syntax cannot say it. */
+static bool write_make_path(FILE *stream, const char *path)
+{
+    for (const char *at = path; *at; at++) {
+        if ((unsigned char)*at < ' ' || strchr("\\;|=", *at))
+            return false;
+        if (strchr(" #:$", *at))
+            fputc(*at == '$' ? '$' : '\\', stream);
+        fputc(*at, stream);
+    }
+    return true;
+}
+
+/* Each data file is also a target without a recipe, so that a build goes on after the model has stopped using it. */
+Exit write_depfile(const SideFile *file, const onnxfold_model *model, const char *output)
+{
+    if (!file->stream)
+        return EXIT_DONE;
+    bool expressible = write_make_path(file->stream, output);
+    fputc(':', file->stream);
+    const char *path;
+    for (size_t i = 0; (path = onnxfold_input_file(model, i)); i++) {
+        if (same_file(path, output))
+            continue;
+        fputs(" \\\n ", file->stream);
+        expressible &= write_make_path(file->stream, path);
+    }
+    fputc('\n', file->stream);
+    for (size_t i = 1; (path = onnxfold_input_file(model, i)); i++) {
+        write_make_path(file->stream, path);
+        fputs(":\n", file->stream);
+    }
+    if (!expressible)
+        return complain(EXIT_FAILED,
+                        "cannot write %s: a path holds a control character or one of \\ ; | =", file->path);
+    return fflush(file->stream) == 0 ? EXIT_DONE : cannot_write(file);
+}
+
+static json_t *json_of_row(const onnxfold_row *row)
+{
+    if (strcmp(row->section, "rule") == 0 || (strcmp(row->section, "total") == 0 && !strcmp(row->name, "milliseconds")))
+        return json_integer(row->after);
+    return json_pack("{s:I, s:o}", "before", (json_int_t)row->before, "after",
+                     row->after < 0 ? json_null() : json_integer(row->after));
+}
+
+Exit write_report(const SideFile *file, const onnxfold_row *rows, size_t count)
+{
+    if (!file->stream)
+        return EXIT_DONE;
+    json_t *report = json_pack("{s:i, s:s}", "version", REPORT_VERSION, "onnxfold", onnxfold_version());
+    json_t *operators = json_object(), *rules = json_object();
+    int failed = 0;
+    for (const onnxfold_row *row = rows; row < rows + count; row++) {
+        json_t *section = strcmp(row->section, "operator") == 0 ? operators
+                          : strcmp(row->section, "rule") == 0   ? rules
+                                                                : report;
+        failed |= json_object_set_new(section, row->name, json_of_row(row));
+    }
+    failed |= json_object_set_new(report, "operators", operators);
+    failed |= json_object_set_new(report, "rules", rules);
+    failed = failed || json_dumpf(report, file->stream, JSON_INDENT(2)) || fputc('\n', file->stream) == EOF;
+    json_decref(report);
+    return failed || fflush(file->stream) != 0 ? cannot_write(file) : EXIT_DONE;
+}
