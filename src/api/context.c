@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-_Static_assert((int)ONNXFOLD_INTERNAL_ERROR == (int)STATUS_INTERNAL, "the two lists of statuses must match");
+_Static_assert((int)ONNXFOLD_DECLINED == (int)STATUS_DECLINED, "the two lists of statuses must match");
 
 const char *onnxfold_version(void)
 {
@@ -21,6 +21,7 @@ onnxfold_context *onnxfold_context_new(void)
         return NULL;
     }
     context->settings = default_settings();
+    context->settings.options.extensions = extensions_of(context);
     return context;
 }
 
@@ -164,5 +165,6 @@ void onnxfold_reset_options(onnxfold_context *context)
         arena_free(context->settings_arena);
     context->settings_arena = NULL;
     context->settings = default_settings();
+    context->settings.options.extensions = extensions_of(context);
     context->env->threads = available_cores();
 }

@@ -5,6 +5,9 @@
 #include "onnxfold.h"
 #include "src/api/settings.h"
 
+typedef struct Registration Registration;
+typedef struct NamedValues NamedValues;
+
 struct onnxfold_context {
     Env *env;
     Arena *settings_arena; /* NULL while no option is set */
@@ -12,7 +15,9 @@ struct onnxfold_context {
     onnxfold_log_callback *log;
     onnxfold_progress_callback *progress;
     onnxfold_cancel_callback *cancelled;
-    void *log_data, *progress_data, *cancelled_data;
+    onnxfold_veto_callback *veto;
+    void *log_data, *progress_data, *cancelled_data, *veto_data;
+    Registration *registrations;
     char error[ENV_MESSAGE_SIZE];
 };
 
@@ -32,7 +37,8 @@ struct onnxfold_model {
     const Source *source;
     const char *path; /* NULL if it came as bytes */
     Names files;
-    const char *activity; /* for the progress callback; NULL outside the steps */
+    NamedValues *named_values; /* NULL until a value is sought */
+    const char *activity;      /* for the progress callback; NULL outside the steps */
     bool optimized;
     onnxfold_status failure; /* of onnxfold_optimize, which every later call returns */
     char failure_message[ENV_MESSAGE_SIZE];
@@ -56,6 +62,9 @@ onnxfold_status context_fail(onnxfold_context *context, onnxfold_status status, 
 /* The error for a NULL argument of the public function around it. */
 #define NULL_ARGUMENT(context) null_argument(context, __func__)
 onnxfold_status null_argument(onnxfold_context *context, const char *function);
+
+/* The custom operators and the veto, as they are whenever it is asked. */
+Extensions extensions_of(onnxfold_context *context);
 
 void log_text(const onnxfold_context *context, onnxfold_log_level level, Text *text);
 void log_line(const onnxfold_model *model, onnxfold_log_level level, const char *format, ...) PRINTF_LIKE(3);

@@ -23,6 +23,7 @@ typedef enum Status {
     STATUS_CHECK_FAILED,
     STATUS_CANCELLED,
     STATUS_INTERNAL,
+    STATUS_DECLINED,
 } Status;
 
 /* Instruction sets that tuned loops choose between. Results are the same bits on each. */

@@ -33,7 +33,8 @@ typedef enum onnxfold_status {
     ONNXFOLD_OVER_LIMIT,
     ONNXFOLD_CHECK_FAILED, /* of the options check, require_static or forbid_op */
     ONNXFOLD_CANCELLED,
-    ONNXFOLD_INTERNAL_ERROR
+    ONNXFOLD_INTERNAL_ERROR,
+    ONNXFOLD_DECLINED /* an operator may be fine, but there is no safe answer for it */
 } onnxfold_status;
 
 ONNXFOLD_API const char *onnxfold_version(void);
@@ -162,6 +163,142 @@ ONNXFOLD_API onnxfold_status onnxfold_text(onnxfold_model *model, onnxfold_text_
 /* The path of each file that the result depends on: the model, its external data, and the .npy files that options
  * named. NULL past the last. */
 ONNXFOLD_API const char *onnxfold_input_file(const onnxfold_model *model, size_t index);
+
+/* ---- Values ---- */
+
+/* What is known of a tensor. A value belongs to the model or call that gave it. Each function here takes NULL
+ * as a value of which nothing is known. */
+typedef struct onnxfold_value onnxfold_value;
+
+/* A number of ONNX's TensorProto.DataType; those that are not named here work too. Elements are row-major, in the
+ * host's byte order. A bool, or an element of under 8 bits, takes a whole byte, and a string is an onnxfold_string. */
+typedef int32_t onnxfold_type;
+enum {
+    ONNXFOLD_UNDEFINED = 0,
+    ONNXFOLD_FLOAT = 1,
+    ONNXFOLD_UINT8 = 2,
+    ONNXFOLD_INT8 = 3,
+    ONNXFOLD_UINT16 = 4,
+    ONNXFOLD_INT16 = 5,
+    ONNXFOLD_INT32 = 6,
+    ONNXFOLD_INT64 = 7,
+    ONNXFOLD_STRING = 8,
+    ONNXFOLD_BOOL = 9,
+    ONNXFOLD_FLOAT16 = 10,
+    ONNXFOLD_DOUBLE = 11,
+    ONNXFOLD_UINT32 = 12,
+    ONNXFOLD_UINT64 = 13,
+    ONNXFOLD_COMPLEX64 = 14,
+    ONNXFOLD_COMPLEX128 = 15,
+    ONNXFOLD_BFLOAT16 = 16
+};
+
+/* A rank, dimension or count that is not known. */
+enum { ONNXFOLD_UNKNOWN = -1 };
+
+/* Bytes that may hold NULs and need not end in one. */
+typedef struct onnxfold_string {
+    const char *data;
+    size_t size;
+} onnxfold_string;
+
+/* The input, constant, result or output of this name. Results have types and shapes once the model is optimized; the
+ * option "keep" saves one from being optimized away. Valid until the model is optimized or freed. */
+ONNXFOLD_API onnxfold_status onnxfold_find_value(onnxfold_model *model, const char *name, const onnxfold_value **value);
+
+/* ONNXFOLD_UNDEFINED if it is not known, or the value is not a tensor. */
+ONNXFOLD_API onnxfold_type onnxfold_value_type(const onnxfold_value *value);
+ONNXFOLD_API int onnxfold_value_rank(const onnxfold_value *value);
+/* A negative axis counts from the end. ONNXFOLD_UNKNOWN unless there is such an axis and its length is fixed. */
+ONNXFOLD_API int64_t onnxfold_value_dim(const onnxfold_value *value, int axis);
+/* An open dimension in terms of the model's named ones, as "batch" or "past + seq". Otherwise NULL. */
+ONNXFOLD_API const char *onnxfold_value_dim_name(const onnxfold_value *value, int axis);
+/* The number of elements. */
+ONNXFOLD_API int64_t onnxfold_value_count(const onnxfold_value *value);
+/* The elements, brought into memory if need be. NULL unless they are known, are of this type and can be loaded. */
+ONNXFOLD_API const void *onnxfold_value_data(const onnxfold_value *value, onnxfold_type type);
+
+/* ---- Evaluating one operator ---- */
+
+/* One use of one operator. Make one to evaluate an operator on your own tensors; callbacks are lent one. */
+typedef struct onnxfold_call onnxfold_call;
+
+/* `domain` is NULL or "" for ONNX's own, and `opset` 0 for the newest. Besides ONNX's operators and registered ones,
+ * `op_type` may be "identity", "mergeadd" ("mergesum", "add_n", "accumulate_n"), "unique_with_counts" or "transform".
+ * ONNXFOLD_DECLINED if there is no such operator. */
+ONNXFOLD_API onnxfold_status onnxfold_call_new(onnxfold_context *context, const char *domain, const char *op_type,
+                                               int64_t opset, onnxfold_call **call);
+/* Only for a call from onnxfold_call_new, and before its context is freed. */
+ONNXFOLD_API void onnxfold_call_free(onnxfold_call *call);
+
+/* These copy what they are given. If one fails, so does onnxfold_evaluate: it is enough to check that.
+ * An input of type ONNXFOLD_UNDEFINED is omitted. One without `data` is not known, and its rank and dimensions may be
+ * ONNXFOLD_UNKNOWN too. */
+ONNXFOLD_API onnxfold_status onnxfold_call_add_input(onnxfold_call *call, onnxfold_type type, int rank,
+                                                     const int64_t *dims, const void *data);
+/* A number or string has rank 0, and a list rank 1. The next three are short forms. */
+ONNXFOLD_API onnxfold_status onnxfold_call_set_attribute(onnxfold_call *call, const char *name, onnxfold_type type,
+                                                         int rank, const int64_t *dims, const void *data);
+ONNXFOLD_API onnxfold_status onnxfold_call_set_int(onnxfold_call *call, const char *name, int64_t value);
+ONNXFOLD_API onnxfold_status onnxfold_call_set_float(onnxfold_call *call, const char *name, float value);
+ONNXFOLD_API onnxfold_status onnxfold_call_set_string(onnxfold_call *call, const char *name, const char *value);
+
+/* Computes the first `output_count` outputs. ONNXFOLD_BAD_ARGUMENT if the operator cannot take these inputs and
+ * attributes. After ONNXFOLD_DECLINED, the outputs still have what could be inferred of their types and shapes. */
+ONNXFOLD_API onnxfold_status onnxfold_evaluate(onnxfold_call *call, int output_count);
+
+ONNXFOLD_API const char *onnxfold_call_domain(const onnxfold_call *call);
+ONNXFOLD_API const char *onnxfold_call_op_type(const onnxfold_call *call);
+/* The version of the domain that the model imports. */
+ONNXFOLD_API int64_t onnxfold_call_opset(const onnxfold_call *call);
+/* The node's name, or else its first output's. "" outside a model. */
+ONNXFOLD_API const char *onnxfold_call_name(const onnxfold_call *call);
+ONNXFOLD_API int onnxfold_call_input_count(const onnxfold_call *call);
+ONNXFOLD_API int onnxfold_call_output_count(const onnxfold_call *call);
+/* Each is NULL if there is no such thing. An attribute of a node is a tensor, or has type ONNXFOLD_INT64,
+ * ONNXFOLD_FLOAT or ONNXFOLD_STRING and rank 0 or 1; nothing is known of any other kind. */
+ONNXFOLD_API const onnxfold_value *onnxfold_call_input(const onnxfold_call *call, int index);
+ONNXFOLD_API const onnxfold_value *onnxfold_call_output(const onnxfold_call *call, int index);
+ONNXFOLD_API const onnxfold_value *onnxfold_call_attribute(onnxfold_call *call, const char *name);
+
+/* ---- Custom operators and the veto ---- */
+
+/* These callbacks run on the thread that called the library, perhaps several times for one
+ * node. The call that they are lent, and its values, last until they return. They must return, not throw or jump, and
+ * may not use the model that is being optimized. */
+
+/* Returns ONNXFOLD_OK; or ONNXFOLD_DECLINED, and the node stays; or any other code, with which the run then fails. */
+typedef onnxfold_status onnxfold_kernel(void *data, onnxfold_call *call);
+
+/* Teaches the context an operator whose outputs depend on its inputs and attributes alone, in place of any registered
+ * under these names before. An operator that the library knows keeps its own kernel.
+ * `infer` declares the outputs from what is known of the inputs, which may be nothing. `compute` runs after it if all
+ * inputs are known; with NULL, the operator is only inferred. */
+ONNXFOLD_API onnxfold_status onnxfold_register_operator(onnxfold_context *context, const char *domain,
+                                                        const char *op_type, onnxfold_kernel *infer,
+                                                        onnxfold_kernel *compute, void *data);
+
+/* For `infer`. What is declared is trusted: it must hold on every run. An output that the node lacks is ignored.
+ * The rank and any dimension may be ONNXFOLD_UNKNOWN; without `dims`, all dimensions are. */
+ONNXFOLD_API onnxfold_status onnxfold_call_declare(onnxfold_call *call, int output, onnxfold_type type, int rank,
+                                                   const int64_t *dims);
+/* The output has the input's shape, open dimensions included; with ONNXFOLD_UNDEFINED, its type too. */
+ONNXFOLD_API onnxfold_status onnxfold_call_declare_like(onnxfold_call *call, int output, onnxfold_type type, int input);
+/* One dimension of a declared output equals one of an input, whether fixed or open. */
+ONNXFOLD_API onnxfold_status onnxfold_call_copy_dim(onnxfold_call *call, int output, int axis, int input,
+                                                    int input_axis);
+
+/* For `compute`: zeroed room for an output's elements. With ONNXFOLD_UNKNOWN for `rank`, it has the declared shape.
+ * Strings put there are copied once `compute` has returned. Given NULL, return ONNXFOLD_DECLINED: the library knows
+ * whether the result was over budget or the run must fail. */
+ONNXFOLD_API void *onnxfold_call_allocate(onnxfold_call *call, int output, int rank, const int64_t *dims);
+/* For both: notes the reason for the explanation, and returns ONNXFOLD_DECLINED. */
+ONNXFOLD_API onnxfold_status onnxfold_call_decline(onnxfold_call *call, const char *reason);
+
+/* `veto` sees each node of the model whose results have become known, with those results. If it returns non-zero, the
+ * node stays, and its results count as computed at run time. NULL removes it. */
+typedef int onnxfold_veto_callback(void *data, onnxfold_call *call);
+ONNXFOLD_API void onnxfold_on_fold(onnxfold_context *context, onnxfold_veto_callback *veto, void *data);
 
 #ifdef __cplusplus
 }

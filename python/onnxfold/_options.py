@@ -1,0 +1,80 @@
+"""Turns keyword arguments into the C library's options."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from ._native import option_keys
+
+# Keywords that differ from the library's key.
+KEYS = {
+    "dims": "dim",
+    "set_inputs": "set_input",
+    "forbid_ops": "forbid_op",
+    "overwrite_input_shapes": "input_shape",
+    "test_input_shapes": "test_input_shape",
+    "skipped_optimizers": "skip_optimization",
+    "input_data": "input_data_path",
+    "tensor_size_threshold": "no_large_tensor",
+    "target_opset_version": "target_opset",
+    "check_n": "check",
+}
+ASSIGNMENTS = {"dim", "set_input"}
+
+
+def shape_text(dims: Iterable[object]) -> str:
+    return "[" + ",".join("-1" if dim is None else str(dim) for dim in dims) + "]"
+
+
+def plain_text(value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return os.fsdecode(value) if isinstance(value, (bytes, os.PathLike)) else str(value)
+
+
+def save_array(value: object, folder: str) -> str:
+    import numpy
+
+    path = os.path.join(folder, f"{len(os.listdir(folder))}.npy")
+    numpy.save(path, numpy.asarray(value, order="C"), allow_pickle=False)
+    return path
+
+
+def entry_text(key: str, value: Any, folder: str) -> str:
+    """What follows the name in one entry of a mapping."""
+    if isinstance(value, (str, bytes, os.PathLike)):
+        return plain_text(value)
+    if key in ("input_data_path", "set_input", "model_check_inputs") and hasattr(value, "__array__"):
+        return plain_text(value.item()) if key == "set_input" and value.ndim == 0 else save_array(value, folder)
+    if key in ASSIGNMENTS:
+        if not isinstance(value, (list, tuple)):
+            return plain_text(value)
+        nested = any(isinstance(item, (list, tuple)) for item in value)
+        return save_array(value, folder) if nested else ",".join(map(plain_text, value))
+    return save_array(value, folder) if key == "input_data_path" else shape_text(value)
+
+
+def items_of(key: str, value: Any, folder: str) -> Iterator[str]:
+    if isinstance(value, Mapping):
+        for name, entry in value.items():
+            text = entry_text(key, entry, folder)
+            yield f"{name}{'=' if key in ASSIGNMENTS else ':'}{text}" if name else text
+    elif isinstance(value, Iterable) and not isinstance(value, (str, bytes)):
+        yield from map(plain_text, value)
+    else:
+        yield plain_text(value)
+
+
+def library_options(keywords: Mapping[str, Any], folder: str, lenient: bool) -> list[tuple[str, str]]:
+    """Arrays are saved in `folder`. None and False leave an option as it is."""
+    options = []
+    for keyword, value in keywords.items():
+        key = KEYS.get(keyword, keyword)
+        if lenient and key not in option_keys():
+            warnings.warn(f"onnxfold ignores the unknown keyword {keyword}", stacklevel=4)
+        elif value is not None and value is not False:
+            options += [(key, item) for item in items_of(key, value, folder)]
+    return options

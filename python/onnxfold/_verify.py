@@ -1,0 +1,143 @@
+"""Compares two models in ONNX Runtime, which shares no code with onnxfold."""
+
+from __future__ import annotations
+
+import importlib.util
+import itertools
+import tempfile
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from ._models import source_of
+from ._native import ArgumentError, CheckError
+
+if TYPE_CHECKING:
+    from ._models import Model
+
+NO_NAMES = (None, "", "None", "?", "-1")
+NUMPY_NAMES = {"float": "float32", "double": "float64", "string": "object"}
+
+
+def open_session(model: Model, folder: str) -> Any:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.log_severity_level = 4
+    return onnxruntime.InferenceSession(source_of(model, folder), options, providers=["CPUExecutionProvider"])
+
+
+def choose_shapes(
+    before: Any, after: Any, given: Mapping[str, Sequence[int]], dims: Mapping[str, int], first_size: int
+) -> dict[str, list[int]]:
+    """What is given, else what either model fixes, else another size for each open dimension."""
+    pinned = {**{entry.name: entry.shape for entry in after.get_inputs()}, **given}
+    sizes = dict(dims)
+    for entry in before.get_inputs():
+        for dim, size in zip(entry.shape, pinned.get(entry.name, ())):
+            if isinstance(dim, str) and isinstance(size, int):
+                sizes.setdefault(dim, size)
+    unused = itertools.count(first_size)
+
+    def size_of(dim: Any) -> int:
+        if isinstance(dim, int) and dim >= 0:
+            return dim
+        return next(unused) if dim in NO_NAMES or isinstance(dim, int) else sizes.setdefault(dim, next(unused))
+
+    return {entry.name: [*map(size_of, pinned.get(entry.name, entry.shape))] for entry in before.get_inputs()}
+
+
+def random_input(entry: Any, shape: Sequence[int], generator: Any) -> Any:
+    import numpy
+
+    element = entry.type.removeprefix("tensor(").removesuffix(")")
+    try:
+        dtype = numpy.dtype(NUMPY_NAMES.get(element, element))
+    except (TypeError, ValueError, SyntaxError):
+        raise ArgumentError(f"cannot make up {entry.name}, a {entry.type}: give it in `inputs`") from None
+    # Integers are most often indices or masks, for which 0 and 1 are safe.
+    values = numpy.asarray(generator.uniform(-1, 1, shape) if dtype.kind == "f" else generator.integers(0, 2, shape))
+    return (values.astype(str) if dtype.kind == "O" else values).astype(dtype)
+
+
+def difference(expected: Any, actual: Any, rtol: float | None, atol: float | None) -> str | None:
+    import numpy
+
+    if isinstance(expected, dict):
+        if not isinstance(actual, dict) or expected.keys() != actual.keys():
+            return "its keys differ"
+        expected, actual = numpy.array([*expected.values()]), numpy.array([actual[key] for key in expected])
+    if isinstance(expected, list):
+        if not isinstance(actual, list) or len(expected) != len(actual):
+            return "its length differs"
+        return next(filter(None, (difference(*pair, rtol, atol) for pair in zip(expected, actual))), None)
+    expected, actual = numpy.asarray(expected), numpy.asarray(actual)
+    if (expected.dtype, expected.shape) != (actual.dtype, actual.shape):
+        return f"{expected.dtype}{[*expected.shape]} became {actual.dtype}{[*actual.shape]}"
+    if expected.dtype.kind == "f":
+        narrow = expected.dtype.itemsize <= 2
+        rtol = (1e-2 if narrow else 1e-4) if rtol is None else rtol
+        atol = (1e-3 if narrow else 1e-5) if atol is None else atol
+        wrong = ~numpy.isclose(actual.astype("float64"), expected.astype("float64"), rtol, atol, equal_nan=True)
+    else:
+        wrong = numpy.asarray(expected != actual)
+    if not wrong.any():
+        return None
+    return (
+        f"{wrong.sum()} of {wrong.size} elements differ; the first was {expected[wrong][0]} and is {actual[wrong][0]}"
+    )
+
+
+def verify(
+    before: Model,
+    after: Model,
+    *,
+    runs: int = 3,
+    inputs: Mapping[str, Any] | None = None,
+    input_shapes: Mapping[str, Sequence[int]] | None = None,
+    dims: Mapping[str, int] | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+) -> bool:
+    """Returns True if each output of `after` agrees with that of `before` on `runs` sets of seeded random inputs.
+
+    Raises CheckError if one differs or a model cannot be run. `inputs`, `input_shapes` and `dims` replace what would be
+    made up. The tolerances default to 1e-4 and 1e-5, and for float16 to 1e-2 and 1e-3.
+    """
+    if not importlib.util.find_spec("onnxruntime"):
+        raise ModuleNotFoundError("verify needs ONNX Runtime: pip install 'onnxfold[verify]'", name="onnxruntime")
+    if runs < 1:
+        raise ArgumentError("runs must be at least 1")
+    import numpy
+
+    given = {name: numpy.asarray(x) if numpy.isscalar(x) else x for name, x in (inputs or {}).items()}
+    shapes = {**(input_shapes or {}), **{name: x.shape for name, x in given.items() if hasattr(x, "shape")}}
+    generator = numpy.random.default_rng(0)
+    with tempfile.TemporaryDirectory(prefix="onnxfold-") as folder:
+        original = attempt("load the original", open_session, before, folder)
+        result = attempt("load the result", open_session, after, folder)
+    declared = original.get_inputs()
+    unknown = {*given, *shapes} - {entry.name for entry in declared}
+    unknown |= {*(dims or {})} - {dim for entry in declared for dim in entry.shape}
+    if unknown:
+        raise ArgumentError(f"the original has no input or dimension named {', '.join(sorted(unknown))}")
+    read = {entry.name for entry in result.get_inputs()}
+    names = [entry.name for entry in result.get_outputs()]
+    for run in range(runs):
+        chosen = choose_shapes(original, result, shapes, dims or {}, first_size=2 + run)
+        feed = {
+            e.name: given[e.name] if e.name in given else random_input(e, chosen[e.name], generator) for e in declared
+        }
+        expected = attempt(f"run the original on {chosen}", original.run, names, feed)
+        actual = attempt("run the result", result.run, names, {name: feed[name] for name in feed if name in read})
+        for name, *pair in zip(names, expected, actual):
+            if problem := difference(pair[0], pair[1], rtol, atol):
+                raise CheckError(f"output {name}, on inputs of shapes {chosen}: {problem}")
+    return True
+
+
+def attempt(what: str, function: Any, *arguments: Any) -> Any:
+    try:
+        return function(*arguments)
+    except Exception as error:  # ONNX Runtime's errors have no other base in common
+        raise CheckError(f"ONNX Runtime cannot {what}: {error}") from error
