@@ -65,6 +65,7 @@ typedef struct Options {
     int64_t largest_growing;   /* the same, for one that is larger than what it frees */
     int64_t stop_after;        /* rewrites; negative for none at all, 0 for no cap */
     Extensions extensions;
+    int64_t budget_divisor; /* shrinks every budget, so that a fuzzer reaches them quickly */
     void (*on_rewrite)(void *data, const Rule *rule, const char *node);
     void *data;
 } Options;

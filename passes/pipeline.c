@@ -72,6 +72,11 @@ static void set_budgets(Optimizer *optimizer)
     evaluator->budget.resident_bytes =
         saturating_add(evaluator->budget.resident_bytes, large + (int64_t)model->env->tensor_bytes);
     evaluator->budget.work = saturating_add(evaluator->budget.work, saturating_mul(model->file_size, WORK_PER_BYTE));
+    int64_t divisor = max_int(options->budget_divisor, 1);
+    evaluator->budget.result_bytes /= divisor;
+    evaluator->budget.resident_bytes /= divisor;
+    evaluator->budget.work /= divisor;
+    optimizer->interpreter.steps_left /= divisor;
 
     int64_t growth = max_int(FREE_GROWTH, model->file_size / GROWTH_DIVISOR);
     optimizer->constant_bytes_limit = model->constant_bytes + growth - growth / 8; /* names take room too */

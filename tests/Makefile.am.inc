@@ -16,3 +16,5 @@ tests_unit_units_SOURCES += tests/unit/test_elementwise.c
 tests_unit_units_SOURCES += tests/unit/test_product.c
 tests_unit_units_SOURCES += tests/unit/test_symbolic_arithmetic.c
 endif
+
+EXTRA_DIST += tests/fuzz

@@ -1,6 +1,7 @@
 """Runs the command, which the variable ONNXFOLD names, and ONNX Runtime, which is the judge."""
 
 import fractions
+import hashlib
 import math
 import os
 import pathlib
@@ -23,9 +24,17 @@ def command(*arguments, **options):
     return subprocess.run([COMMAND, *map(str, arguments)], capture_output=True, text=True, errors="replace", **options)
 
 
+def keep_as_seed(model):
+    """scripts/fuzz collects the small models that the tests make."""
+    if (folder := os.environ.get("ONNXFOLD_SEEDS")) and model.ByteSize() < 2048:
+        data = model.SerializeToString()
+        pathlib.Path(folder, hashlib.sha256(data).hexdigest()).write_bytes(data)
+
+
 def simplify(model, *flags):
     with tempfile.TemporaryDirectory() as folder:
         onnx.save(model, f"{folder}/in.onnx")
+        keep_as_seed(model)
         done = command(f"{folder}/in.onnx", f"{folder}/out.onnx", "--verify-ir", *flags)
         assert done.returncode == 0, done.stderr
         return onnx.load(f"{folder}/out.onnx")

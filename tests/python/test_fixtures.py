@@ -3,7 +3,7 @@ import re
 import onnx
 import pytest
 from fixtures import all_fixtures, outline
-from support import ROOT, assert_agree, command, session
+from support import ROOT, assert_agree, command, keep_as_seed, session
 
 FIXTURES = all_fixtures()
 
@@ -11,6 +11,7 @@ FIXTURES = all_fixtures()
 @pytest.mark.parametrize("fixture", FIXTURES, ids=lambda fixture: fixture.name)
 def test_fixture(fixture, tmp_path):
     before, flags = fixture.before(), ["--verify-ir", "--verbose", *fixture.words("flags")]
+    keep_as_seed(before)
     onnx.save(before, tmp_path / "before.onnx")
     done = command(tmp_path / "before.onnx", tmp_path / "after.onnx", *flags)
     assert done.returncode == 0, done.stderr

@@ -1,0 +1,66 @@
+/* Reads, optimizes and writes a model. Whatever is read must come through, and the result must be readable. */
+#include "tests/fuzz/fuzz.h"
+
+#include "passes/optimize.h"
+#include "proto/model_io.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { BUDGET_DIVISOR = 1 << 11, OUTPUT_ROOM = 1 << 24 };
+
+typedef struct Trial {
+    Env *env;
+    const uint8_t *input;
+    size_t input_size;
+    Model *model;
+    uint8_t *output;
+    size_t output_size;
+} Trial;
+
+static void read_input(void *data)
+{
+    Trial *trial = data;
+    trial->model = read_model(trial->env, source_of_bytes(trial->env, "input", trial->input, trial->input_size), NULL);
+}
+
+static int collect(void *data, const void *bytes, size_t size)
+{
+    Trial *trial = data;
+    if (size > OUTPUT_ROOM - trial->output_size)
+        return EFBIG;
+    memcpy(trial->output + trial->output_size, bytes, size);
+    trial->output_size += size;
+    return 0;
+}
+
+static void simplify(void *data)
+{
+    Trial *trial = data;
+    Options options = {.level = (Level)(trial->input_size % 3),
+                       .fold_all = trial->input_size % 4 == 0,
+                       .verify = true,
+                       .budget_divisor = BUDGET_DIVISOR};
+    Report report = {0};
+    optimize(trial->model, &options, &report);
+    write_model_stream(trial->model, collect, trial, &(WriteOptions){.size_limit = report.size_limit});
+    read_model(trial->env, source_of_bytes(trial->env, "output", trial->output, trial->output_size), NULL);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static uint8_t output[OUTPUT_ROOM];
+    Trial trial = {env_new(), data, size, .output = output};
+    trial.env->threads = 1;
+    bool refused = !env_try(trial.env, read_input, &trial);
+    bool failed = refused ? trial.env->status != STATUS_BAD_MODEL && trial.env->status != STATUS_LIMIT
+                          : !env_try(trial.env, simplify, &trial) && trial.env->status != STATUS_IO;
+    if (failed) {
+        fprintf(stderr, "%s\n", trial.env->message);
+        abort();
+    }
+    env_free(trial.env);
+    return 0;
+}
