@@ -14,6 +14,7 @@ struct Evaluator {
     Env *env;
     Budget budget;
     bool follow_specification; /* where ONNX Runtime does otherwise */
+    bool computed_zeros_copy;  /* a computed 0 in a Reshape's target is never read as a length */
     bool defer;                /* large results may be recipes */
     const Operator *first_rows[OP_COUNT];
 };

@@ -53,6 +53,14 @@ static void start_loop(Call *call, Body *body)
         body->inputs[i] = *call->in[i];
 }
 
+/* A body may take an optional, and hand on what it is to hold. */
+static void wrap_optionals(Call *call, Body *body)
+{
+    for (int i = 2; i < call->input_count; i++)
+        if (call->in[i]->kind == FACT_OPTIONAL && body->inputs[i].kind != FACT_OPTIONAL)
+            body->inputs[i] = fact_of_items(call->arena, FACT_OPTIONAL, body->inputs[i], &body->inputs[i], 1);
+}
+
 /* True if it gave the outputs. */
 static bool run_loop(Call *call, Body *body)
 {
@@ -67,6 +75,7 @@ static bool run_loop(Call *call, Body *body)
         body->inputs[0] = counter(call, body, 0, TYPE_INT64, trip);
         if (trip == MAX_TRIPS)
             return decline(call, "it makes more than %d trips", MAX_TRIPS);
+        wrap_optionals(call, body);
         const Fact *outputs = body_run(body);
         if (!outputs || (going = truth_of(&outputs[0])) == ANSWER_UNKNOWN)
             return false;

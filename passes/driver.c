@@ -206,10 +206,8 @@ static bool enlist_rules(Optimizer *optimizer, Stage stage)
     return any;
 }
 
-void run_stage(Optimizer *optimizer, Stage stage)
+static void settle(Optimizer *optimizer)
 {
-    if (!enlist_rules(optimizer, stage) && stage != STAGE_CLEAN)
-        return;
     mark_quantizer_feeders(optimizer->model->graph);
     int64_t before = -1;
     for (int sweeps = 0; optimizer->rewrites != before; sweeps++) {
@@ -222,5 +220,53 @@ void run_stage(Optimizer *optimizer, Stage stage)
         sweep_graph(optimizer, optimizer->model->graph);
         before -= fold_remaining(optimizer);
         drain_worklist(optimizer);
+    }
+}
+
+void run_stage(Optimizer *optimizer, Stage stage)
+{
+    if (enlist_rules(optimizer, stage) || stage == STAGE_CLEAN)
+        settle(optimizer);
+}
+
+static void forget_facts(Optimizer *optimizer, const Graph *graph)
+{
+    Fact unknown = fact_unknown();
+    for (size_t i = 0; graph->owner && i < graph->inputs.count; i++)
+        value_declare(optimizer->scratch, graph->inputs.at[i], &unknown);
+    FOR_EACH_NODE (node, graph) {
+        if (node->state == NODE_KNOWN)
+            continue;
+        for (int i = 0; i < node->output_count; i++)
+            value_declare(optimizer->scratch, node->outputs[i], &unknown);
+        const Graph *inner;
+        for (int i = 0; node->state == NODE_SOUND && (inner = node_subgraph(node, i)); i++)
+            forget_facts(optimizer, inner);
+    }
+}
+
+static void infer_graph(Optimizer *optimizer, const Graph *graph)
+{
+    FOR_EACH_NODE (node, graph) {
+        ArenaMark mark = arena_mark(optimizer->scratch);
+        if (node->state != NODE_KNOWN)
+            infer_node(optimizer, node);
+        arena_rewind(optimizer->scratch, mark);
+        const Graph *inner;
+        for (int i = 0; node->state == NODE_SOUND && (inner = node_subgraph(node, i)); i++)
+            infer_graph(optimizer, inner);
+    }
+}
+
+void settle_afresh(Optimizer *optimizer)
+{
+    enum { MAX_ROUNDS = 4 };
+    int64_t before = 0;
+    for (int round = 0; round < MAX_ROUNDS && optimizer->rewrites != before; round++) {
+        before = optimizer->rewrites;
+        optimizer->model->sweep++;
+        forget_facts(optimizer, optimizer->model->graph);
+        infer_graph(optimizer, optimizer->model->graph);
+        settle(optimizer);
     }
 }

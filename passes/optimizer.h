@@ -28,6 +28,9 @@ void record_rewrite(Optimizer *optimizer, int rule, const char *label);
 
 /* Sweeps until nothing changes, with the rules of this stage and those before it. */
 void run_stage(Optimizer *optimizer, Stage stage);
+/* Facts outlive the nodes that they came from, and a second run would not have them. This infers them from the graph
+ * as it now is, and sweeps again. */
+void settle_afresh(Optimizer *optimizer);
 /* Infers the node's outputs, and computes them if its inputs are known. */
 void infer_node(Optimizer *optimizer, Node *node);
 /* Removes the node if it is dead, and those that die with it. */

@@ -66,6 +66,7 @@ static void set_budgets(Optimizer *optimizer)
     const Options *options = optimizer->options;
     Evaluator *evaluator = optimizer->interpreter.evaluator;
     evaluator->defer = true;
+    evaluator->computed_zeros_copy = options->level == LEVEL_EXACT;
     evaluator->follow_specification = optimizer->interpreter.dequantize = options->fold_all;
     int64_t large = saturating_mul(min_int(model->largest_tensor, model->file_size), LARGEST_TENSOR_FACTOR);
     evaluator->budget.result_bytes = max_int(evaluator->budget.result_bytes, large);
@@ -118,6 +119,7 @@ void optimize(Model *model, const Options *options, Report *report)
     remove_dead_code(optimizer, model->graph);
     for (Stage stage = 0; stage < STAGE_COUNT; stage++)
         run_stage(optimizer, stage);
+    settle_afresh(optimizer);
     drop_unused_functions(optimizer);
 
     if (options->verify && optimizer->rewrites >= runaway)

@@ -129,18 +129,17 @@ static NodeProto *build_node(Builder *builder, const Node *node)
     return proto;
 }
 
-static void add_initializer(Builder *builder, GraphProto *proto, const Value *value)
+static void add_initializer(Builder *builder, GraphProto *proto, const Value *value, const char *name)
 {
-    char *name = (char *)written_name(value);
     if (value->sparse) {
         SparseTensorProto *sparse = carry_over(builder, value->record);
-        sparse->values->name = name;
+        sparse->values->name = (char *)name;
         APPEND(proto, sparse_initializer, sparse);
         return;
     }
     TensorProto *tensor =
         value->record ? carry_over(builder, value->record) : build_tensor(builder, value->fact.constant, name);
-    tensor->name = name;
+    tensor->name = (char *)name;
     APPEND(proto, initializer, tensor);
 }
 
@@ -148,8 +147,7 @@ static void add_alias(Builder *builder, GraphProto *proto, const Alias *alias)
 {
     const Value *value = alias->value;
     if (is_copied_for_output(value)) {
-        TensorProto *copy = build_tensor(builder, value->fact.constant, alias->name);
-        APPEND(proto, initializer, copy);
+        add_initializer(builder, proto, value, alias->name);
         return;
     }
     NodeProto *identity = start_node(builder, NULL, "Identity", 1, 1);
@@ -169,11 +167,11 @@ static void add_inputs(Builder *builder, GraphProto *proto, const Graph *graph, 
             info = describe_port(writer, info, &value->fact, info->name);
         APPEND(proto, input, info);
         if (value->record)
-            add_initializer(builder, proto, value);
+            add_initializer(builder, proto, value, written_name(value));
     }
     for (size_t i = 0; i < layout->initializers.count; i++) {
         const Value *value = layout->initializers.at[i];
-        add_initializer(builder, proto, value);
+        add_initializer(builder, proto, value, written_name(value));
         if (writer->model->ir_version < 4)
             APPEND(proto, input, describe_port(writer, value->info, &value->fact, written_name(value)));
     }

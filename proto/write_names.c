@@ -72,7 +72,8 @@ static void place_initializers(Naming *naming, const Graph *graph)
     for (Node *node = graph->first; node; node = node->next) {
         for (int i = 0; i < node->input_count; i++) {
             Value *value = node_input(node, i);
-            if (!is_initializer(value) || (is_sink(node) && is_copied_for_output(value) && home_of(value) != graph))
+            /* Copies follow in the order of the outputs, so a second run finds the same order. */
+            if (!is_initializer(value) || (is_sink(node) && is_copied_for_output(value)))
                 continue;
             Label *label = label_of(naming, value);
             /* IR version 3 wants each listed as an input, which only the main graph can do. */

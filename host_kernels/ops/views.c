@@ -1,5 +1,5 @@
 /* Operators that give the same elements another shape. */
-#include "host_kernels/operator.h"
+#include "host_kernels/evaluator.h"
 
 #include <inttypes.h>
 
@@ -25,13 +25,27 @@ static bool empty_when_zero(const Fact *data, Dim entry)
     return dim_zero_implies_zero(entry, fact_count(data));
 }
 
-/* A computed entry of a Reshape's target could turn out to be -1, or a 0 that copies the input's dimension. It is
- * taken at face value only if it is not negative, and its being 0 would make the tensor empty anyway. */
-static bool means_what_it_says(const Fact *data, Dim entry, bool zero_copies)
+static bool others_are_positive(Dims target, int axis)
 {
-    if (is_a_dimension_of(data, entry))
+    for (int i = 0; i < target.count; i++)
+        if (i != axis && !dim_at_most(dim_of(1), target.at[i]))
+            return false;
+    return true;
+}
+
+/* A computed entry of a Reshape's target could turn out to be -1, or a 0 that copies the input's dimension. It is
+ * taken at face value only if it is not negative, and its being 0 would make the tensor empty anyway. To be exact, the
+ * length that it would copy must then be 0 as well: provably, or because no other can be. */
+static bool means_what_it_says(const Call *call, Dims target, int axis, bool zero_copies)
+{
+    const Fact *data = call->in[0];
+    Dim entry = target.at[axis];
+    if (!is_a_dimension_of(data, entry) && !dim_at_most(dim_of(0), entry))
+        return false;
+    if (!zero_copies || dim_zero_implies_zero(entry, fact_dim(data, axis)) ||
+        (fact_has_rank(data) && axis >= data->rank))
         return true;
-    return dim_at_most(dim_of(0), entry) && (!zero_copies || empty_when_zero(data, entry));
+    return empty_when_zero(data, entry) && (!call->evaluator->computed_zeros_copy || others_are_positive(target, axis));
 }
 
 /* Cancels equal dimensions first, which keeps the quotient simple even where the products would not be. */
@@ -95,7 +109,7 @@ static bool infer_reshape(Call *call)
             return invalid(call, "there is no dimension %d to copy", i);
         else if (dim_is(entry, 0) && zero_copies)
             dims[i] = fact_dim(data, i);
-        else if (means_what_it_says(data, entry, zero_copies))
+        else if (means_what_it_says(call, target, i, zero_copies))
             dims[i] = entry;
     }
     Dims shape = {dims, target.count};

@@ -155,10 +155,12 @@ Value *emit_any_view(Rewriter *rw, Value *data, Dims shape)
 static bool zeros_mean_the_same(Rewriter *rw, const Node *view, Dims shape)
 {
     Dims target;
+    const Fact *own = &view->outputs[0]->fact;
     if (!target_of(rw, view, &target) || attr_int(view->attributes, "allowzero", 0))
         return false;
     for (int i = 0; i < shape.count; i++)
-        if (may_be_zero(shape.at[i]) && (i >= target.count || !dim_same(shape.at[i], target.at[i])))
+        if (may_be_zero(shape.at[i]) &&
+            (i >= target.count || !dim_same(shape.at[i], target.at[i]) || !dim_same(shape.at[i], fact_dim(own, i))))
             return false;
     return true;
 }

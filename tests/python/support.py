@@ -79,6 +79,12 @@ def walk(nodes):
                 yield from walk(graph.node)
 
 
+def graphs_in(graph):
+    yield graph
+    for node in walk(graph.node):
+        yield from (attribute.g for attribute in node.attribute if attribute.HasField("g"))
+
+
 def operations(model):
     return [node.op_type for node in walk(model.graph.node) if node.op_type != "Constant"]
 

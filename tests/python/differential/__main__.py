@@ -1,0 +1,27 @@
+import argparse
+import sys
+
+from .cases import fixture_models
+from .runner import tally_of
+
+
+def counts(tally):
+    return f"# {tally.clean} clean, {len(tally.faults)} faults, {tally.unrunnable} that do not run to begin with"
+
+
+def report(tally, verdict):
+    if isinstance(verdict, str):
+        print(verdict, flush=True)
+    if (tally.clean + len(tally.faults) + tally.unrunnable) % 1000 == 0:
+        print(counts(tally), flush=True)
+
+
+parser = argparse.ArgumentParser(description="Judges random models, and prints each fault as a text fixture.")
+parser.add_argument("first_seed", type=int)
+parser.add_argument("count", type=int)
+arguments = parser.parse_args()
+fixture_models()  # once, and not in each child
+tally = tally_of(range(arguments.first_seed, arguments.first_seed + arguments.count), report)
+print("# fired:", ", ".join(f"{rule} {count}" for rule, count in tally.fired.most_common()))
+print(counts(tally))
+sys.exit(bool(tally.faults))
