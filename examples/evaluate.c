@@ -23,8 +23,8 @@ static int evaluate_and_print(onnxfold_context *context, onnxfold_call *call, in
         fprintf(stderr, "%s\n", onnxfold_error(context));
     for (int index = 0; index < output_count && !status; index++) {
         const onnxfold_value *y = onnxfold_call_output(call, index);
-        const float *floats = onnxfold_value_data(y, ONNXFOLD_FLOAT);
-        const int32_t *ints = onnxfold_value_data(y, ONNXFOLD_INT32);
+        const float *floats = (const float *)onnxfold_value_data(y, ONNXFOLD_FLOAT);
+        const int32_t *ints = (const int32_t *)onnxfold_value_data(y, ONNXFOLD_INT32);
         printf("%s %d:", onnxfold_call_op_type(call), index);
         for (int64_t i = 0; i < onnxfold_value_count(y); i++)
             printf(" %g", floats ? floats[i] : (double)ints[i]);

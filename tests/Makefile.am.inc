@@ -5,8 +5,12 @@ if HAVE_CHECK
 check_PROGRAMS = tests/unit/units
 TESTS = tests/unit/units
 tests_unit_units_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS)
-tests_unit_units_LDADD = libcore.la $(CHECK_LIBS)
+tests_unit_units_LDADD = libonnxfold.la libcore.la $(CHECK_LIBS)
+tests_unit_units_LDFLAGS = -static-libtool-libs
 tests_unit_units_SOURCES = tests/unit/main.c tests/unit/support.c tests/unit/support.h
+tests_unit_units_SOURCES += tests/unit/public.c tests/unit/public.h
+tests_unit_units_SOURCES += tests/unit/test_custom.c
+tests_unit_units_SOURCES += tests/unit/test_evaluate.c
 tests_unit_units_SOURCES += tests/unit/test_dim.c
 tests_unit_units_SOURCES += tests/unit/test_unique.c
 tests_unit_units_SOURCES += tests/unit/test_transpose.c

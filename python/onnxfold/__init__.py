@@ -30,17 +30,11 @@ def _run(model: Model, output: Path | None, keywords: Mapping[str, Any], lenient
         options = library_options(keywords, folder, lenient)
         source = source_of(model, folder)
         if output is not None:
-            _native.optimize(source, os.fspath(output), options)
+            _native.optimize(source, os.fsdecode(output), options, in_memory=False)
             return None
         # A result that is returned holds its weights, whatever was asked of a file.
         options = [option for option in options if option[0] != "save_as_external_data"]
-        try:
-            return parse_model(_native.optimize(source, None, options))
-        except TooLargeError:
-            # No one message holds 2 GiB, but a ModelProto can be filled from external data.
-            path = os.path.join(folder, "result.onnx")
-            _native.optimize(source, path, options)
-            return parse_model(path)
+        return parse_model(_native.optimize(source, os.path.join(folder, "result.onnx"), options, in_memory=True))
 
 
 def simplify(

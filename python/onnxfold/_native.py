@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import functools
 import os
@@ -101,7 +102,7 @@ class Job:
             message = "\n".join([library().onnxfold_error(self.context).decode(), *self.details])
             raise ERRORS.get(status, Error)(message)
 
-    def run(self, source: str | bytes, output: str | None, options: Iterable[tuple[str, str]]) -> bytes:
+    def run(self, source: str | bytes, output: str, options: Iterable[tuple[str, str]], in_memory: bool) -> str | bytes:
         c = library()
         model, result, size = c_void_p(), c_void_p(), c_size_t()
         log = LOG_CALLBACK(self.log)
@@ -119,24 +120,25 @@ class Job:
             else:
                 self.check(c.onnxfold_load_file(self.context, c_text(source), model))
             self.check(c.onnxfold_optimize(model))
-            if output is not None:
-                self.check(c.onnxfold_save_file(model, c_text(output)))
-                return b""
-            self.check(c.onnxfold_save_bytes(model, result, size))
-            return ctypes.string_at(result, size.value)
+            if in_memory:
+                with contextlib.suppress(TooLargeError):
+                    self.check(c.onnxfold_save_bytes(model, result, size))
+                    return ctypes.string_at(result, size.value)
+            self.check(c.onnxfold_save_file(model, c_text(output)))
+            return output
         finally:
             c.onnxfold_free(result)
             c.onnxfold_model_free(model)
             c.onnxfold_context_free(self.context)
 
 
-def optimize(source: str | bytes, output: str | None, options: Iterable[tuple[str, str]]) -> bytes:
-    """From a path or a model's bytes to a path, or without one to the bytes that it returns.
+def optimize(source: str | bytes, output: str, options: Iterable[tuple[str, str]], in_memory: bool) -> str | bytes:
+    """Takes a path or a model's bytes. Returns bytes if `in_memory` and one message can hold them, or else `output`.
 
     The work is on another thread, because Python runs signal handlers only while this one is not inside C."""
     job = Job()
     with ThreadPoolExecutor(1) as executor:
         try:
-            return executor.submit(job.run, source, output, options).result()
+            return executor.submit(job.run, source, output, options, in_memory).result()
         finally:
             job.cancel()

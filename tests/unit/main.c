@@ -3,6 +3,8 @@
 
 /* clang-format off */
 #define SUITES(X) \
+    X(custom) \
+    X(evaluate) \
     X(dim) \
     X(element) \
     X(elementwise) \
