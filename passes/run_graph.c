@@ -1,5 +1,7 @@
 #include "passes/run_graph.h"
 
+#include <string.h>
+
 #define FULL_RUN_BYTES ((int64_t)1 << 34)
 
 Run run_for_shapes(Arena *arena, const Extensions *extensions)
@@ -59,10 +61,10 @@ static void note_stop(Run *run, Arena *arena, const Node *node, const Call *call
 {
     const Node *stopped = run->interpreter.stopped;
     run->stopped = stopped;
-    run->declined = !stopped->signature || (stopped == node && !call->is_invalid);
     run->reason = call->reason         ? arena_format(arena, "%s", call->reason)
                   : stopped->signature ? "it gave no result"
                                        : "the operator is not known";
+    run->hopeless = !stopped->signature || call->random || (stopped == node && strstr(run->reason, "no kernel"));
 }
 
 const Fact *run_graph(Run *run, Arena *arena, const Graph *graph, const Fact *inputs)

@@ -12,7 +12,7 @@ typedef struct Run {
     /* The first node that had known inputs and gave no result. */
     const Node *stopped;
     const char *reason;
-    bool declined; /* it would not run on other inputs either */
+    bool hopeless; /* it would not run on other inputs either */
 } Run;
 
 /* One that computes everything at once, without budgets. */

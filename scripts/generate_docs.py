@@ -43,11 +43,53 @@ def dispute_list(_build: pathlib.Path) -> str:
     return "".join(f"- {text}\n" for text in sorted(texts, key=lambda text: (text.lower(), text)))
 
 
-SECTIONS: dict[str, Callable[[pathlib.Path], str]] = {"operators": operator_table, "disputes": dispute_list}
+def command_output(build: pathlib.Path, flag: str) -> str:
+    return subprocess.run([build / "onnxfold", flag], capture_output=True, text=True, check=True).stdout
+
+
+def flag_groups(build: pathlib.Path) -> Iterable[tuple[str, list[tuple[str, str]]]]:
+    """Each heading of --help that has flags under it, with their summaries."""
+    entry = re.compile(r"^  (-\S+(?: \S+)*)\s+(\S.*(?:\n {8,}.*)*)", re.MULTILINE)
+    for paragraph in command_output(build, "--help").split("\n\n"):
+        if flags := [(flag, " ".join(summary.split())) for flag, summary in entry.findall(paragraph)]:
+            yield paragraph.splitlines()[0], flags
+
+
+def flag_tables(build: pathlib.Path) -> str:
+    return "\n".join(
+        f"### {heading}\n\n" + table(["flag", "meaning"], ([f"`{flag}`", summary] for flag, summary in flags))
+        for heading, flags in flag_groups(build)
+    )
+
+
+def manual_flags(build: pathlib.Path) -> str:
+    lines = []
+    for heading, flags in flag_groups(build):
+        lines.append(f".SS {heading}")
+        for flag, summary in flags:
+            lines += [".TP", re.sub(r"(?<!\S)(--?[a-z][a-z-]*)", r"\\fB\1\\fR", flag), summary]
+    return "\n".join(lines).replace("-", "\\-")
+
+
+def rule_table(build: pathlib.Path) -> str:
+    rules = (line.split(maxsplit=2) for line in command_output(build, "--list-rules").splitlines())
+    rows = ([f"`{name}`", level, re.sub(r"([|*])", r"\\\1", summary)] for name, level, summary in rules)
+    return table(["rule", "level", "what it does"], rows)
+
+
+SECTIONS: dict[str, Callable[[pathlib.Path], str]] = {
+    "operators": operator_table,
+    "disputes": dispute_list,
+    "flags": flag_tables,
+    "rules": rule_table,
+}
 
 
 def regenerated(text: str, build: pathlib.Path) -> str:
-    """A section lies between `<!-- generated: NAME -->` and `<!-- end -->`."""
+    """A section lies between `<!-- generated: NAME -->` and `<!-- end -->`. The man page has one, the flags."""
+    if text.startswith(".TH"):
+        flags = re.compile(r'(?<=\.\\" generated\n).*?(?=\.\\" end)', re.DOTALL)
+        return flags.sub(lambda _: manual_flags(build) + "\n", text)
     section = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
     return section.sub(lambda found: f"{found[1]}\n{SECTIONS[found[2]](build)}\n{found[3]}", text)
 
@@ -58,7 +100,7 @@ def main() -> int:
     parser.add_argument("--check", action="store_true", help="change nothing, and fail if a page is out of date")
     arguments = parser.parse_args()
     stale = False
-    for page in sorted((ROOT / "docs").glob("*.md")):
+    for page in [*sorted((ROOT / "docs").glob("*.md")), ROOT / "docs" / "onnxfold.1"]:
         old = page.read_text()
         new = regenerated(old, arguments.build.resolve())
         if new != old and arguments.check:

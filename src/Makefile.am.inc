@@ -87,3 +87,8 @@ onnxfold_SOURCES += src/cli/terminal.c
 onnxfold_CPPFLAGS = $(AM_CPPFLAGS) $(JANSSON_CFLAGS)
 onnxfold_LDADD = libonnxfold.la $(JANSSON_LIBS)
 onnxfold_LDFLAGS = -static
+
+dist_man1_MANS = docs/onnxfold.1
+completiondir = $(datadir)/bash-completion/completions
+dist_completion_DATA = src/cli/completion/onnxfold
+EXTRA_DIST += examples/make/Makefile examples/cmake/CMakeLists.txt

@@ -178,7 +178,8 @@ void require_fit(const Job *job, const Value *input, Ints dims, const char *orig
 bool names_a_file(const char *text)
 {
     const char *extension = strrchr(text, '.');
-    return strchr(text, '/') || (extension && isalpha((unsigned char)extension[1]));
+    return strchr(text, '/') ||
+           (extension && isalpha((unsigned char)extension[1]) && isalpha((unsigned char)extension[2]));
 }
 
 static bool holds_integer(ElementType type, int64_t integer)

@@ -4,6 +4,7 @@
 #include "passes/run_graph.h"
 #include "src/api/feed.h"
 #include "src/base/checked.h"
+#include "src/ir/edit.h"
 #include "src/tensor/compare.h"
 
 #include <inttypes.h>
@@ -131,11 +132,17 @@ static void compare(Check *check, const char *output, const Fact *expected, cons
         differ(check, output, "has other elements");
 }
 
-static void prepare_to_run(const Job *job, Model *model)
+/* There are no facts for maps, so a classifier's final ZipMap is passed over, and its scores are compared. */
+static void prepare_to_run(Model *model)
 {
+    Graph *graph = model->graph;
     inline_all_functions(model, &(Options){.level = LEVEL_DEFAULT}, NULL);
-    remove_dead_nodes(model->graph);
-    env_poll(job->model->env);
+    for (int i = 0; i < graph->output_count; i++) {
+        const Node *last = graph_output(graph, i)->producer;
+        if (last && last->kind == OP_ML_ZIP_MAP && node_input(last, 0))
+            node_set_input(graph->sink, i, node_input(last, 0));
+    }
+    remove_dead_nodes(graph);
 }
 
 static Job read_original(const Job *job)
@@ -144,7 +151,7 @@ static Job read_original(const Job *job)
     original.listed_inputs = 0;
     original.model = read_model(job->model->env, job->handle->source, job->handle->path);
     specialize(&original);
-    prepare_to_run(job, original.model);
+    prepare_to_run(original.model);
     return original;
 }
 
@@ -155,7 +162,7 @@ static const Model *read_result(const Job *job)
         return job->model;
     const Bytes *bytes = model_bytes(job->arena, job->model, &(WriteOptions){.recorded_shapes_only = true});
     Model *result = read_model(env, source_of_bytes(env, "the result", bytes->at, bytes->size), NULL);
-    prepare_to_run(job, result);
+    prepare_to_run(result);
     return result;
 }
 
@@ -171,12 +178,12 @@ static const Fact *run_original(Check *check, Feeder *feeder, const Model *origi
         const Fact *outputs = run_model(check, original, feed, &run);
         if (outputs)
             return outputs;
-        if (!failure || run.declined)
+        if (!failure || run.hopeless)
             failure =
-                arena_format(check->job->arena, "%s: %s%s", run.declined ? "" : check->sizes, why_stopped(check, &run),
-                             run.declined ? "" : "; give inputs with --test-input-shape or --input-data-path");
+                arena_format(check->job->arena, "%s: %s%s", run.hopeless ? "" : check->sizes, why_stopped(check, &run),
+                             run.hopeless ? "" : "; give inputs with --test-input-shape or --input-data-path");
         arena_rewind(check->arena, mark);
-    } while (!run.declined && next_plan(feeder));
+    } while (!run.hopeless && next_plan(feeder));
     env_fail(check->arena->env, STATUS_CHECK_FAILED, "the check cannot run the original model%s", failure);
 }
 

@@ -108,7 +108,7 @@ static int64_t edit_distance(const char *a, const char *b)
     return row[length];
 }
 
-/* A name that is a part of the other, or holds it, counts as near, but after those that are misspelt. */
+/* A name that is a part of the other, or holds it, counts as near, and one that it begins as very near. */
 const char *suggest_names(Arena *arena, const char *name, Names candidates)
 {
     int64_t limit = min_int((int64_t)strlen(name) / 3 + 1, 8);
@@ -117,7 +117,7 @@ const char *suggest_names(Arena *arena, const char *name, Names candidates)
     for (size_t i = 0; i < candidates.count; i++) {
         const char *candidate = candidates.at[i];
         bool part = strlen(name) > 2 && strlen(candidate) > 2 && (strstr(candidate, name) || strstr(name, candidate));
-        distances[i] = edit_distance(name, candidate);
+        distances[i] = part && strncmp(candidate, name, strlen(name)) == 0 ? 2 : edit_distance(name, candidate);
         distances[i] = distances[i] <= limit || part ? distances[i] : INT64_MAX;
         best = min_int(best, distances[i]);
     }
