@@ -156,8 +156,19 @@ def test_initializers_that_are_inputs(shop):
         ("--report in.onnx", "needs that file"),
         *(
             (flags, f"{flags.split()[0]} is not offered")
-            for flags in "--providers CPU,--cuda,--custom-lib a.so,--enable-onnxruntime-optimization,--profile,"
-            "--ort-profile,--merge-ort-profile,--dump-to-disk,--emit-tflite,--fp16-quantize,--certify".split(",")
+            for flags in [
+                "--providers CPU",
+                "--cuda",
+                "--custom-lib a.so",
+                "--enable-onnxruntime-optimization",
+                "--profile",
+                "--ort-profile",
+                "--merge-ort-profile",
+                "--dump-to-disk",
+                "--emit-tflite",
+                "--fp16-quantize",
+                "--certify",
+            ]
         ),
     ],
 )
