@@ -198,6 +198,23 @@ START_TEST(values_are_found_by_name)
 }
 END_TEST
 
+START_TEST(values_are_inferred_without_rewriting)
+{
+    onnxfold_context *context = new_context();
+    onnxfold_set_option(context, "stop_after", "0");
+    ck_assert_str_eq(named(optimized(context, "Identity x -> copy\nExp copy -> y"), "copy"), "float[batch,3]");
+}
+END_TEST
+
+START_TEST(the_check_runs_custom_operators_and_vetoed_nodes)
+{
+    onnxfold_context *context = context_with_multiples();
+    onnxfold_set_option(context, "check", NULL);
+    onnxfold_on_fold(context, veto_negation, NULL);
+    ck_assert_int_eq(nodes_of(optimized(context, "Mul w w -> a\nNeg a -> b\n.Twice x -> c\nAdd b c -> y"), "Neg"), 1);
+}
+END_TEST
+
 typedef struct Worker {
     pthread_t thread;
     onnxfold_model *models[50];
@@ -234,4 +251,5 @@ END_TEST
 SUITE(custom, a_custom_operator_folds_with_its_neighbours, shapes_pass_through_and_only_equal_operators_merge,
       inference_copies_single_dimensions, a_kernel_chooses_its_shape_within_the_budget,
       a_node_stays_unless_its_kernel_gives_a_result, a_failure_waits_for_the_callback_to_return,
-      a_vetoed_node_outlives_its_readers_folds, values_are_found_by_name, contexts_work_on_separate_threads_at_once)
+      a_vetoed_node_outlives_its_readers_folds, values_are_found_by_name, values_are_inferred_without_rewriting,
+      the_check_runs_custom_operators_and_vetoed_nodes, contexts_work_on_separate_threads_at_once)
