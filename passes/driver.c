@@ -123,6 +123,7 @@ static void simplify(Optimizer *optimizer, Node *node)
         merge_constant_inputs(optimizer, node);
         infer_node(optimizer, node);
     }
+    shield_zero_divisor(optimizer, node);
     if (node->state < NODE_SOUND || (node->state == NODE_KNOWN && fold_if_cheap(optimizer, node)) ||
         merge_node(optimizer, node))
         return;

@@ -31,13 +31,31 @@ static bool holds_zero(Arena *arena, const Tensor *tensor)
     return false;
 }
 
+static bool is_zero_divisor(Arena *arena, const Use *use)
+{
+    const Fact *fact = &use->value->fact;
+    return (use->user->kind == OP_DIV || use->user->kind == OP_MOD) && use_index(use) == 1 && is_integer(fact->type) &&
+           holds_zero(arena, fact->constant);
+}
+
+void shield_zero_divisor(Optimizer *optimizer, Node *node)
+{
+    Value *divisor = node->graph->owner && node->input_count == 2 ? node_input(node, 1) : NULL;
+    if (!divisor || divisor->kind != VALUE_CONSTANT || !is_zero_divisor(optimizer->scratch, &node->inputs[1]))
+        return;
+    Node *shield = node_new(node->graph, signature_at(OP_IDENTITY, opset_version(&optimizer->model->opsets, "")), 1, 1);
+    node_insert_before(shield, node);
+    node_set_input(shield, 0, divisor);
+    node_set_input(node, 1, shield->outputs[0]);
+    infer_node(optimizer, shield);
+}
+
 /* A node that would fail may sit in a branch that never runs. Given constants, a runtime rejects it at load. */
 static const char *hazard_of(Arena *arena, const Value *value)
 {
     FOR_EACH_USE (use, value) {
         const Node *reader = use->user;
-        if ((reader->kind == OP_DIV || reader->kind == OP_MOD) && use_index(use) == 1 && is_integer(value->fact.type) &&
-            holds_zero(arena, value->fact.constant))
+        if (is_zero_divisor(arena, use))
             return "ONNX Runtime refuses to load a division by a stored zero";
         if (reader->state == NODE_INVALID && reader->graph->owner)
             return "its reader is invalid, and a runtime would refuse to load that with a constant";

@@ -45,6 +45,16 @@ static bool computes_same(const Node *a, const Node *b)
            same_inputs(a, b) && attributes_equal(a->attributes, b->attributes);
 }
 
+/* An output that is merged away is written as an Identity, which takes every kind of value only from opset 16. */
+static bool must_stay(const Optimizer *optimizer, const Value *value)
+{
+    if (value->fact.kind != FACT_TENSOR && opset_version(&optimizer->model->opsets, "") < 16)
+        FOR_EACH_USE (use, value)
+            if (is_sink(use->user))
+                return true;
+    return value->pinned;
+}
+
 bool merge_node(Optimizer *optimizer, Node *node)
 {
     if (!may_apply(optimizer, PASS_MERGE_NODES) || node_subgraph(node, 0))
@@ -54,7 +64,7 @@ bool merge_node(Optimizer *optimizer, Node *node)
     bool merges =
         twin && !twin->removed && twin->state >= NODE_SOUND && precedes(twin, node) && computes_same(twin, node);
     for (int i = 0; merges && i < node->output_count; i++)
-        merges = !node->outputs[i]->pinned;
+        merges = !must_stay(optimizer, node->outputs[i]);
     if (!merges) {
         slot->item = node;
         return false;

@@ -47,6 +47,9 @@ bool fold_if_cheap(Optimizer *optimizer, Node *node);
 bool fold_remaining(Optimizer *optimizer);
 /* Whether a known node must stay just as it is, to keep a constant from a reader. */
 bool guards_hazard(Optimizer *optimizer, const Node *node);
+/* Puts an Identity between a stored zero and a division in an inner graph, which a rewrite may have brought together.
+ */
+void shield_zero_divisor(Optimizer *optimizer, Node *node);
 /* Whether constants may grow by this much in one step. */
 bool affords_growth(const Optimizer *optimizer, int64_t bytes);
 

@@ -240,15 +240,6 @@ Node *emit_split(Rewriter *rw, Value *data, int axis, Ints sizes)
                      sizes.count);
 }
 
-static bool contradict(const Fact *a, const Fact *b)
-{
-    bool differ =
-        (a->type && b->type && a->type != b->type) || (fact_has_rank(a) && fact_has_rank(b) && a->rank != b->rank);
-    for (int i = 0; !differ && a->rank == b->rank && i < a->rank; i++)
-        differ = dim_is_constant(a->dims[i]) && dim_is_constant(b->dims[i]) && !dim_same(a->dims[i], b->dims[i]);
-    return differ;
-}
-
 static bool was_emitted(const Rewriter *rw, const Node *node)
 {
     for (size_t i = rw->emitted.count; i-- > 0;)
@@ -261,7 +252,7 @@ bool rewrite_value(Rewriter *rw, Value *value, Value *with)
 {
     if (!with || with == value || !value->uses)
         return false;
-    if (contradict(&value->fact, &with->fact)) {
+    if (facts_contradict(&value->fact, &with->fact)) {
         if (rw->optimizer->options->verify)
             env_fail(rw->model->env, STATUS_INTERNAL, "internal error: at %s, %s would become %s",
                      node_label(rw->origin), fact_text(rw->arena, &value->fact), fact_text(rw->arena, &with->fact));

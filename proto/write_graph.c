@@ -163,7 +163,8 @@ static void add_inputs(Builder *builder, GraphProto *proto, const Graph *graph, 
     for (size_t i = 0; i < graph->inputs.count; i++) {
         const Value *value = graph->inputs.at[i];
         ValueInfoProto *info = describe_port(writer, value->info, NULL, written_name(value));
-        if (graph->owner && writer->model->shapes_changed)
+        if (graph->owner &&
+            (writer->model->shapes_changed || facts_contradict(&graph->declared_inputs[i], &value->fact)))
             info = describe_port(writer, info, &value->fact, info->name);
         APPEND(proto, input, info);
         if (value->record)

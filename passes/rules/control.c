@@ -15,6 +15,41 @@ static bool bypass_branches(Rewriter *rw, Node *node)
     return changed;
 }
 
+static bool cannot_broadcast(const Fact *a, const Fact *b)
+{
+    for (int back = 1; back <= a->rank; back++) {
+        Dim one = fact_dim(a, -back);
+        Dim other = fact_dim(b, -back);
+        if (dim_is_constant(one) && dim_is_constant(other) && !dim_same(one, other) && !dim_is(one, 1) &&
+            !dim_is(other, 1))
+            return true;
+    }
+    return false;
+}
+
+/* Only for shapes that no runtime lets pass. */
+static bool always_fails(const Graph *branch)
+{
+    FOR_EACH_NODE (node, branch) {
+        if (node->state != NODE_INVALID || node->stale)
+            continue;
+        if (node->traits & VIEW || (node->kind == OP_MATMUL && node->traits))
+            return true;
+        if (node->traits & ELEMENTWISE && node->input_count == 2 && node_input(node, 1) &&
+            cannot_broadcast(&node_input(node, 0)->fact, &node_input(node, 1)->fact))
+            return true;
+    }
+    return false;
+}
+
+/* If(c, fails, b) => If(false, fails, b). A runtime that could see the shapes now would refuse to load the model. */
+static bool drop_failing_branch(Rewriter *rw, Node *node)
+{
+    bool then_fails = always_fails(attr_graph(node->attributes, "then_branch"));
+    return then_fails != always_fails(attr_graph(node->attributes, "else_branch")) &&
+           !node_input(node, 0)->fact.constant && rewrite_input(node, 0, emit_scalar(rw, TYPE_BOOL, !then_fails));
+}
+
 /* An If's output, or a Loop's scanned output, that nothing reads => nothing */
 static bool drop_unread_outputs(Rewriter *rw, Node *node)
 {
@@ -52,6 +87,8 @@ static bool bypass_loop(Rewriter *rw, Node *node)
 const Rule control_rules[] = {
     {"bypass-branches", LEVEL_EXACT, STAGE_CLEAN, ON(OP_IF), bypass_branches,
      "An output that both branches take from the same outer value becomes that value."},
+    {"drop-failing-branch", LEVEL_EXACT, STAGE_CLEAN, ON(OP_IF), drop_failing_branch,
+     "An If with a branch whose shapes can never fit takes the other."},
     {"bypass-loop", LEVEL_EXACT, STAGE_CLEAN, ON(OP_LOOP), bypass_loop,
      "A carried value that no trip changes becomes its first value."},
     {"drop-unread-outputs", LEVEL_EXACT, STAGE_CLEAN, ON(OP_IF, OP_LOOP), drop_unread_outputs,

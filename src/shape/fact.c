@@ -95,6 +95,15 @@ bool facts_same_shape(const Fact *a, const Fact *b)
     return fact_has_rank(a) && fact_has_rank(b) && dims_same(fact_dims(a), fact_dims(b));
 }
 
+bool facts_contradict(const Fact *a, const Fact *b)
+{
+    bool differ =
+        (a->type && b->type && a->type != b->type) || (fact_has_rank(a) && fact_has_rank(b) && a->rank != b->rank);
+    for (int i = 0; !differ && a->rank == b->rank && i < a->rank; i++)
+        differ = dim_is_constant(a->dims[i]) && dim_is_constant(b->dims[i]) && !dim_same(a->dims[i], b->dims[i]);
+    return differ;
+}
+
 bool fact_is_known(const Fact *fact)
 {
     for (int i = 0; i < fact->length; i++)

@@ -60,6 +60,8 @@ bool fact_is_static(const Fact *fact);
 /* False unless every dimension is constant. */
 bool fact_static_dims(Arena *arena, const Fact *fact, Ints *dims);
 bool facts_same_shape(const Fact *a, const Fact *b);
+/* In type, in rank or in a fixed length. */
+bool facts_contradict(const Fact *a, const Fact *b);
 
 /* A constant tensor, or a sequence or optional of nothing but those. */
 bool fact_is_known(const Fact *fact);

@@ -13,19 +13,28 @@ from support import graphs_in, session
 
 
 class Alarm:
-    def __init__(self):
-        self.nodes, self.names = [], (f"alarm{i}" for i in itertools.count())
+    """Adds nodes to a graph, with only what opset 7 has."""
+
+    def __init__(self, graph, names):
+        self.graph, self.names = graph, names
 
     def __call__(self, kind, *inputs, **attributes):
         inputs = [name if isinstance(name, str) else self.constant(name) for name in inputs]
-        self.nodes.append(helper.make_node(kind, inputs, [next(self.names)], **attributes))
-        return self.nodes[-1].output[0]
+        self.graph.node.append(helper.make_node(kind, inputs, [next(self.names)], **attributes))
+        return self.graph.node[-1].output[0]
 
     def constant(self, numbers):
-        return self("Constant", value=numpy_helper.from_array(np.array(numbers, np.int64)))
+        self.graph.initializer.append(numpy_helper.from_array(np.array(numbers, np.int64), next(self.names)))
+        return self.graph.initializer[-1].name
 
-    def is_empty(self, name):
-        return self("Equal", self("Size", name), 0)
+    def nonzero(self, name):
+        return self("Cast", name, to=TensorProto.BOOL)
+
+    def zero(self, name):
+        return self("Not", self.nonzero(name))
+
+    def count_nonzero(self, name):
+        return self("ReduceSum", self("Cast", self.nonzero(name), to=TensorProto.FLOAT))
 
     def ring_if(self, condition):
         self("Gather", [0], self("Cast", condition, to=TensorProto.INT64))
@@ -33,8 +42,8 @@ class Alarm:
 
 def copied_zero(alarm, node):
     """The documented exception: a computed 0 in a Reshape's target copies another length of an empty tensor."""
-    copies = alarm("And", alarm("Equal", node.input[1], 0), alarm("Greater", alarm("Shape", node.output[0]), 0))
-    alarm.ring_if(alarm("And", copies, alarm.is_empty(node.input[0])))
+    copies = alarm("And", alarm.zero(node.input[1]), alarm.nonzero(alarm("Shape", node.output[0])))
+    alarm.ring_if(alarm("And", copies, alarm.zero(alarm("Size", node.input[0]))))
 
 
 def misfit_part(alarm, node):
@@ -42,13 +51,13 @@ def misfit_part(alarm, node):
     axis = helper.get_node_attr_value(node, "axis")
     for name in node.input:
         apart = alarm("Sub", alarm("Shape", name), alarm("Shape", node.output[0]))
-        alarm.ring_if(alarm("Cast", alarm("ScatterElements", apart, [axis], [0]), to=TensorProto.BOOL))
+        alarm.ring_if(alarm("Sub", alarm.count_nonzero(apart), alarm.count_nonzero(alarm("Gather", apart, [axis]))))
 
 
 def nothing_scanned(alarm, node):
     """With no trip there is no slice, and ONNX Runtime makes up a shape from whatever the body declares."""
     for name in node.output[len(node.input) - 2 :]:
-        alarm.ring_if(alarm("Equal", alarm("Gather", alarm("Shape", name), 0), 0))
+        alarm.ring_if(alarm.zero(alarm("Gather", alarm("Shape", name), 0)))
 
 
 # Where ONNX Runtime's result is not the specification's, or the specification gives none.
@@ -57,18 +66,18 @@ INEXACT = {"Reshape": copied_zero}
 
 
 def rings(original, feed, watches):
+    """False too if the model cannot be watched, so that the fault is reported."""
     model = onnx.ModelProto.FromString(original.SerializeToString())
-    alarm = Alarm()
-    for graph in reversed(list(graphs_in(model.graph))):
-        stored = {tensor.name for tensor in graph.initializer}
-        for node in graph.node:
+    names = (f"alarm{i}" for i in itertools.count())
+    stored = {tensor.name for graph in graphs_in(model.graph) for tensor in graph.initializer}
+    for graph in list(graphs_in(model.graph)):
+        for node in list(graph.node):
             if node.op_type in watches and not (node.op_type == "Reshape" and node.input[1] in stored):
-                watches[node.op_type](alarm, node)
-        graph.node.extend(alarm.nodes)
-        alarm.nodes.clear()
-    watched = session(model)
+                watches[node.op_type](Alarm(graph, names), node)
+    watched = None
     try:
+        watched = session(model)
         watched.run(None, feed)
     except Exception:
-        return True
+        return watched is not None
     return False
