@@ -57,8 +57,10 @@ def build_native(package: Path) -> None:
         run(folder, "autoreconf", "-i")
         flags = ["--prefix=/usr", "--disable-static", "--disable-dependency-tracking"]
         run(folder, "./configure", "-q", *flags, "CFLAGS=" + os.environ.get("CFLAGS", "-O2"))
+        make = ["make", "-s", f"-j{os.cpu_count() or 1}"]
+        run(folder, *make, "proto/onnx.pb-c.h")
         # The command finds the library beside itself, so the wheel holds the code once.
-        run(folder, "make", "-s", f"-j{os.cpu_count() or 1}", "onnxfold_LDFLAGS=-Wl,-rpath,'$$ORIGIN'")
+        run(folder, *make, "onnxfold", "onnxfold_LDFLAGS=-Wl,-rpath,'$$ORIGIN'")
         package.mkdir(parents=True, exist_ok=True)
         for built in (LIBRARY, "onnxfold"):
             shutil.copy(folder / ".libs" / built, package / built)
