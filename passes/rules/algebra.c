@@ -156,12 +156,21 @@ static Value *before_broadcasting(Rewriter *rw, const Node *node, Value *operand
     return operand->producer && operand->fact.fill ? emit_constant(rw, operand->fact.fill) : narrow;
 }
 
+/* A runtime may refuse a zero among integer divisors even where the result is empty. */
+static bool hides_zero_divisor(Rewriter *rw, const Node *node, int index)
+{
+    const Value *operand = node_input(node, index);
+    double fill;
+    return (node->kind == OP_DIV || node->kind == OP_MOD) && index == 1 && !is_real(operand->fact.type) &&
+           !dim_at_most(dim_of(1), fact_count(&operand->fact)) && !(known_fill(rw, operand, &fill) && fill != 0);
+}
+
 /* x + Expand(y) => x + y, where the result keeps its shape */
 static bool broadcast_implicitly(Rewriter *rw, Node *node)
 {
     for (int i = 0; i < node->input_count && node->input_count <= MAX_REGION && rw->opset >= 8; i++) {
         Value **inputs = inputs_of(rw, node);
-        inputs[i] = before_broadcasting(rw, node, inputs[i]);
+        inputs[i] = hides_zero_divisor(rw, node, i) ? NULL : before_broadcasting(rw, node, inputs[i]);
         Value *lean = emit(rw, node->kind, node->attributes, node->input_count, inputs);
         if (same_shape(lean, node->outputs[0]))
             return rewrite_to(rw, node, lean);
