@@ -27,26 +27,42 @@ static bool cannot_broadcast(const Fact *a, const Fact *b)
     return false;
 }
 
-/* Only for shapes that no runtime lets pass. */
-static bool always_fails(const Graph *branch)
+static bool squeezes_a_long_axis(Rewriter *rw, const Node *node)
 {
-    FOR_EACH_NODE (node, branch) {
-        if (node->state != NODE_INVALID || node->stale)
-            continue;
-        if (node->traits & VIEW || (node->kind == OP_MATMUL && node->traits))
+    Ints axes;
+    if (ints_argument(call_of(rw, node), "axes", 1, &axes) != GIVEN_KNOWN)
+        return false;
+    for (int i = 0; i < axes.count; i++)
+        if (dim_equal(fact_dim(&node_input(node, 0)->fact, axes.at[i]), dim_of(1)) == ANSWER_NO)
             return true;
-        if (node->traits & ELEMENTWISE && node->input_count == 2 && node_input(node, 1) &&
-            cannot_broadcast(&node_input(node, 0)->fact, &node_input(node, 1)->fact))
+    return false;
+}
+
+/* Being invalid is not enough: runtimes forgive some things, such as an axis that is named twice. */
+static bool has_misfit_shapes(Rewriter *rw, const Node *node)
+{
+    if (node->state != NODE_INVALID || node->stale || !node->traits) /* none if it does not fit its signature */
+        return false;
+    if (node->traits & ELEMENTWISE)
+        return node->input_count == 2 && node_input(node, 1) &&
+               cannot_broadcast(&node_input(node, 0)->fact, &node_input(node, 1)->fact);
+    return node->kind == OP_RESHAPE || node->kind == OP_MATMUL ||
+           (node->kind == OP_SQUEEZE && squeezes_a_long_axis(rw, node));
+}
+
+static bool always_fails(Rewriter *rw, const Graph *branch)
+{
+    FOR_EACH_NODE (node, branch)
+        if (has_misfit_shapes(rw, node))
             return true;
-    }
     return false;
 }
 
 /* If(c, fails, b) => If(false, fails, b). A runtime that could see the shapes now would refuse to load the model. */
 static bool drop_failing_branch(Rewriter *rw, Node *node)
 {
-    bool then_fails = always_fails(attr_graph(node->attributes, "then_branch"));
-    return then_fails != always_fails(attr_graph(node->attributes, "else_branch")) &&
+    bool then_fails = always_fails(rw, attr_graph(node->attributes, "then_branch"));
+    return then_fails != always_fails(rw, attr_graph(node->attributes, "else_branch")) &&
            !node_input(node, 0)->fact.constant && rewrite_input(node, 0, emit_scalar(rw, TYPE_BOOL, !then_fails));
 }
 
