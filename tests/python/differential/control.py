@@ -5,6 +5,8 @@ from onnx import AttributeProto, helper
 from . import arithmetic, layout
 from .builder import BOOL, FLOAT, INT64, NUMBERS, Value, each, is_fixed, per_run, replaced
 
+UNLIKE_BRANCHES_SINCE = 11  # before, the branches of an If must give the same shapes
+
 
 def take_steps(g, count):
     for _ in range(count):
@@ -26,7 +28,7 @@ def branch(g):
 
     def body():
         take_steps(g, g.one_of(0, 1, 1, 2))
-        return [latest_like(g, like, g.chance()) for like in likes]
+        return [latest_like(g, like, g.chance() or g.opset < UNLIKE_BRANCHES_SINCE) for like in likes]
 
     (first, ones), (second, others) = g.subgraph([], body), g.subgraph([], body)
     results = [
@@ -59,6 +61,8 @@ def guarded(g):
 
 def unreached(g):
     """A branch that never runs, and would fail if it did. The model loads only while that is not plain to see."""
+    if g.opset < UNLIKE_BRANCHES_SINCE:
+        return
     x = g.input(g.one_of(FLOAT, INT64), [2, g.length()])
     shape = g.op("Abs", [g.shape_of(x)], [2])
     hidden = g.op("Reshape", [x, shape], x.shape)
