@@ -151,7 +151,8 @@ static Value *before_broadcasting(Rewriter *rw, const Node *node, Value *operand
                                  DIMS(fact_dim(&operand->fact, -1), fact_dim(&operand->fact, -2)))
                    ? narrow
                    : NULL;
-    if (!(node->traits & ELEMENTWISE))
+    /* Runtimes square and cube by multiplying where the exponent is a scalar, which rounds otherwise. */
+    if (!(node->traits & ELEMENTWISE) || (node->kind == OP_POW && operand == node_input(node, 1)))
         return NULL;
     return operand->producer && operand->fact.fill ? emit_constant(rw, operand->fact.fill) : narrow;
 }
