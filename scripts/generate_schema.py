@@ -24,8 +24,8 @@ RUNTIME_OPERATORS = {
     "": """Affine ImageScaler LayerNormalization MeanVarianceNormalization ParametricSoftplus Scale ScaledTanh
         SimplifiedLayerNormalization ThresholdedRelu""",
     "com.microsoft": """Attention BiasAdd BiasGelu BiasSoftmax BiasSplitGelu DequantizeLinear DynamicQuantizeMatMul
-        EmbedLayerNormalization FastGelu FusedConv FusedGemm FusedMatMul GatherBlockQuantized Gelu GemmFastGelu GroupNorm
-        GroupQueryAttention MatMulBnb4 MatMulIntegerToFloat MatMulNBits MultiHeadAttention QAttention
+        EmbedLayerNormalization FastGelu FusedConv FusedGemm FusedMatMul GatherBlockQuantized Gelu GemmFastGelu
+        GroupNorm GroupQueryAttention MatMulBnb4 MatMulIntegerToFloat MatMulNBits MultiHeadAttention QAttention
         QEmbedLayerNormalization QGemm QLinearAdd QLinearLeakyRelu QLinearMul QLinearSigmoid QLinearSoftmax
         QuantizeLinear QuickGelu RotaryEmbedding SkipLayerNormalization SkipSimplifiedLayerNormalization Unique""",
 }
@@ -140,10 +140,11 @@ def signature_texts() -> tuple[str, str]:
         f" * and onnxruntime {onnxruntime.__version__} (MIT, Microsoft). */",
         "/* clang-format off */",
     ]
+    domains = "".join(f"DOMAIN_{name}, " for name, _ in DOMAINS.values())
     header = [
         *banner,
         "#ifndef ONNXFOLD_OP_KINDS_GENERATED_H\n#define ONNXFOLD_OP_KINDS_GENERATED_H\n",
-        f"typedef enum Domain {{ {''.join(f'DOMAIN_{name}, ' for name, _ in DOMAINS.values())}DOMAIN_COUNT }} Domain;\n",
+        f"typedef enum Domain {{ {domains}DOMAIN_COUNT }} Domain;\n",
         "typedef enum OpKind {\n    OP_UNKNOWN,",
         *(f"    {kind_name(*key)}," for key in operators),
         "    OP_COUNT\n} OpKind;\n\n#endif\n",

@@ -22,3 +22,7 @@ tests_unit_units_SOURCES += tests/unit/test_symbolic_arithmetic.c
 endif
 
 EXTRA_DIST += tests/fuzz
+
+EXTRA_DIST += scripts/check-layers
+check-local:
+	$(srcdir)/scripts/check-layers
