@@ -3,6 +3,7 @@
 #include "src/base/arena.h"
 #include "src/base/parallel.h"
 
+#include <errno.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -107,7 +108,7 @@ void env_fail_errno(Env *env, int error, const char *format, ...)
     va_end(arguments);
     char text[128] = "";
     strerror_r(error, text, sizeof text);
-    env_fail(env, STATUS_IO, "%s: %s", env->message, text);
+    env_fail(env, error == ENOMEM ? STATUS_NO_MEMORY : STATUS_IO, "%s: %s", env->message, text);
 }
 
 void env_poll(Env *env)

@@ -58,7 +58,7 @@ void env_free(Env *env);
 /* Runs `body`. False when it failed; `status` and `message` then say why. */
 bool env_try(Env *env, void (*body)(void *data), void *data);
 _Noreturn void env_fail(Env *env, Status status, const char *format, ...) PRINTF_LIKE(3);
-/* Fails with STATUS_IO, as "what: the text of `error`". */
+/* Fails with STATUS_IO, or STATUS_NO_MEMORY for ENOMEM, as "what: the text of `error`". */
 _Noreturn void env_fail_errno(Env *env, int error, const char *format, ...) PRINTF_LIKE(3);
 /* Passes the failure that env_try caught on to the next one out. */
 _Noreturn void env_fail_again(Env *env);
