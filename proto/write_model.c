@@ -166,6 +166,8 @@ static void publish_pair(Job *job, StagedFile *model, StagedFile *data, bool dur
     Writer *writer = &job->writer;
     bool replacing = access(model->path, F_OK) == 0 && access(data->path, F_OK) == 0;
     StagedFile *twin = replacing ? staged_link(writer->arena, data) : NULL;
+    if (replacing && !twin && data->temporary) /* a file system without hard links */
+        twin = stage_data(writer, data->path, durable);
     const char *interim_data = twin ? twin->temporary : NULL;
     if (twin) {
         int64_t written = job->written;
