@@ -7,8 +7,15 @@ TESTS = tests/unit/units
 tests_unit_units_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS)
 tests_unit_units_LDADD = libonnxfold.la libcore.la $(CHECK_LIBS)
 tests_unit_units_LDFLAGS = -static-libtool-libs
+# See tests/unit/failing.h.
+tests_unit_units_LDFLAGS += -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free
+tests_unit_units_LDFLAGS += -Wl,--wrap=arena_alloc,--wrap=arena_copy,--wrap=arena_defer,--wrap=vec_reserve
 tests_unit_units_SOURCES = tests/unit/main.c tests/unit/support.c tests/unit/support.h
 tests_unit_units_SOURCES += tests/unit/public.c tests/unit/public.h
+tests_unit_units_SOURCES += tests/unit/failing.c tests/unit/failing.h
+tests_unit_units_SOURCES += tests/unit/test_base.c
+tests_unit_units_SOURCES += tests/unit/test_faults.c
+tests_unit_units_SOURCES += tests/unit/test_ir.c
 tests_unit_units_SOURCES += tests/unit/test_custom.c
 tests_unit_units_SOURCES += tests/unit/test_evaluate.c
 tests_unit_units_SOURCES += tests/unit/test_dim.c
@@ -26,3 +33,4 @@ EXTRA_DIST += tests/fuzz
 EXTRA_DIST += scripts/check-layers
 check-local:
 	$(srcdir)/scripts/check-layers
+EXTRA_DIST += tests/fuzz tests/wire.h

@@ -3,6 +3,10 @@
 
 /* clang-format off */
 #define SUITES(X) \
+    X(base) \
+    X(ir) \
+    X(faults) \
+    X(threads) \
     X(custom) \
     X(evaluate) \
     X(dim) \

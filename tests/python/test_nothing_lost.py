@@ -1,0 +1,59 @@
+"""A write that fails, and a process that is killed while it replaces files."""
+
+import itertools
+import os
+import resource
+import signal
+import subprocess
+
+import numpy as np
+import pytest
+from command_support import reals
+from file_support import SIDE, external, lay, model
+from support import ROOT, run
+
+FEED = {"x": reals(SIDE, SIDE)}
+
+
+def fill_disk():
+    signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2048, 2048))
+
+
+@pytest.mark.parametrize("output", ["out.onnx", "in.onnx"])
+@pytest.mark.parametrize("files", [model, lambda: external("in.onnx.data")])
+def test_a_full_disk_changes_nothing(shop, files, output):
+    lay(shop.folder, files())
+    lay(shop.folder, {"out.onnx": b"old", "out.onnx.data": b"old"})
+    before = shop.contents()
+    done = shop.run("in.onnx", output, preexec_fn=fill_disk)
+    assert done.returncode == 1 and f"cannot write {output}" in done.stderr
+    assert shop.contents() == before
+
+
+@pytest.fixture(scope="module")
+def shim(tmp_path_factory):
+    library = tmp_path_factory.mktemp("shim") / "shim.so"
+    subprocess.run(["cc", "-shared", "-fPIC", ROOT / "tests/python/kill_at_rename.c", "-o", library], check=True)
+    return {"LD_PRELOAD": str(library), "ASAN_OPTIONS": "verify_asan_link_order=0"}
+
+
+@pytest.mark.parametrize("links", [{}, {"NO_LINKS": "1"}])
+@pytest.mark.parametrize("source", ["in.onnx", "out.onnx"])
+def test_a_kill_between_renames_leaves_the_old_model_or_the_new(shop, shim, source, links):
+    """The old model over the new weights would transpose twice, and so be neither."""
+    lay(shop.folder, external(of=model("t = Neg(a)")))
+    old = external("out.onnx.data")
+    old["out.onnx"] = old.pop("in.onnx")
+    lay(shop.folder, old)
+    wholes = [run(shop.folder / name, FEED)[0] for name in ("out.onnx", source)]
+    for rename in itertools.count(1):
+        lay(shop.folder, old)
+        before = shop.contents().keys()
+        done = shop.run(source, "out.onnx", env=os.environ | shim | links | {"KILL_AT_RENAME": str(rename)})
+        result = run(shop.folder / "out.onnx", FEED)[0]
+        assert any(np.array_equal(result, whole) for whole in wholes), f"at rename {rename}"
+        if done.returncode != -signal.SIGKILL:
+            break
+    assert done.returncode == 0 and rename > 2
+    assert np.array_equal(result, wholes[1]) and shop.contents().keys() == before
