@@ -60,8 +60,13 @@ def nothing_scanned(alarm, node):
         alarm.ring_if(alarm.zero(alarm("Gather", alarm("Shape", name), 0)))
 
 
+def nothing_pooled(alarm, node):
+    """ONNX Runtime finds a window on an empty axis, if the batch is empty too."""
+    alarm.ring_if(alarm.zero(alarm("Size", node.input[0])))
+
+
 # Where ONNX Runtime's result is not the specification's, or the specification gives none.
-UNDEFINED = {"Loop": nothing_scanned, "Concat": misfit_part}
+UNDEFINED = {"Loop": nothing_scanned, "Concat": misfit_part, "MaxPool": nothing_pooled, "AveragePool": nothing_pooled}
 INEXACT = {"Reshape": copied_zero}
 
 
