@@ -101,7 +101,7 @@ def readers(folder: pathlib.Path) -> None:
     """One value with 100,000 readers, as many constants of one size that begin alike, and a Concat as wide."""
     b = Builder(folder)
     shared = b.op("Tanh", "x")
-    rows = (np.append(np.zeros(299, np.float32), np.float32(i + 1)) for i in range(MANY))
+    rows: list[Any] = [np.append(np.zeros(299, np.float32), np.float32(i + 1)) for i in range(MANY)]
     b.save([300], b.op("Concat", *(b.op("Mul", shared, b.constant(row)) for row in rows), axis=0))
 
 

@@ -4,6 +4,7 @@
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 VENV=$ROOT/build/venv
 JOBS=$(nproc)
+export ORT_DISABLE_TELEMETRY=1
 
 need_packages() {
     local package missing=() sudo=()

@@ -3,7 +3,7 @@
 import numpy as np
 import onnx
 import pytest
-from support import ROOT, assert_agree, assert_described, operations, session, simplify
+from support import ROOT, assert_agree, assert_described, constant_outputs, operations, session, simplify
 
 MODELS = sorted(path.parent for path in (ROOT / "tests/models").glob("*/model.onnx"))
 each_model = pytest.mark.parametrize("folder", MODELS, ids=lambda folder: folder.name)
@@ -53,3 +53,24 @@ def test_inferred_shapes_are_the_real_ones(folder):
         sizes = {dimension.dim_param: size for pairs in dimensions for dimension, size in pairs}
         for info, array in zip(infos, exposed.run([info.name for info in infos], feed), strict=True):
             assert_described(info, array, sizes)
+
+
+@each_model
+def test_with_constant_inputs_the_whole_model_folds(folder):
+    model, feed = onnx.load(folder / "model.onnx"), feeds(folder)[0]
+    # A file cannot store a map, so what a ZipMap reads is compared instead.
+    for node in [node for node in model.graph.node if node.op_type == "ZipMap"]:
+        next(v for v in model.graph.output if v.name == node.output[0]).CopyFrom(
+            onnx.ValueInfoProto(name=node.input[0])
+        )
+    expected = session(model).run(None, feed)
+    model.graph.initializer.extend(onnx.numpy_helper.from_array(array, name) for name, array in feed.items())
+    del model.graph.input[:]
+    actual = constant_outputs(simplify(model, "--fold-all"))
+    assert actual is not None
+    if "int8" in folder.name or "qdq" in folder.name:
+        # One element that lands a step away moves all that follow it, so only the mean error is small.
+        for want, got in zip(expected, actual, strict=True):
+            assert np.abs(want - got).mean() <= 0.01 * np.abs(want).max()
+    else:
+        assert_agree(expected, actual, 2e-2 if "fp16" in folder.name else 2e-4)
