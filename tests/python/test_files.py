@@ -12,7 +12,7 @@ from support import assert_agree, constant_outputs, operations, run, session
 
 SUB_BYTE = [
     name
-    for name in TensorProto.DataType.keys()
+    for name in TensorProto.DataType.DESCRIPTOR.values_by_name
     if name.endswith(("INT4", "INT2")) or name.startswith(("FLOAT4", "FLOAT6"))
 ]
 
