@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-extern Arena *test_arena;
+extern Arena *test_arena; /* NOLINT(readability-redundant-declaration): not every includer has support.h */
 
 static inline String join(const String *parts, int count)
 {
