@@ -150,8 +150,9 @@ static bool fuse_batch_norm_into_product(Rewriter *rw, Node *node)
     Value *weight =
         product && product->kind == OP_MATMUL && !reads_dequantized(product) ? node_input(product, 1) : NULL;
     Statistics statistics;
-    if (rows->rank != 2 || rows->type != working_type(node) || !can_remake(rw, weight) || weight->fact.rank != 2 ||
-        !dim_same(weight->fact.dims[1], rows->dims[1]) || !statistics_of(rw, node, &statistics))
+    if (rows->rank != 2 || rows->type != working_type(node) || !weight || !can_remake(rw, weight) ||
+        weight->fact.rank != 2 || !dim_same(weight->fact.dims[1], rows->dims[1]) ||
+        !statistics_of(rw, node, &statistics))
         return false;
     Value *bias = normalized(rw, emit_scalar(rw, rows->type, 0), statistics);
     Value *scaled = EMIT(rw, OP_MATMUL, NO_ATTRIBUTES, node_input(product, 0),

@@ -69,7 +69,7 @@ def test_with_constant_inputs_the_whole_model_folds(folder):
     actual = constant_outputs(simplify(model, "--fold-all"))
     assert actual is not None
     if "int8" in folder.name or "qdq" in folder.name:
-        # One element that lands a step away moves all that follow it, so only the mean error is small.
+        # On CPUs without VNNI the runtime saturates some sums of products, and each step so lost moves all that follow.
         for want, got in zip(expected, actual, strict=True):
             assert np.abs(want - got).mean() <= 0.01 * np.abs(want).max()
     else:

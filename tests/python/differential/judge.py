@@ -18,7 +18,8 @@ ROUNDING = {"float16": 1e-3, "float32": 2e-7, "float64": 1e-12}
 LOSE_THE_SIGN_OF_ZERO = {"Where", "Max", "Min", "Clip", "Relu", "MaxPool", "ReduceMax", "ReduceMin", "MatMul"}
 # Its order of summation in these depends on the layout, and on which operands are stored.
 SUM_IN_ANY_ORDER = {"MatMul", "Gemm", "Conv", "ConvTranspose", "AveragePool", "RNN", "GRU", "LSTM"}
-APPROXIMATE = {"Tanh", "Sigmoid", "Erf", "Exp", "Log", "Pow", "Softmax", "LogSoftmax", "ReduceMean", "ReduceSum"}
+APPROXIMATE = {"Tanh", "Sigmoid", "Erf", "Exp", "Log", "Pow", "Softmax", "LogSoftmax"}
+APPROXIMATE |= {"ReduceMean", "ReduceSum", "ReduceSumSquare", "ReduceProd", "ReduceL1", "ReduceL2", "ReduceLogSumExp"}
 
 
 class Fault(Exception):
