@@ -16,7 +16,7 @@ static bool projection_of(Rewriter *rw, Node *node, Projection *projection)
     *projection = (Projection){node, weight, NULL, node->outputs[0]};
     const Node *sum = sole_reader(node->outputs[0]);
     Value *bias = sum && sum->kind == OP_ADD ? other_operand(sum, node->outputs[0]) : NULL;
-    if (can_remake(rw, bias) && dims_same(fact_dims(&bias->fact), DIMS(weight->fact.dims[1])))
+    if (bias && can_remake(rw, bias) && dims_same(fact_dims(&bias->fact), DIMS(weight->fact.dims[1])))
         *projection = (Projection){node, weight, bias, sum->outputs[0]};
     return true;
 }
