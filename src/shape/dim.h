@@ -84,8 +84,6 @@ Dim dim_sharper(Dim a, Dim b);
 bool dim_is_nameable(Dim dim);
 /* No coefficient or offset is beyond `limit` in magnitude. */
 bool dim_has_small_coefficients(Dim dim, int64_t limit);
-/* Whether `symbol`, from dim_named or dim_fresh, occurs in it. */
-bool dim_mentions(Dim dim, Dim symbol);
 /* Calls `visit` with something that identifies each symbol in it, as often as that occurs. */
 void dim_for_symbols(Dim dim, void (*visit)(const void *symbol, void *data), void *data);
 Dim dim_substitute(Dim dim, Dim symbol, Dim value);

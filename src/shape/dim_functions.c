@@ -184,11 +184,6 @@ Dim dim_replace(Dim dim, const Atom *atom, Dim value)
     return sum;
 }
 
-bool dim_mentions(Dim dim, Dim symbol)
-{
-    return mentions(dim, sole_atom(symbol));
-}
-
 void dim_for_symbols(Dim dim, void (*visit)(const void *symbol, void *data), void *data)
 {
     for (int i = 0; i < term_count(dim); i++) {

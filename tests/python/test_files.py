@@ -199,3 +199,23 @@ def test_a_long_chain_needs_no_deep_stack(shop):
 def test_a_sum_of_thousands(shop):
     shop.save(parse(f"g () => (float y) {{ y = Sum({', '.join(['w'] * 5000)}) }}", w=np.array(2, np.float32)))
     assert run(shop.simplify()) == [10_000] == constant_outputs(onnx.load(shop.folder / "out.onnx"))
+
+
+@pytest.mark.parametrize("stored", ["raw", "typed", "computed"])
+def test_large_weights_merge_only_if_equal_to_the_last_element(shop, stored):
+    weights = {name: np.ones([256, 256], np.float16) for name in "pqr"}
+    weights["r"][-1, -1] = 2
+    source = "Transpose" if stored == "computed" else "Identity"
+    body = "".join(f"{name}1 = {source}({name}) " for name in weights)
+    before = parse(f"g (float16[N,256] x) => (float16[?,256] y) {{ {body} y = Concat<axis = 0>(p1, x, q1, x, r1) }}")
+    for name, array in weights.items():
+        before.graph.initializer.append(helper.make_tensor(name, 10, array.shape, array, raw=stored != "typed"))
+    shop.save(before)
+    after, feed = shop.simplify(), {"x": np.zeros([1, 256], np.float16)}
+    assert len(after.graph.initializer) == 2
+    assert_agree(run(before, feed), run(after, feed))
+
+
+def test_a_function_with_a_branch_is_inlined(shop):
+    call = "c = Constant<value = bool {0}>() v = " + branches("m", "m = Neg(u)", "n", "n = Abs(u)")
+    accept(shop, model("h = local.F0(a) k = local.F0(x) t = Add(h, k)", calls=[call]), 3)

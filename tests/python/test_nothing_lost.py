@@ -57,3 +57,9 @@ def test_a_kill_between_renames_leaves_the_old_model_or_the_new(shop, shim, sour
             break
     assert done.returncode == 0 and rename > 2
     assert np.array_equal(result, wholes[1]) and shop.contents().keys() == before
+
+
+def test_a_missing_folder_is_named(shop):
+    shop.save(model())
+    done = shop.run("in.onnx", "absent/out.onnx")
+    assert done.returncode == 1 and "cannot write absent/out.onnx: No such file" in done.stderr
