@@ -22,6 +22,12 @@ const char *path_resolve(Arena *arena, const char *path)
     return realpath(*path ? path : ".", resolved) ? arena_text(arena, resolved, strlen(resolved)) : NULL;
 }
 
+bool path_is_special(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && !S_ISREG(status.st_mode);
+}
+
 bool paths_same_file(const char *a, const char *b)
 {
     struct stat first;

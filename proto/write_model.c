@@ -223,13 +223,14 @@ static void write_files(void *data)
     int64_t largest = min_int(job->options.external_above ? job->options.external_above : INT64_MAX, MAX_MESSAGE_BYTES);
     bool in_place = !input->source->bytes && paths_same_file(job->path, input->source->path);
     bool external = build(job) > largest || job->options.external_data || input->data_files.count;
-    int64_t data_size = external ? move_data_out(job, path_file_name(data_path)) : 0;
+    /* Whoever reads a pipe has no folder to find a data file in. */
+    int64_t data_size = external && !path_is_special(job->path) ? move_data_out(job, path_file_name(data_path)) : 0;
     if (!in_place)
         refuse_to_harm_input(job, job->path);
     if (!in_place && data_size)
         refuse_to_harm_input(job, data_path);
     StagedFile *model = stage_model(job, in_place);
-    if (data_size && model->temporary)
+    if (data_size)
         publish_pair(job, model, stage_data(writer, data_path, in_place), in_place);
     else
         staged_publish(model);

@@ -1,5 +1,6 @@
 """Each way in which an ordinary file can hold a model."""
 
+import concurrent.futures
 import os
 
 import numpy as np
@@ -187,6 +188,17 @@ def test_the_output_may_be_the_null_device(shop):
     assert shop.run("in.onnx", "out.onnx").returncode == 0
     assert sorted(os.listdir(shop.folder)) == ["in.onnx", "out.onnx", "weights"]
     assert (shop.folder / "out.onnx").is_char_device()
+
+
+def test_a_pipe_gets_the_weights_inline(shop):
+    lay(shop.folder, external())
+    os.mkfifo(shop.folder / "out.onnx")
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        piped = pool.submit((shop.folder / "out.onnx").read_bytes)
+        assert shop.run("in.onnx", "out.onnx").returncode == 0
+    weights = onnx.load_from_string(piped.result()).graph.initializer
+    assert max(len(tensor.raw_data) for tensor in weights) > 4096
+    assert not any(tensor.external_data for tensor in weights)
 
 
 def test_a_long_chain_needs_no_deep_stack(shop):
