@@ -43,13 +43,12 @@ static bool match_root_mean_square(Rewriter *rw, const Node *node, Norm *norm)
         Value *constant;
         Value *variance = beside_constant(sole_producer(under_the_root(rw, node, side), OP_ADD), &constant);
         double epsilon;
-        norm->x = node_input(node, side);
-        if (!variance || squared(rw, averaged(rw, sole_producer(variance, OP_REDUCE_MEAN), &norm->axis)) != norm->x ||
+        Value *x = norm->x = node_input(node, side);
+        if (!variance || !x || squared(rw, averaged(rw, sole_producer(variance, OP_REDUCE_MEAN), &norm->axis)) != x ||
             !known_fill(rw, constant, &epsilon))
             continue;
         norm->epsilon = (float)epsilon;
-        return same_shape(norm->x, node->outputs[0]) &&
-               (norm->x->fact.type == TYPE_FLOAT || norm->x->fact.type == TYPE_FLOAT16);
+        return same_shape(x, node->outputs[0]) && (x->fact.type == TYPE_FLOAT || x->fact.type == TYPE_FLOAT16);
     }
     return false;
 }

@@ -84,7 +84,7 @@ static bool transpose_between_views(Rewriter *rw, Node *last)
     const Fact *result = &last->outputs[0]->fact;
     Ints order;
     int *starts;
-    if (!is_view(first) || !transpose_order(rw, middle, &order) || !fact_has_rank(result) ||
+    if (!first || !is_view(first) || !transpose_order(rw, middle, &order) || !fact_has_rank(result) ||
         first->outputs[0]->fact.rank != order.count)
         return false;
     Value *x = node_input(first, 0);
@@ -107,7 +107,8 @@ static bool view_between_transposes(Rewriter *rw, Node *last)
     Ints p;
     Ints q;
     int *starts;
-    if (!transpose_order(rw, first, &p) || !transpose_order(rw, last, &q) || middle->outputs[0]->fact.rank != q.count)
+    if (!first || !transpose_order(rw, first, &p) || !transpose_order(rw, last, &q) ||
+        middle->outputs[0]->fact.rank != q.count)
         return false;
     const Fact *before = &first->outputs[0]->fact;
     const Fact *after = &middle->outputs[0]->fact;

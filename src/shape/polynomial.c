@@ -296,7 +296,7 @@ Dim dim_compound(AtomKind kind, Dim a, Dim b)
 
 static bool is_lone(const Term *term, AtomKind kind)
 {
-    return term->degree == 1 && term->factors[0]->kind == kind;
+    return term->degree == 1 && term->factors[0] && term->factors[0]->kind == kind;
 }
 
 /* min(a, b) + max(a, b) = a + b: the two parts of a rolled axis make the whole. */

@@ -55,7 +55,7 @@ static uint32_t encode_nan(const ElementInfo *format, uint32_t sign)
 {
     switch (format->specials) {
     case SPECIALS_IEEE:
-        return sign | (largest_finite(format) + 1) | 1U << (format->mantissa_bits - 1);
+        return sign | (largest_finite(format) + 1) | (1U << format->mantissa_bits) / 2;
     case SPECIALS_NAN_ON_TOP:
         return sign | (sign_bit(format) - 1);
     default: /* minus zero, which is also what the formats without a NaN give */

@@ -124,8 +124,6 @@ static String read_string(const Npy *npy, const uint8_t *item)
 
 Tensor *read_npy(Arena *arena, const char *path)
 {
-    static const ElementType bits_of_width[] = {
-        [1] = TYPE_UINT8, [2] = TYPE_UINT16, [4] = TYPE_UINT32, [8] = TYPE_UINT64};
     Npy npy = {arena, source_open(arena->env, path, false)};
     parse_header(&npy, read_header(&npy));
     ElementType type = type_of(&npy);
@@ -141,8 +139,10 @@ Tensor *read_npy(Arena *arena, const char *path)
         int64_t word = type == TYPE_STRING ? 0 : read_word(&npy, item, npy.item_size);
         if (type == TYPE_STRING)
             *(String *)tensor_at(tensor, i) = read_string(&npy, item);
+        else if (type == TYPE_BOOL)
+            tensor_set_int(tensor, i, word);
         else
-            store_ints(type == TYPE_BOOL ? type : bits_of_width[npy.item_size], tensor_at(tensor, i), 1, 1, &word);
+            memcpy(tensor_at(tensor, i), &word, (size_t)element_width(type));
     }
     env_release(arena->env, bytes);
     return tensor;
