@@ -4,6 +4,7 @@ libcore_la_SOURCES += host_kernels/evaluator.c
 libcore_la_SOURCES += host_kernels/evaluator.h
 libcore_la_SOURCES += host_kernels/families.c
 libcore_la_SOURCES += host_kernels/operator.h
+libcore_la_SOURCES += host_kernels/reasons.h
 libcore_la_SOURCES += host_kernels/propagate.c
 libcore_la_SOURCES += host_kernels/stages.h
 libcore_la_SOURCES += host_kernels/validate.c

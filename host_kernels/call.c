@@ -27,8 +27,7 @@ bool decline(Call *call, const char *format, ...)
 
 bool disputed(Call *call, const char *what)
 {
-    return !call->evaluator->follow_specification &&
-           !decline(call, "the specification and ONNX Runtime disagree on %s", what);
+    return !call->evaluator->follow_specification && !decline(call, REASON_DISPUTED " on %s", what);
 }
 
 const Fact *input_fact(const Call *call, int index)

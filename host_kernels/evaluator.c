@@ -32,7 +32,7 @@ static bool affords_bytes(Call *call, int64_t bytes, bool resident)
 {
     const Budget *budget = &call->evaluator->budget;
     if (bytes > budget->result_bytes)
-        return decline(call, "%" PRId64 " bytes are over the budget for one result", bytes);
+        return decline(call, REASON_RESULT_BUDGET " (%" PRId64 " bytes)", bytes);
     if (resident && saturating_add(bytes, (int64_t)call->evaluator->env->tensor_bytes) > budget->resident_bytes)
         return decline(call, "the budget for memory is spent");
     return true;
@@ -49,7 +49,7 @@ static bool affords_tensor(Call *call, ElementType type, Ints dims, bool residen
 bool spend_work(Call *call, int64_t work)
 {
     if (work > call->evaluator->budget.work)
-        return decline(call, "%" PRId64 " steps are over the budget for work", work);
+        return decline(call, REASON_WORK_BUDGET " (%" PRId64 " steps)", work);
     call->evaluator->budget.work -= work;
     return true;
 }
@@ -150,7 +150,7 @@ static bool should_defer(const Call *call)
 static bool compute(Call *call)
 {
     if (!call->op->eval)
-        return decline(call, "there is no kernel for it");
+        return decline(call, REASON_NO_KERNEL " for it");
     bool deferred = should_defer(call);
     for (int i = 0; i < call->output_count; i++) {
         Ints dims;

@@ -2,6 +2,7 @@
 #ifndef ONNXFOLD_HOST_KERNELS_OPERATOR_H
 #define ONNXFOLD_HOST_KERNELS_OPERATOR_H
 
+#include "host_kernels/reasons.h"
 #include "src/base/checked.h"
 #include "src/op/signature.h"
 

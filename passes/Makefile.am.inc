@@ -3,6 +3,7 @@ libcore_la_SOURCES += passes/causes.h
 libcore_la_SOURCES += passes/control_flow.c
 libcore_la_SOURCES += passes/explain.c
 libcore_la_SOURCES += passes/explain.h
+libcore_la_SOURCES += passes/reasons.h
 libcore_la_SOURCES += passes/run_graph.c
 libcore_la_SOURCES += passes/run_graph.h
 libcore_la_SOURCES += passes/driver.c

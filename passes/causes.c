@@ -2,19 +2,9 @@
 
 #include <string.h>
 
-static bool same_address(const void *a, const void *b)
-{
-    return a == b;
-}
-
-static void *get(const Table *table, const void *key)
-{
-    return table_get(table, hash_mix(0, (uintptr_t)key), key, same_address);
-}
-
 static void put(Table *table, const void *key, const void *item, size_t size)
 {
-    table_slot(table, hash_mix(0, (uintptr_t)key), key, same_address)->item = arena_copy(table->arena, item, 1, size);
+    *address_slot(table, key) = arena_copy(table->arena, item, 1, size);
 }
 
 static CauseSet add_cause(Causes *causes, Cause cause)
@@ -38,7 +28,7 @@ bool shape_is_open(const Value *value)
 
 Trace trace_of(const Causes *causes, const Value *value)
 {
-    const Trace *trace = value ? get(&causes->traces, value) : NULL;
+    const Trace *trace = value ? address_get(&causes->traces, value) : NULL;
     return trace ? *trace : (Trace){0};
 }
 
@@ -52,7 +42,7 @@ typedef struct Gatherer {
 static void gather_symbol(const void *symbol, void *data)
 {
     Gatherer *gatherer = data;
-    const CauseSet *known = get(&gatherer->causes->symbols, symbol);
+    const CauseSet *known = address_get(&gatherer->causes->symbols, symbol);
     if (!known && gatherer->birth)
         put(&gatherer->causes->symbols, symbol, &gatherer->birth, sizeof(CauseSet));
     gatherer->met_new |= !known;

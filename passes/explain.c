@@ -1,6 +1,7 @@
 #include "passes/explain.h"
 
 #include "passes/causes.h"
+#include "passes/reasons.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -34,12 +35,17 @@ typedef struct Explainer {
     int64_t others;
 } Explainer;
 
+bool node_has_operator(const Node *node, const char *name)
+{
+    const char *domain = *node->domain ? node->domain : "ai.onnx";
+    size_t length = strlen(domain);
+    return strcmp(node->op_type, name) == 0 ||
+           (strncmp(domain, name, length) == 0 && name[length] == '.' && strcmp(node->op_type, name + length + 1) == 0);
+}
+
 bool node_answers_to(const Node *node, const char *name)
 {
-    size_t domain = strlen(node->domain);
-    bool answers = strcmp(node->op_type, name) == 0 || (node->name && strcmp(node->name, name) == 0) ||
-                   (strncmp(node->domain, name, domain) == 0 && name[domain] == '.' &&
-                    strcmp(node->op_type, name + domain + 1) == 0);
+    bool answers = node_has_operator(node, name) || (node->name && strcmp(node->name, name) == 0);
     for (int i = 0; i < node->output_count; i++)
         answers |= node->outputs[i]->name && strcmp(node->outputs[i]->name, name) == 0;
     return answers;
@@ -70,21 +76,26 @@ static void add_to_group(Explainer *explainer, const Node *node, const char *rea
     count_causes(group->by_cause, set);
 }
 
-static const char *remedy_for(const char *reason)
+static const char *remedy_for(const Options *options, const char *reason)
 {
-    static const char *const remedies[][2] = {
-        {"size threshold", "a larger --size-threshold"},
-        {"large tensor", "a larger --no-large-tensor"},
-        {"stay narrow", "--fold-all"},
-        {"grow the file", "--fold-all"},
-        {"stay quantized", "--fold-all"},
-        {"ONNX Runtime disagree", "--fold-all, which follows the specification"},
-        {"folding is off", "leave out --skip-constant-folding and --stop-after"},
+    static const struct {
+        const char *reason, *remedy;
+    } remedies[] = {
+        {REASON_SIZE_THRESHOLD, "a larger --size-threshold"},
+        {REASON_LARGE_TENSOR, "a larger --no-large-tensor"},
+        {REASON_WIDENS, "--fold-all"},
+        {REASON_GROWS, "--fold-all"},
+        {REASON_QUANTIZED, "--fold-all"},
+        {REASON_DISPUTED, "--fold-all, which follows the specification"},
     };
     for (int i = 0; i < COUNT_OF(remedies); i++)
-        if (strstr(reason, remedies[i][0]))
-            return remedies[i][1];
-    return NULL;
+        if (reason_is(reason, remedies[i].reason))
+            return remedies[i].remedy;
+    if (!reason_is(reason, REASON_FOLDING_OFF))
+        return NULL;
+    return options->skipped[PASS_FOLD] ? "leave out --skip-constant-folding"
+           : options->stop_after       ? "leave out --stop-after"
+                                       : NULL;
 }
 
 /* A known node that is not kept itself is there for one that is. */
@@ -98,16 +109,15 @@ static const char *reason_of_known(const Node *node)
             break;
         node = use->user;
     }
-    return node->reason ? node->reason : "folding is off";
+    return node->reason ? node->reason : REASON_FOLDING_OFF;
 }
 
 /* Numbers would give each node a group of its own. */
 static const char *general_reason(const char *reason)
 {
-    const char *budget = strstr(reason, " over the budget");
-    return !budget                  ? reason
-           : strstr(budget, "work") ? "computing it is over the budget for work"
-                                    : "its result is over the budget for one result";
+    return reason_is(reason, REASON_RESULT_BUDGET) ? REASON_RESULT_BUDGET
+           : reason_is(reason, REASON_WORK_BUDGET) ? REASON_WORK_BUDGET
+                                                   : reason;
 }
 
 /* The input that decides an If, if one alone does and it is small enough to be typed. */
@@ -140,7 +150,7 @@ static void classify(Node *node, void *data)
     if (node->state == NODE_INVALID)
         add_to_group(explainer, node, arena_format(arena, "it cannot run: %s", reason), NULL, 0);
     else if (reason)
-        add_to_group(explainer, node, general_reason(reason), remedy_for(reason), 0);
+        add_to_group(explainer, node, general_reason(reason), remedy_for(explainer->causes->options, reason), 0);
     else if (decider)
         add_to_group(explainer, node, arena_format(arena, "the condition comes from the input %s", decider->name),
                      arena_format(arena, "--set-input %s=VALUE", decider->name), 0);
@@ -204,7 +214,7 @@ static const char *remedy_for_causes(Arena *arena, const Causes *causes, const i
     const char *dims = "", *shapes = "", *rest = "";
     for (int i = 0; i < causes->count; i++) {
         const Cause *cause = &causes->at[i];
-        const char *quote = strpbrk(cause->name, " *()") ? "'" : "";
+        const char *quote = strpbrk(cause->name, " *()[]<>|&;$?\"") ? "'" : "";
         if (!counts[i])
             continue;
         if (cause->kind == CAUSE_NAMED_DIM)

@@ -5,6 +5,8 @@
 #include "passes/optimize.h"
 #include "src/base/text.h"
 
+/* Whether the name is that of the node's operator, with or without its domain. */
+bool node_has_operator(const Node *node, const char *name);
 /* Whether the name is the node's operator, its own, or one of its outputs'. */
 bool node_answers_to(const Node *node, const char *name);
 

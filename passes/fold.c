@@ -1,5 +1,6 @@
 /* The fold policy: which known results are worth storing in the file. */
 #include "passes/optimizer.h"
+#include "passes/reasons.h"
 
 enum {
     STEP_GROWTH = 1 << 20, /* bytes that one fold may add beyond what it frees */
@@ -130,12 +131,12 @@ static const char *verdict(const Optimizer *optimizer, const Balance *balance)
     if (balance->obstacle)
         return balance->obstacle;
     if (options->largest_result && balance->largest > options->largest_result)
-        return "its result is above the size threshold";
+        return REASON_SIZE_THRESHOLD;
     if (options->largest_growing && growth > 0 && balance->largest > options->largest_growing)
-        return "its result is a large tensor";
+        return REASON_LARGE_TENSOR;
     if (balance->widens && growth > 0 && !options->fold_all)
-        return "narrow weights stay narrow";
-    return affords_growth(optimizer, growth) ? NULL : "storing its result would grow the file";
+        return REASON_WIDENS;
+    return affords_growth(optimizer, growth) ? NULL : REASON_GROWS;
 }
 
 /* Stores what outlives the nodes, which are marked, if that is worth it. Otherwise returns why not. */
@@ -272,7 +273,7 @@ static bool fold_graph(Optimizer *optimizer, const Graph *graph)
         if (node->state == NODE_KNOWN && is_needed_at_run_time(node)) {
             ArenaMark before = arena_mark(optimizer->scratch);
             node->reason = may_fold(optimizer, node) ? fold_together(optimizer, cone_of(optimizer, node), INT64_MAX)
-                                                     : "folding is off";
+                                                     : REASON_FOLDING_OFF;
             if (node->reason && may_apply(optimizer, PASS_FOLD) &&
                 !fold_together(optimizer, cluster_of(optimizer, node), INT64_MAX))
                 node->reason = NULL;

@@ -1,5 +1,7 @@
 #include "passes/interpret.h"
 
+#include "passes/reasons.h"
+
 enum { LOOP_STEPS = 1 << 20 };
 
 Interpreter interpreter_new(Arena *arena)
@@ -76,7 +78,7 @@ Outcome interpret_node(Interpreter *interpreter, Arena *arena, const Node *node,
     if (outcome == OUTCOME_KNOWN)
         outcome = submit_to_veto(interpreter, node, &result->call);
     if (withheld && outcome == OUTCOME_PARTIAL)
-        result->call.reason = "quantized weights stay quantized";
+        result->call.reason = REASON_QUANTIZED;
     if (inputs_known && outcome != OUTCOME_KNOWN && !interpreter->stopped)
         interpreter->stopped = node;
     return outcome;

@@ -1,7 +1,5 @@
 #include "passes/run_graph.h"
 
-#include <string.h>
-
 #define FULL_RUN_BYTES ((int64_t)1 << 34)
 
 Run run_for_shapes(Arena *arena, const Extensions *extensions)
@@ -64,7 +62,8 @@ static void note_stop(Run *run, Arena *arena, const Node *node, const Call *call
     run->reason = call->reason         ? arena_format(arena, "%s", call->reason)
                   : stopped->signature ? "it gave no result"
                                        : "the operator is not known";
-    run->hopeless = !stopped->signature || call->random || (stopped == node && strstr(run->reason, "no kernel"));
+    run->hopeless =
+        !stopped->signature || call->random || (stopped == node && reason_is(run->reason, REASON_NO_KERNEL));
 }
 
 const Fact *run_graph(Run *run, Arena *arena, const Graph *graph, const Fact *inputs)

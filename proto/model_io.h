@@ -2,6 +2,7 @@
 #ifndef ONNXFOLD_PROTO_MODEL_IO_H
 #define ONNXFOLD_PROTO_MODEL_IO_H
 
+#include "src/base/text.h"
 #include "src/ir/ir.h"
 
 /* Large tensors stay in the source until they are needed. External data is sought beside `path`; with NULL, it is
@@ -15,6 +16,9 @@ const Source *model_data_file(const Model *model, size_t index);
 Fact recorded_fact(Model *model, const void *info);
 /* A copy of `info`, which may be NULL, that has the fact's type and shape instead. */
 const void *info_with_fact(Model *model, const void *info, const Fact *fact);
+
+/* The outputs and kept values, of any graph, that the writer will give an Identity node to carry their name. */
+Names names_needing_identity(Arena *arena, const Model *model);
 
 typedef struct WriteOptions {
     bool external_data; /* otherwise only if the model had some, or is too large without */

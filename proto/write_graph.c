@@ -235,17 +235,11 @@ static GraphProto *build_graph(Builder *builder, Graph *graph)
     return proto;
 }
 
-static void forget_names(void *naming)
-{
-    names_finish(naming);
-}
-
 void build_model(Writer *writer)
 {
     const Model *model = writer->model;
     const ModelProto *record = ((const ModelFile *)model->record)->proto;
     Builder builder = {writer, writer->arena, names_start(writer->arena, model)};
-    arena_defer(writer->arena, forget_names, builder.naming);
 
     ModelProto *proto = writer->proto = MESSAGE(writer->arena, model_proto, record);
     proto->graph = build_graph(&builder, model->graph);

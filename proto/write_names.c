@@ -88,10 +88,20 @@ static void place_initializers(Naming *naming, const Graph *graph)
     }
 }
 
+static void names_finish(void *data)
+{
+    const Naming *naming = data;
+    for (size_t i = 0; i < naming->labelled.count; i++)
+        naming->labelled.at[i]->scratch = NULL;
+    for (size_t i = 0; i < naming->rooms.count; i++)
+        naming->rooms.at[i]->scratch = NULL;
+}
+
 Naming *names_start(Arena *arena, const Model *model)
 {
     Naming *naming = NEW(arena, Naming, 1);
     *naming = (Naming){arena, model, {arena}, {arena}};
+    arena_defer(arena, names_finish, naming);
     place_initializers(naming, model->graph);
     for (size_t i = 0; i < naming->labelled.count; i++) {
         Value *value = naming->labelled.at[i];
@@ -195,12 +205,27 @@ void names_leave(Naming *naming, Graph *graph)
         *names_slot(&naming->taken, room->taken.at[i]) = NULL;
 }
 
-void names_finish(Naming *naming)
+static void list_identities(Naming *naming, Graph *graph, Names *names)
 {
-    for (size_t i = 0; i < naming->labelled.count; i++)
-        naming->labelled.at[i]->scratch = NULL;
-    for (size_t i = 0; i < naming->rooms.count; i++)
-        naming->rooms.at[i]->scratch = NULL;
+    const Layout *layout = names_enter(naming, graph);
+    for (size_t i = 0; i < layout->aliases.count; i++)
+        if (!is_copied_for_output(layout->aliases.at[i].value))
+            VEC_PUSH(naming->arena, names, layout->aliases.at[i].name);
+    FOR_EACH_NODE (node, graph) {
+        Graph *inner;
+        for (int i = 0; (inner = node_subgraph(node, i)); i++)
+            list_identities(naming, inner, names);
+    }
+    names_leave(naming, graph);
+}
+
+Names names_needing_identity(Arena *arena, const Model *model)
+{
+    Naming *naming = names_start(arena, model);
+    Names names = {0};
+    list_identities(naming, model->graph, &names);
+    names_finish(naming);
+    return names;
 }
 
 const char *written_name(const Value *value)

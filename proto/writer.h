@@ -50,12 +50,11 @@ typedef struct Layout {
 /* Where an output cannot be the value itself, a small constant is stored again; anything else takes an Identity. */
 bool is_copied_for_output(const Value *value);
 
-/* Places every initializer. Until names_finish, the scratch of values and graphs is in use. */
+/* Places every initializer. Until the arena is freed, the scratch of values and graphs is in use. */
 Naming *names_start(Arena *arena, const Model *model);
 /* Names the graph's values. Its outer graphs must have been entered, and not left. */
 const Layout *names_enter(Naming *naming, Graph *graph);
 void names_leave(Naming *naming, Graph *graph);
-void names_finish(Naming *naming);
 /* Empty for an omitted one. */
 const char *written_name(const Value *value);
 /* The node's name, made unique in the graph that was entered last. */

@@ -107,7 +107,7 @@ Tensor *scratch_tensor(Call *call, ElementType type, Ints dims)
 {
     int64_t count;
     if (!shape_count(dims, &count) || count * element_width(type) > call->evaluator->budget.result_bytes) {
-        decline(call, "a step is over the budget for one result");
+        decline(call, REASON_RESULT_BUDGET);
         return NULL;
     }
     return spend_work(call, count) ? tensor_new(call->arena, type, dims) : NULL;

@@ -205,7 +205,7 @@ static bool infer_blocks(Call *call)
     for (int i = 0; i < shape.count; i++)
         dims[i] = dim_of(shape.at[i]);
     if (!format)
-        return decline(call, "there is no kernel for its format");
+        return decline(call, REASON_NO_KERNEL " for its format");
     Dim bytes = dim_of(count / format->elements * format->bytes);
     if (shape.at[shape.count - 1] % format->elements || dim_equal(fact_count(call->in[0]), bytes) == ANSWER_NO)
         return invalid(call, "the shape and the bytes are not the same whole number of blocks");

@@ -236,20 +236,10 @@ typedef struct Differ {
     Table loaded;
 } Differ;
 
-static uint64_t address_hash(const Node *node)
-{
-    return hash_mix(0, (uintptr_t)node);
-}
-
-static bool same_address(const void *a, const void *b)
-{
-    return a == b;
-}
-
 static void list_if_new(Node *node, void *data)
 {
     const Differ *differ = data;
-    const LoadedNode *loaded = table_get(&differ->loaded, address_hash(node), node, same_address);
+    const LoadedNode *loaded = address_get(&differ->loaded, node);
     bool same = loaded && loaded->input_count == node->input_count && loaded->output_count == node->output_count;
     for (int i = 0; same && i < node->input_count; i++)
         same = loaded->inputs[i] == node_input(node, i);
@@ -264,7 +254,7 @@ void write_graph_diff(Text *text, const onnxfold_model *model)
     text_line(text, "Nodes removed (-), added (+) and rewired (~):");
     for (size_t i = 0; i < model->loaded_nodes.count; i++) {
         LoadedNode *loaded = &model->loaded_nodes.at[i];
-        table_slot(&differ.loaded, address_hash(loaded->node), loaded->node, same_address)->item = loaded;
+        *address_slot(&differ.loaded, loaded->node) = loaded;
         if (loaded->node->removed)
             text_line(text, "  - %s %s", operator_label(text->arena, loaded->node), loaded->label);
     }

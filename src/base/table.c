@@ -85,3 +85,18 @@ void **names_slot(Table *table, const char *name)
 {
     return &table_slot(table, hash_text(name), name, same_name)->item;
 }
+
+static bool same_address(const void *stored, const void *sought)
+{
+    return stored == sought;
+}
+
+void *address_get(const Table *table, const void *address)
+{
+    return table_get(table, hash_mix(0, (uintptr_t)address), address, same_address);
+}
+
+void **address_slot(Table *table, const void *address)
+{
+    return &table_slot(table, hash_mix(0, (uintptr_t)address), address, same_address)->item;
+}

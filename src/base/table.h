@@ -32,4 +32,8 @@ Slot *table_slot(Table *table, uint64_t hash, const void *key, KeysEqual *equal)
 void *names_get(const Table *table, const char *name);
 void **names_slot(Table *table, const char *name);
 
+/* Tables keyed by address. */
+void *address_get(const Table *table, const void *address);
+void **address_slot(Table *table, const void *address);
+
 #endif
