@@ -1,10 +1,71 @@
 /* Activations that are spelled out, as the standard operator. Measure: the number of nodes. */
+#include "passes/rules/clips.h"
 #include "passes/rules/match.h"
 
 #include <math.h>
 
 #define GELU_TANH_SCALE 0.7978845608028654 /* sqrt(2 / pi) */
 #define GELU_CUBE_SCALE 0.044715
+
+enum { MAX_FACTORS = 4 };
+
+/* coefficient * factors[0] * ..., from a tree of Mul, and of Div by a number, that nothing else reads. */
+typedef struct Product {
+    double coefficient;
+    Value *factors[MAX_FACTORS];
+    int count;
+} Product;
+
+static bool is_number(Rewriter *rw, const Value *value, double *number)
+{
+    return value->fact.constant && value->fact.constant->count == 1 && known_fill(rw, value, number);
+}
+
+static bool multiply_by(Rewriter *rw, Product *product, Value *value, const Node *step, int depth)
+{
+    double number;
+    if (is_number(rw, value, &number)) {
+        product->coefficient *= number;
+        return true;
+    }
+    bool opens = step && step->traits & ELEMENTWISE && depth < MAX_FACTORS;
+    bool divides = opens && step->kind == OP_DIV && is_number(rw, node_input(step, 1), &number);
+    if (!divides && !(opens && step->kind == OP_MUL)) {
+        if (product->count == MAX_FACTORS)
+            return false;
+        product->factors[product->count++] = value;
+        return true;
+    }
+    product->coefficient /= divides ? number : 1;
+    for (int i = 0; i < (divides ? 1 : 2); i++)
+        if (!multiply_by(rw, product, node_input(step, i), sole_producer(node_input(step, i), OP_UNKNOWN), depth + 1))
+            return false;
+    return true;
+}
+
+static bool product_of(Rewriter *rw, Value *value, Product *product)
+{
+    *product = (Product){.coefficient = 1};
+    return value && is_real(value->fact.type) && multiply_by(rw, product, value, producer_of(value, OP_UNKNOWN), 0);
+}
+
+/* Takes one such factor out, if it is there. */
+static bool product_remove(Product *product, const Value *factor)
+{
+    for (int i = 0; i < product->count; i++) {
+        if (product->factors[i] == factor) {
+            product->factors[i] = product->factors[--product->count];
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Equal, as far as exporters write the digits of a constant of this type. */
+static bool is_about(double number, double wanted, ElementType type)
+{
+    return fabs(number - wanted) <= fabs(wanted) * (type == TYPE_FLOAT16 ? 1e-3 : 2e-5);
+}
 
 /* The types for which runtimes have these operators. */
 static bool is_fusable(const Value *value)
@@ -62,43 +123,12 @@ static bool fuse_gelu(Rewriter *rw, Node *node)
     return false;
 }
 
-typedef struct Bounds {
-    double low, high;
-} Bounds;
-
-static Bounds widest_bounds(ElementType type)
-{
-    return is_real(type) ? (Bounds){-real_max(type), real_max(type)}
-                         : (Bounds){(double)integer_min(type), (double)integer_max(type)};
-}
-
-static bool read_bound(Rewriter *rw, const Node *clip, const char *name, int input, double *bound)
-{
-    if (attr_find(clip->attributes, name))
-        *bound = round_to(clip->outputs[0]->fact.type, attr_float(clip->attributes, name, 0));
-    return !node_input(clip, input) || known_fill(rw, node_input(clip, input), bound);
-}
-
-static bool bounds_of(Rewriter *rw, const Node *node, Bounds *bounds)
-{
-    ElementType type = node ? node->outputs[0]->fact.type : TYPE_UNKNOWN;
-    if (!type || (node->kind != OP_RELU && node->kind != OP_CLIP))
-        return false;
-    *bounds = widest_bounds(type);
-    if (node->kind == OP_RELU)
-        *bounds = (Bounds){0, is_real(type) ? INFINITY : bounds->high};
-    else if (node->signature->since < 11 && type != TYPE_FLOAT)
-        return false;
-    return read_bound(rw, node, "min", 1, &bounds->low) && read_bound(rw, node, "max", 2, &bounds->high) &&
-           bounds->low <= bounds->high;
-}
-
 /* Clip(x + 3, 0, 6) gives x. */
 static Value *shifted_relu6(Rewriter *rw, const Value *value)
 {
     const Node *clip = sole_producer(value, OP_CLIP);
     Bounds bounds;
-    return bounds_of(rw, clip, &bounds) && bounds.low == 0 && bounds.high == 6
+    return clip_bounds(rw, clip, &bounds) && bounds.low == 0 && bounds.high == 6
                ? beside_number(rw, node_input(clip, 0), OP_ADD, 3)
                : NULL;
 }
@@ -171,36 +201,6 @@ static bool fuse_log_softmax(Rewriter *rw, Node *node)
            fuse_to(rw, node, OP_LOG_SOFTMAX, ATTRIBUTES(int_attribute("axis", axis)), x);
 }
 
-static double clamp(double number, Bounds bounds)
-{
-    return number < bounds.low ? bounds.low : number > bounds.high ? bounds.high : number;
-}
-
-/* Clip(Relu(x)), and any such pair => one Clip or Relu */
-static bool merge_clips(Rewriter *rw, Node *node)
-{
-    Node *inner = producer_of(node_input(node, 0), OP_UNKNOWN);
-    Bounds first;
-    Bounds second;
-    if (!bounds_of(rw, inner, &first) || !bounds_of(rw, node, &second))
-        return false;
-    Bounds both = {clamp(first.low, second), clamp(first.high, second)};
-    if (both.low == first.low && both.high == first.high)
-        return rewrite_to(rw, node, inner->outputs[0]);
-    Value *x = node_input(inner, 0);
-    if (!sole_reader(inner->outputs[0]))
-        return false;
-    if (rw->opset < 11)
-        return rewrite_to(
-            rw, node,
-            EMIT(rw, OP_CLIP,
-                 ATTRIBUTES(float_attribute("min", (float)both.low), float_attribute("max", (float)both.high)), x));
-    Bounds widest = widest_bounds(x->fact.type);
-    Value *low = both.low == widest.low ? OMITTED : emit_scalar(rw, x->fact.type, both.low);
-    Value *high = both.high == widest.high ? OMITTED : emit_scalar(rw, x->fact.type, both.high);
-    return rewrite_to(rw, node, EMIT(rw, OP_CLIP, NO_ATTRIBUTES, x, low, high));
-}
-
 const Rule activation_rules[] = {
     {"fuse-gelu", LEVEL_DEFAULT, STAGE_FUSE, ON(OP_MUL, OP_DIV), fuse_gelu,
      "A spelled-out Gelu, by Erf or by Tanh, becomes Gelu (opset 20)."},
@@ -210,7 +210,5 @@ const Rule activation_rules[] = {
      "Clip(x + 3, 0, 6) / 6 => HardSigmoid(x)"},
     {"fuse-log-softmax", LEVEL_DEFAULT, STAGE_FUSE, ON(OP_LOG, OP_SUB), fuse_log_softmax,
      "A spelled-out LogSoftmax becomes LogSoftmax, which stays finite where Softmax underflows to 0."},
-    {"merge-clips", LEVEL_EXACT, STAGE_FUSE, ON(OP_CLIP, OP_RELU), merge_clips,
-     "A chain of Clip and Relu becomes one."},
     {0},
 };

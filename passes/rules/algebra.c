@@ -1,4 +1,4 @@
-/* Identities of elementwise operators and reductions. Measure: the number of nodes, then the length of chains. */
+/* Identities of elementwise operators. Measure: the number of nodes, then the length of chains. */
 #include "passes/rules/match.h"
 
 /* Adding and taking away a larger number than this is how people round, and must not cancel. */
@@ -140,68 +140,6 @@ static bool swap_where(Rewriter *rw, Node *node)
                                        node_input(node, 1)));
 }
 
-/* What stands for an operand if broadcasting can do the rest: the input of its Expand, or its one number. */
-static Value *before_broadcasting(Rewriter *rw, const Node *node, Value *operand)
-{
-    const Node *expand = producer_of(operand, OP_EXPAND);
-    Value *narrow = expand ? node_input(expand, 0) : NULL;
-    if (node->kind == OP_MATMUL)
-        return narrow && narrow->fact.rank >= 2 &&
-                       dims_same(DIMS(fact_dim(&narrow->fact, -1), fact_dim(&narrow->fact, -2)),
-                                 DIMS(fact_dim(&operand->fact, -1), fact_dim(&operand->fact, -2)))
-                   ? narrow
-                   : NULL;
-    /* Runtimes square and cube by multiplying where the exponent is a scalar, which rounds otherwise. */
-    if (!(node->traits & ELEMENTWISE) || (node->kind == OP_POW && operand == node_input(node, 1)))
-        return NULL;
-    return operand->producer && operand->fact.fill ? emit_constant(rw, operand->fact.fill) : narrow;
-}
-
-/* A runtime may refuse a zero among integer divisors even where the result is empty. */
-static bool hides_zero_divisor(Rewriter *rw, const Node *node, int index)
-{
-    const Value *operand = node_input(node, index);
-    double fill;
-    return (node->kind == OP_DIV || node->kind == OP_MOD) && index == 1 && !is_real(operand->fact.type) &&
-           !dim_at_most(dim_of(1), fact_count(&operand->fact)) && !(known_fill(rw, operand, &fill) && fill != 0);
-}
-
-/* x + Expand(y) => x + y, where the result keeps its shape */
-static bool broadcast_implicitly(Rewriter *rw, Node *node)
-{
-    for (int i = 0; i < node->input_count && node->input_count <= MAX_REGION && rw->opset >= 8; i++) {
-        Value **inputs = inputs_of(rw, node);
-        inputs[i] = hides_zero_divisor(rw, node, i) ? NULL : before_broadcasting(rw, node, inputs[i]);
-        Value *lean = emit(rw, node->kind, node->attributes, node->input_count, inputs);
-        if (same_shape(lean, node->outputs[0]))
-            return rewrite_to(rw, node, lean);
-    }
-    return false;
-}
-
-static bool is_reduction(const Node *node)
-{
-    static const OpKind kinds[] = {OP_REDUCE_L1,  OP_REDUCE_L2,         OP_REDUCE_LOG_SUM, OP_REDUCE_LOG_SUM_EXP,
-                                   OP_REDUCE_MAX, OP_REDUCE_MEAN,       OP_REDUCE_MIN,     OP_REDUCE_PROD,
-                                   OP_REDUCE_SUM, OP_REDUCE_SUM_SQUARE, OP_ARG_MAX,        OP_ARG_MIN};
-    for (int i = 0; node && i < COUNT_OF(kinds); i++)
-        if (node->kind == kinds[i])
-            return true;
-    return false;
-}
-
-/* Unsqueeze(Reduce(x)) => Reduce(x, keepdims), and the reverse */
-static bool toggle_keepdims(Rewriter *rw, Node *node)
-{
-    const Node *reduction = sole_producer(node_input(node, 0), OP_UNKNOWN);
-    if (!is_reduction(reduction))
-        return false;
-    Attribute toggled = int_attribute("keepdims", !attr_int(reduction->attributes, "keepdims", 1));
-    Value *direct = emit(rw, reduction->kind, attributes_with(rw->arena, reduction->attributes, toggled),
-                         reduction->input_count, inputs_of(rw, reduction));
-    return same_shape(direct, node->outputs[0]) && rewrite_to(rw, node, direct);
-}
-
 const Rule algebra_rules[] = {
     {"merge-casts", LEVEL_EXACT, STAGE_CLEAN, ON(OP_CAST), merge_casts,
      "A Cast skips an earlier one that loses nothing."},
@@ -216,11 +154,5 @@ const Rule algebra_rules[] = {
     {"gather-summands", LEVEL_DEFAULT, STAGE_FUSE, ON(OP_SUM), gather_summands,
      "The constant inputs of a Sum become one."},
     {"divide-directly", LEVEL_DEFAULT, STAGE_FUSE, ON(OP_MUL), divide_directly, "x * (1 / s) => x / s"},
-    {"broadcast-implicitly", LEVEL_EXACT, STAGE_FUSE,
-     ON(OP_ADD, OP_SUB, OP_MUL, OP_DIV, OP_POW, OP_MOD, OP_MIN, OP_MAX, OP_SUM, OP_AND, OP_OR, OP_XOR, OP_WHERE,
-        OP_EQUAL, OP_LESS, OP_GREATER, OP_LESS_OR_EQUAL, OP_GREATER_OR_EQUAL, OP_MATMUL),
-     broadcast_implicitly, "An Expand that broadcasting makes needless goes, and a uniform operand becomes a scalar."},
-    {"toggle-keepdims", LEVEL_EXACT, STAGE_FUSE, ON(OP_SQUEEZE, OP_UNSQUEEZE, OP_RESHAPE, OP_FLATTEN), toggle_keepdims,
-     "A view that drops or restores a reduction's axes goes into its keepdims."},
     {0},
 };

@@ -1,4 +1,4 @@
-/* Computed arguments that a constant can stand for. Measure: the number of computed arguments. */
+/* Computed arguments that a constant or a default can stand for. Measure: the number of computed arguments. */
 #include "passes/rewriter.h"
 
 static bool computed_list(Rewriter *rw, const Node *node, int index, Dims *list)
@@ -69,10 +69,22 @@ static bool make_slice_constant(Rewriter *rw, Node *node)
     return make_bounds_constant(rw, node, 1) || make_bounds_constant(rw, node, 2);
 }
 
+/* LSTM(x, ..., zeros, zeros) => LSTM(x, ...) */
+static bool omit_zero_state(Rewriter *rw, Node *node)
+{
+    enum { INITIAL_H = 5, INITIAL_C = 6 };
+    bool changed = false;
+    for (int i = INITIAL_H; i <= INITIAL_C; i++)
+        changed |= is_filled_with(rw, node_input(node, i), 0) && rewrite_input(node, i, OMITTED);
+    return changed;
+}
+
 const Rule argument_rules[] = {
     {"make-expansion-constant", LEVEL_EXACT, STAGE_CLEAN, ON(OP_EXPAND), make_expansion_constant,
      "A computed Expand target becomes a constant, with 1 for what stays."},
     {"make-slice-constant", LEVEL_EXACT, STAGE_CLEAN, ON(OP_SLICE), make_slice_constant,
      "Slice bounds that are computed from the axis's length become constants."},
+    {"omit-zero-state", LEVEL_DEFAULT, STAGE_FUSE, ON(OP_RNN, OP_GRU, OP_LSTM), omit_zero_state,
+     "A recurrent layer's first state of zeros is omitted."},
     {0},
 };

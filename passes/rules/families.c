@@ -23,12 +23,15 @@ static const Rule passes[] = {
     X(sequence_rules) \
     X(control_rules) \
     X(activation_rules) \
+    X(clip_rules) \
     X(normalization_rules) \
     X(layer_rules) \
     X(scale_rules) \
     X(algebra_rules) \
+    X(broadcasting_rules) \
     X(padding_rules) \
     X(transpose_rules) \
+    X(relayout_rules) \
     X(slice_rules) \
     X(split_rules) \
     X(gemm_rules) \

@@ -10,6 +10,13 @@ static bool multiplies_matrices(const Rewriter *rw, const Node *node)
            node_input(node, 0)->fact.rank == 2 && node_input(node, 1)->fact.rank == 2 && !reads_dequantized(node);
 }
 
+/* The length that a product of matrices sums over. */
+static Dim inner_length(const Node *product)
+{
+    return dim_sharper(fact_dim(&node_input(product, 0)->fact, attr_int(product->attributes, "transA", 0) ? 0 : 1),
+                       fact_dim(&node_input(product, 1)->fact, attr_int(product->attributes, "transB", 0) ? 1 : 0));
+}
+
 /* MatMul(a, b) + c => Gemm(a, b, c) */
 static bool matmul_add_to_gemm(Rewriter *rw, Node *node)
 {
@@ -18,11 +25,7 @@ static bool matmul_add_to_gemm(Rewriter *rw, Node *node)
         Value *addend = node_input(node, !side);
         /* With nothing to sum, some runtimes forget the addend. */
         if (!multiplies_matrices(rw, product) || node_input(product, 2) ||
-            !same_shape(product->outputs[0], node->outputs[0]) ||
-            !dim_at_most(dim_of(1), dim_sharper(fact_dim(&node_input(product, 0)->fact,
-                                                         attr_int(product->attributes, "transA", 0) ? 0 : 1),
-                                                fact_dim(&node_input(product, 1)->fact,
-                                                         attr_int(product->attributes, "transB", 0) ? 1 : 0))) ||
+            !same_shape(product->outputs[0], node->outputs[0]) || !dim_at_most(dim_of(1), inner_length(product)) ||
             !broadcasts_to(&addend->fact, &product->outputs[0]->fact) || reads_dequantized(node))
             continue;
         rw->origin = product;

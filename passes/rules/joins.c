@@ -28,7 +28,7 @@ static int siblings_from(Rewriter *rw, const Node *node, Projection *siblings)
     int count = 0;
     FOR_EACH_USE (use, x) {
         Projection found;
-        if (x->use_count > MAX_REGION || use_index(use) != 0 || use->user->graph != node->graph ||
+        if (x->use_count > MAX_SIBLINGS || use_index(use) != 0 || use->user->graph != node->graph ||
             !projection_of(rw, use->user, &found))
             continue;
         int at = count++;
@@ -42,10 +42,10 @@ static int siblings_from(Rewriter *rw, const Node *node, Projection *siblings)
 /* x @ q + a, x @ k + b, x @ v + c => Split(x @ [q k v] + [a b c]) */
 static bool join_projections(Rewriter *rw, Node *node)
 {
-    Projection siblings[MAX_REGION];
-    Value *weights[MAX_REGION];
-    Value *biases[MAX_REGION];
-    int64_t sizes[MAX_REGION];
+    Projection siblings[MAX_SIBLINGS];
+    Value *weights[MAX_SIBLINGS];
+    Value *biases[MAX_SIBLINGS];
+    int64_t sizes[MAX_SIBLINGS];
     int count = siblings_from(rw, node, siblings);
     int biased = 0;
     int viewed = 0;

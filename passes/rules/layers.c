@@ -187,22 +187,10 @@ static bool fuse_bias(Rewriter *rw, Node *node)
     return rewrite_to(rw, node, emit_layer(rw, layer, node_input(layer, LAYER_WEIGHT), bias));
 }
 
-/* LSTM(x, ..., zeros, zeros) => LSTM(x, ...) */
-static bool omit_zero_state(Rewriter *rw, Node *node)
-{
-    enum { INITIAL_H = 5, INITIAL_C = 6 };
-    bool changed = false;
-    for (int i = INITIAL_H; i <= INITIAL_C; i++)
-        changed |= is_filled_with(rw, node_input(node, i), 0) && rewrite_input(node, i, OMITTED);
-    return changed;
-}
-
 const Rule layer_rules[] = {
     {"fuse-batch-norm", LEVEL_DEFAULT, STAGE_FUSE, ON(OP_BATCH_NORMALIZATION), fuse_batch_norm,
      "BatchNormalization goes into the Conv, ConvTranspose, Gemm or MatMul before it."},
     {"fuse-bias", LEVEL_DEFAULT, STAGE_FUSE, ON(OP_ADD, OP_SUB), fuse_bias,
      "A per-channel sum goes into the bias of the Conv, ConvTranspose, Gemm or BatchNormalization before it."},
-    {"omit-zero-state", LEVEL_DEFAULT, STAGE_FUSE, ON(OP_RNN, OP_GRU, OP_LSTM), omit_zero_state,
-     "A recurrent layer's first state of zeros is omitted."},
     {0},
 };

@@ -5,33 +5,9 @@
 #include "host_kernels/ops/slice.h"
 #include "passes/rewriter.h"
 
-enum { MAX_REGION = 32, MAX_FACTORS = 4 };
-
-/* Nodes that serve only the first of them: every use of any other's outputs is by a member. From last to first. */
-typedef struct Region {
-    Node *nodes[MAX_REGION];
-    int count;
-} Region;
-
-/* -1 if it is not a member. */
-int region_index(const Region *region, const Node *node);
-/* Adds the latest node that can join and that `admits` accepts. False if there is none. */
-bool region_grow(Region *region, bool (*admits)(const Node *node));
-/* Whether only members read it. */
-bool region_owns(const Region *region, const Value *value);
-
-/* coefficient * factors[0] * ..., from a tree of Mul, and of Div by a number, that nothing else reads. */
-typedef struct Product {
-    double coefficient;
-    Value *factors[MAX_FACTORS];
-    int count;
-} Product;
-
-bool product_of(Rewriter *rw, Value *value, Product *product);
-/* Takes one such factor out, if it is there. */
-bool product_remove(Product *product, const Value *factor);
-/* Equal, as far as exporters write the digits of a constant of this type. */
-bool is_about(double number, double wanted, ElementType type);
+/* Rules leave alone a node with more inputs or outputs than this, or a value with more readers, where trying each
+ * against the others would be slow. */
+enum { MAX_SIBLINGS = 32 };
 
 /* For a node with numpy's broadcasting: the operand beside `one`, if that is an operand. */
 Value *other_operand(const Node *node, const Value *one);

@@ -8,7 +8,7 @@ static bool forward_if_same_shape(Rewriter *rw, Node *node, Value *input)
     return same_shape(input, node->outputs[0]) && rewrite_to(rw, node, input);
 }
 
-/* Identity(x) => x */
+/* Identity(x) => x, and likewise Dropout, which is sound only in inference mode */
 static bool remove_identity(Rewriter *rw, Node *node)
 {
     return rewrite_to(rw, node, node_input(node, 0));
@@ -165,12 +165,6 @@ static bool remove_decided_where(Rewriter *rw, Node *node)
     return forward_if_same_shape(rw, node, node_input(node, condition != 0 ? 1 : 2));
 }
 
-/* Dropout(x) => x. A sound Dropout is in inference mode. */
-static bool remove_dropout(Rewriter *rw, Node *node)
-{
-    return remove_identity(rw, node);
-}
-
 const Rule no_op_rules[] = {
     {"remove-identity", LEVEL_EXACT, STAGE_CLEAN, ON(OP_IDENTITY), remove_identity, "Identity(x) => x"},
     {"remove-unit-scale", LEVEL_EXACT, STAGE_CLEAN, ON(OP_SCALE, OP_AFFINE), remove_unit_scale,
@@ -199,6 +193,6 @@ const Rule no_op_rules[] = {
      "x + 0 => x for reals too, though -0 then stays -0."},
     {"remove-decided-where", LEVEL_EXACT, STAGE_CLEAN, ON(OP_WHERE), remove_decided_where,
      "A Where that always picks the same operand becomes it."},
-    {"remove-dropout", LEVEL_EXACT, STAGE_CLEAN, ON(OP_DROPOUT), remove_dropout, "A Dropout in inference mode goes."},
+    {"remove-dropout", LEVEL_EXACT, STAGE_CLEAN, ON(OP_DROPOUT), remove_identity, "A Dropout in inference mode goes."},
     {0},
 };

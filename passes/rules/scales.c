@@ -11,6 +11,8 @@
 #define LARGEST_FACTOR 0x1p24
 #define SMALLEST_FACTOR 0x1p-24
 
+enum { MAX_PATH = 32, MAX_READERS = 4 };
+
 typedef struct Scaled {
     Value *value;
     const Value *factor;
@@ -28,8 +30,8 @@ typedef struct Plan {
     OpKind kind;   /* Mul or Div */
     int first_try; /* the operand of a product that is tried first */
     int steps_left;
-    Scaled scaled[MAX_REGION];
-    Remade remade[MAX_REGION];
+    Scaled scaled[MAX_PATH];
+    Remade remade[MAX_PATH];
     int scaled_count, remade_count;
 } Plan;
 
@@ -37,7 +39,7 @@ static bool scale_value(Plan *plan, Value *value, Value *factor);
 
 static bool remake(Plan *plan, Node *node, int input, Value *constant)
 {
-    if (!constant || !constant->fact.constant || plan->remade_count == MAX_REGION)
+    if (!constant || !constant->fact.constant || plan->remade_count == MAX_PATH)
         return false;
     plan->remade[plan->remade_count++] = (Remade){node, input, constant};
     return true;
@@ -182,7 +184,7 @@ static bool scale_value(Plan *plan, Value *value, Value *factor)
         }
     }
     if (!node || node->state != NODE_SOUND || node->graph != plan->rw->before->graph ||
-        value->use_count > MAX_FACTORS || plan->scaled_count == MAX_REGION || plan->steps_left-- <= 0 ||
+        value->use_count > MAX_READERS || plan->scaled_count == MAX_PATH || plan->steps_left-- <= 0 ||
         !broadcasts_to(&factor->fact, &value->fact))
         return false;
     plan->scaled[plan->scaled_count++] = (Scaled){value, factor, 1};
@@ -212,7 +214,7 @@ static bool absorb_into(Rewriter *rw, const Node *node, Value *value, Value *con
         return false;
     Value *factor = without_leading_ones(rw, constant);
     for (int first_try = 0; factor && first_try < 2; first_try++) {
-        Plan plan = {rw, node->kind, first_try, 2 * MAX_REGION};
+        Plan plan = {rw, node->kind, first_try, 2 * MAX_PATH};
         if (!scale_value(&plan, value, factor) || !has_no_other_readers(&plan) || !is_moderate(rw, node->kind, factor))
             continue;
         for (int i = 0; i < plan.remade_count; i++)

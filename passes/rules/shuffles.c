@@ -2,7 +2,9 @@
  *
  * The moves are replayed on the positions of whole rows. Some first and last axes, which may be dynamic, stay out of
  * it: each is taken as 1 long. */
+#include "passes/rules/dim_lists.h"
 #include "passes/rules/match.h"
+#include "passes/rules/region.h"
 
 enum { MAX_ROWS = 1 << 16 };
 
@@ -14,20 +16,14 @@ typedef struct Shuffle {
     int leading, trailing; /* axes that no step touches */
 } Shuffle;
 
-/* Those are for the rules on contents. */
-static bool is_known_list(const Fact *fact)
-{
-    Dims contents = {fact->contents, fact->contents ? (int)fact_count(fact).offset : 0};
-    return fact->contents && dims_same(contents, contents);
-}
-
 static bool moves_rows(const Node *node)
 {
     bool fixed = node->kind == OP_SLICE || node->kind == OP_GATHER;
     for (int i = 1; fixed && i < node->input_count; i++)
         fixed = !node_input(node, i) || node_input(node, i)->kind == VALUE_CONSTANT;
-    bool small = node->input_count <= MAX_REGION && node->output_count <= MAX_REGION;
-    return small && !is_known_list(&node->outputs[0]->fact) && !reads_dequantized(node) &&
+    bool small = node->input_count <= MAX_SIBLINGS && node->output_count <= MAX_SIBLINGS;
+    Dims contents; /* a list that has them is for the rules on contents */
+    return small && !contents_of(node->outputs[0], &contents) && !reads_dequantized(node) &&
            (fixed || is_view(node) || is_transpose(node) || node->kind == OP_CONCAT || node->kind == OP_SPLIT);
 }
 

@@ -165,8 +165,10 @@ static bool reshape_indices(Rewriter *rw, Node *view)
     if (!gather || !can_remake(rw, node_input(gather, 1)) || !axis_of(gather, 0, &axis))
         return false;
     int rank = result->rank - (node_input(gather, 0)->fact.rank - 1);
-    Dims shape = {result->dims + axis, rank};
-    if (!fact_has_rank(result) || rank < 0 || !dim_same(dims_product(shape), fact_count(&node_input(gather, 1)->fact)))
+    if (!fact_has_rank(result) || rank < 0)
+        return false;
+    Dims shape = dims_between(result, axis, axis + rank);
+    if (!dim_same(dims_product(shape), fact_count(&node_input(gather, 1)->fact)))
         return false;
     Value *direct =
         EMIT(rw, OP_GATHER, gather->attributes, node_input(gather, 0), emit_view(rw, node_input(gather, 1), shape));

@@ -147,7 +147,7 @@ static bool view_before_split(Rewriter *rw, Node *split)
 static bool transpose_whole(Rewriter *rw, Node *split, int others)
 {
     Parts parts;
-    if (split->output_count > MAX_REGION || !readers_of_parts(rw, split, is_transpose, &parts))
+    if (split->output_count > MAX_SIBLINGS || !readers_of_parts(rw, split, is_transpose, &parts))
         return false;
     int count = (int)parts.count;
     Ints *orders = NEW(rw->arena, Ints, count);

@@ -194,6 +194,29 @@ static bool merge_views(Rewriter *rw, Node *node)
     return rewrite_to(rw, node, merged);
 }
 
+static bool is_reduction(const Node *node)
+{
+    static const OpKind kinds[] = {OP_REDUCE_L1,  OP_REDUCE_L2,         OP_REDUCE_LOG_SUM, OP_REDUCE_LOG_SUM_EXP,
+                                   OP_REDUCE_MAX, OP_REDUCE_MEAN,       OP_REDUCE_MIN,     OP_REDUCE_PROD,
+                                   OP_REDUCE_SUM, OP_REDUCE_SUM_SQUARE, OP_ARG_MAX,        OP_ARG_MIN};
+    for (int i = 0; node && i < COUNT_OF(kinds); i++)
+        if (node->kind == kinds[i])
+            return true;
+    return false;
+}
+
+/* Unsqueeze(Reduce(x)) => Reduce(x, keepdims), and the reverse */
+static bool toggle_keepdims(Rewriter *rw, Node *node)
+{
+    const Node *reduction = sole_producer(node_input(node, 0), OP_UNKNOWN);
+    if (!is_reduction(reduction))
+        return false;
+    Attribute toggled = int_attribute("keepdims", !attr_int(reduction->attributes, "keepdims", 1));
+    Value *direct = emit(rw, reduction->kind, attributes_with(rw->arena, reduction->attributes, toggled),
+                         reduction->input_count, inputs_of(rw, reduction));
+    return same_shape(direct, node->outputs[0]) && rewrite_to(rw, node, direct);
+}
+
 const Rule view_rules[] = {
     {"remove-idle-views", LEVEL_EXACT, STAGE_CLEAN, VIEWS, remove_idle_views,
      "Views that come back to the shape they began with go."},
@@ -201,5 +224,7 @@ const Rule view_rules[] = {
      "A computed Reshape target becomes a constant with 0 and -1."},
     {"merge-views", LEVEL_EXACT, STAGE_CLEAN, VIEWS, merge_views,
      "A chain of Reshape, Flatten, Squeeze and Unsqueeze becomes one."},
+    {"toggle-keepdims", LEVEL_EXACT, STAGE_FUSE, VIEWS, toggle_keepdims,
+     "A view that drops or restores a reduction's axes goes into its keepdims."},
     {0},
 };

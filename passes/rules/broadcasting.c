@@ -1,0 +1,49 @@
+/* Nodes whose work broadcasting does anyway. Measure: the operands that are expanded or uniform. */
+#include "passes/rules/match.h"
+
+/* What stands for an operand if broadcasting can do the rest: the input of its Expand, or its one number. */
+static Value *before_broadcasting(Rewriter *rw, const Node *node, Value *operand)
+{
+    const Node *expand = producer_of(operand, OP_EXPAND);
+    Value *narrow = expand ? node_input(expand, 0) : NULL;
+    if (node->kind == OP_MATMUL)
+        return narrow && narrow->fact.rank >= 2 &&
+                       dims_same(DIMS(fact_dim(&narrow->fact, -1), fact_dim(&narrow->fact, -2)),
+                                 DIMS(fact_dim(&operand->fact, -1), fact_dim(&operand->fact, -2)))
+                   ? narrow
+                   : NULL;
+    /* Runtimes square and cube by multiplying where the exponent is a scalar, which rounds otherwise. */
+    if (!(node->traits & ELEMENTWISE) || (node->kind == OP_POW && operand == node_input(node, 1)))
+        return NULL;
+    return operand->producer && operand->fact.fill ? emit_constant(rw, operand->fact.fill) : narrow;
+}
+
+/* A runtime may refuse a zero among integer divisors even where the result is empty. */
+static bool hides_zero_divisor(Rewriter *rw, const Node *node, int index)
+{
+    const Value *operand = node_input(node, index);
+    double fill;
+    return (node->kind == OP_DIV || node->kind == OP_MOD) && index == 1 && !is_real(operand->fact.type) &&
+           !dim_at_most(dim_of(1), fact_count(&operand->fact)) && !(known_fill(rw, operand, &fill) && fill != 0);
+}
+
+/* x + Expand(y) => x + y, where the result keeps its shape */
+static bool broadcast_implicitly(Rewriter *rw, Node *node)
+{
+    for (int i = 0; i < node->input_count && node->input_count <= MAX_SIBLINGS && rw->opset >= 8; i++) {
+        Value **inputs = inputs_of(rw, node);
+        inputs[i] = hides_zero_divisor(rw, node, i) ? NULL : before_broadcasting(rw, node, inputs[i]);
+        Value *lean = emit(rw, node->kind, node->attributes, node->input_count, inputs);
+        if (same_shape(lean, node->outputs[0]))
+            return rewrite_to(rw, node, lean);
+    }
+    return false;
+}
+
+const Rule broadcasting_rules[] = {
+    {"broadcast-implicitly", LEVEL_EXACT, STAGE_FUSE,
+     ON(OP_ADD, OP_SUB, OP_MUL, OP_DIV, OP_POW, OP_MOD, OP_MIN, OP_MAX, OP_SUM, OP_AND, OP_OR, OP_XOR, OP_WHERE,
+        OP_EQUAL, OP_LESS, OP_GREATER, OP_LESS_OR_EQUAL, OP_GREATER_OR_EQUAL, OP_MATMUL),
+     broadcast_implicitly, "An Expand that broadcasting makes needless goes, and a uniform operand becomes a scalar."},
+    {0},
+};
