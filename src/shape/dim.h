@@ -6,7 +6,7 @@
 #ifndef ONNXFOLD_SHAPE_DIM_H
 #define ONNXFOLD_SHAPE_DIM_H
 
-#include "src/base/arena.h"
+#include "src/base/ints.h"
 
 /* A dimension that is not fixed in the model is taken to lie in [0, MAX_OPEN_DIM]. */
 #define MAX_OPEN_DIM ((int64_t)INT32_MAX)
@@ -31,6 +31,9 @@ DimPool *dim_pool_new(Arena *arena);
 Dim dim_named(DimPool *pool, const char *name);
 /* A symbol unlike any other. */
 Dim dim_fresh(DimPool *pool);
+/* A length that `from` and `how` decide by no formula that can be trusted: the same symbol whenever both are the same.
+ * Unknown unless `from` is symbolic. */
+Dim dim_derived(Dim from, Ints how);
 Dim dim_unknown(void);
 
 static inline Dim dim_of(int64_t value)

@@ -8,7 +8,7 @@
 
 struct DimPool {
     Arena *arena;
-    Table atoms, polynomials;
+    Table atoms, polynomials, derivations;
     uint64_t fresh_count;
 };
 
@@ -17,7 +17,7 @@ static const Polynomial unknown = {.is = {.range = {INT64_MIN, INT64_MAX}}};
 DimPool *dim_pool_new(Arena *arena)
 {
     DimPool *pool = NEW(arena, DimPool, 1);
-    *pool = (DimPool){arena, {arena}, {arena}};
+    *pool = (DimPool){arena, {arena}, {arena}, {arena}};
     return pool;
 }
 
@@ -259,6 +259,34 @@ Dim dim_fresh(DimPool *pool)
     uint64_t serial = ++pool->fresh_count;
     *atom = (Atom){.is = {pool, hash_mix(0, serial), serial, 1, {0, MAX_OPEN_DIM}}, .kind = ATOM_FRESH};
     return dim_of_atom(atom);
+}
+
+typedef struct Derivation {
+    Dim from;
+    Ints how;
+    Dim symbol;
+} Derivation;
+
+static bool derivations_equal(const void *left, const void *right)
+{
+    const Derivation *a = left;
+    const Derivation *b = right;
+    return dim_same(a->from, b->from) && ints_equal(a->how, b->how);
+}
+
+Dim dim_derived(Dim from, Ints how)
+{
+    if (dim_is_constant(from) || dim_is_unknown(from))
+        return dim_unknown();
+    DimPool *pool = from.polynomial->is.pool;
+    uint64_t hash = hash_bytes(how.at, (size_t)how.count * sizeof *how.at, dim_hash(from));
+    Derivation *found = table_get(&pool->derivations, hash, &(Derivation){from, how}, derivations_equal);
+    if (!found) {
+        found = NEW(pool->arena, Derivation, 1);
+        *found = (Derivation){from, {COPY(pool->arena, int64_t, how.at, how.count), how.count}, dim_fresh(pool)};
+        table_slot(&pool->derivations, hash, found, derivations_equal)->item = found;
+    }
+    return found->symbol;
 }
 
 static Interval compound_range(AtomKind kind, Interval a, Interval b)

@@ -143,6 +143,18 @@ START_TEST(exporters_idioms_are_proved)
 }
 END_TEST
 
+START_TEST(a_derived_length_equals_only_its_like)
+{
+    make_symbols();
+    Dim derived = dim_derived(symbols[0], INTS(2, 3));
+    ck_assert(dim_same(derived, dim_derived(symbols[0], INTS(2, 3))));
+    ck_assert_int_eq(dim_equal(derived, dim_derived(symbols[0], INTS(3, 2))), ANSWER_UNKNOWN);
+    ck_assert_int_eq(dim_equal(derived, dim_derived(symbols[1], INTS(2, 3))), ANSWER_UNKNOWN);
+    ck_assert(!dim_is_nameable(derived));
+    ck_assert(dim_is_unknown(dim_derived(dim_unknown(), INTS(2, 3))));
+}
+END_TEST
+
 START_TEST(overflow_gives_the_unknown)
 {
     make_symbols();
@@ -156,4 +168,4 @@ START_TEST(overflow_gives_the_unknown)
 END_TEST
 
 SUITE(dim, expressions_keep_their_value, comparisons_hold_at_every_size, exporters_idioms_are_proved,
-      overflow_gives_the_unknown)
+      a_derived_length_equals_only_its_like, overflow_gives_the_unknown)
