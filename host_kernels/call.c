@@ -72,6 +72,12 @@ bool input_dims(Call *call, int index, Dims *dims)
     return fact && fact_elements(call->arena, fact, fact->constant ? MAX_LIST : MAX_UNKNOWN_LIST, dims);
 }
 
+Dim input_dim(Call *call, int index)
+{
+    Dims elements;
+    return input_dims(call, index, &elements) && elements.count == 1 ? elements.at[0] : dim_unknown();
+}
+
 bool input_int(Call *call, int index, int64_t *integer)
 {
     const Tensor *tensor = known_number(call, index, 1);
@@ -98,6 +104,22 @@ Given ints_argument(Call *call, const char *attribute, int input, Ints *ints)
     if (!input_fact(call, input))
         return GIVEN_NOT;
     return input_ints(call, input, ints) ? GIVEN_KNOWN : GIVEN_UNKNOWN;
+}
+
+Dims attribute_dims(Call *call, const char *name)
+{
+    Ints ints = attr_ints(call->attributes, name);
+    Dim *dims = NEW(call->arena, Dim, ints.count);
+    for (int i = 0; i < ints.count; i++)
+        dims[i] = dim_of(ints.at[i]);
+    return (Dims){dims, ints.count};
+}
+
+int attribute_axis(const Call *call, int64_t fallback, int rank)
+{
+    int axis = 0;
+    normalize_axis(attr_int(call->attributes, "axis", fallback), rank, &axis);
+    return axis;
 }
 
 Dim *output_rank(Call *call, int index, int rank)
@@ -192,10 +214,10 @@ bool require_broadcasts_to(Call *call, const Fact *from, const Fact *to)
            invalid(call, "%s does not broadcast to %s", fact_text(call->arena, from), fact_text(call->arena, to));
 }
 
-bool require_flag(Call *call, const char *attribute)
+bool require_count(Call *call, int input, int64_t count)
 {
-    int64_t value = attr_int(call->attributes, attribute, 0);
-    return value == 0 || value == 1 || decline(call, "%s is neither 0 nor 1", attribute);
+    const Fact *fact = input_fact(call, input);
+    return !fact || unify(call, &(Dim){count, NULL}, fact_count(fact));
 }
 
 bool infer_same_shape(Call *call)

@@ -20,6 +20,7 @@
     X(pool_operators) \
     X(resize_operators) \
     X(region_operators) \
+    X(suppression_operators) \
     X(recurrent_operators) \
     X(rearranging_operators) \
     X(concat_operators) \
@@ -36,6 +37,7 @@
     X(einsum_operators) \
     X(grid_operators) \
     X(attention_operators) \
+    X(rotary_operators) \
     X(stateful_operators) \
     X(signal_operators) \
     X(microsoft_operators) \

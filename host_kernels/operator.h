@@ -43,7 +43,8 @@ typedef struct Operator {
 } Operator;
 
 /* One use of an operator. Before `infer` runs, the counts of inputs and outputs, the presence and types of required
- * inputs and of attributes, and every input type that is known have been checked against the signature. */
+ * inputs and of attributes, and every input type that is known have been checked against the signature. An
+ * attribute that validate.c lists as a flag is 0 or 1. */
 struct Call {
     const Signature *signature;
     Attributes attributes;
@@ -96,10 +97,16 @@ bool input_dims(Call *call, int index, Dims *dims);
 /* A tensor of one element. */
 bool input_int(Call *call, int index, int64_t *integer);
 bool input_real(Call *call, int index, double *real);
+/* The one element of an integer tensor, which may be symbolic. Unknown where the others would be false. */
+Dim input_dim(Call *call, int index);
 
 typedef enum Given { GIVEN_NOT, GIVEN_KNOWN, GIVEN_UNKNOWN } Given;
 /* A list that older versions take as an attribute and newer ones as an input. Empty unless GIVEN_KNOWN. */
 Given ints_argument(Call *call, const char *attribute, int input, Ints *ints);
+/* A list of integers as dimensions. Empty if it is absent. */
+Dims attribute_dims(Call *call, const char *name);
+/* For `eval`: the attribute `axis`, which `infer` has checked, counted from the front. */
+int attribute_axis(const Call *call, int64_t fallback, int rank);
 
 /* Gives output `index` a rank and returns its dimensions, all unknown, to be filled in. Like the next two, it is
  * harmless for an output that the node lacks. */
@@ -115,15 +122,14 @@ bool checked_axis(Call *call, int64_t axis, int rank, int *normal);
 bool checked_axes(Call *call, Ints axes, int rank, Ints *normal);
 /* Passes if the input is omitted, or its rank is unknown or in [low, high]. */
 bool require_rank(Call *call, int input, int low, int high);
+/* Passes unless the input is proved to have another number of elements. */
+bool require_count(Call *call, int input, int64_t count);
 /* The operator demands that the two be equal. `dim` becomes the sharper. */
 bool unify(Call *call, Dim *dim, Dim other);
 /* Broadcasts `shape`, which must be the caller's own, with `other`. */
 bool broadcast_with(Call *call, Fact *shape, const Fact *other);
 /* Passes unless `from` is proved not to broadcast to exactly `to`. */
 bool require_broadcasts_to(Call *call, const Fact *from, const Fact *to);
-
-/* Passes if the attribute is absent, 0 or 1. Runtimes read other values differently, so it declines those. */
-bool require_flag(Call *call, const char *attribute);
 
 /* Ready-made `infer` functions for output 0. */
 bool infer_same_shape(Call *call);

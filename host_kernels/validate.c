@@ -13,6 +13,26 @@ static const AttributeDeclaration *declaration_of(const Signature *signature, co
     return NULL;
 }
 
+/* Runtimes differ on whether any other value than 0 and 1 means true. */
+static bool is_flag(const char *name)
+{
+    /* clang-format off */
+    static const char *const flags[] = {
+        "across_channels", "align_corners", "allowzero", "antialias", "broadcast", "ceil_mode", "center_point_box",
+        "channels_last", "count_include_pad", "detect_negative", "detect_positive", "exclude_outside", "exclusive",
+        "fmod", "input_forget", "interleaved", "inverse", "is_case_sensitive", "is_causal", "is_test", "keepdims",
+        "largest", "layout", "linear_before_reset", "new_axis", "noop_with_empty_axes", "normalize_variance",
+        "one_class", "onesided", "past_present_share_buffer", "periodic", "reverse", "saturate", "select_last_index",
+        "sorted", "spatial", "storage_order", "training_mode", "transA", "transB", "transBatchA", "transBatchB",
+        "upper", "zeros",
+    };
+    /* clang-format on */
+    for (int i = 0; i < COUNT_OF(flags); i++)
+        if (flags[i][0] == name[0] && strcmp(flags[i], name) == 0)
+            return true;
+    return false;
+}
+
 static bool validate_attributes(Call *call)
 {
     const Signature *signature = call->signature;
@@ -25,6 +45,8 @@ static bool validate_attributes(Call *call)
             return invalid(call, "the attribute %s has the wrong type", attribute->name);
         if (attr_find(call->attributes, attribute->name) != attribute)
             return invalid(call, "the attribute %s is given twice", attribute->name);
+        if (attribute->type == ATTRIBUTE_INT && attribute->i != 0 && attribute->i != 1 && is_flag(attribute->name))
+            return decline(call, "the attribute %s is neither 0 nor 1", attribute->name);
     }
     for (int i = 0; i < signature->attribute_count; i++)
         if (signature->attributes[i].required && !attr_find(call->attributes, signature->attributes[i].name))

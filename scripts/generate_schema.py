@@ -19,15 +19,11 @@ ROOT = pathlib.Path(__file__).resolve().parent.parent
 DOMAINS = {"": ("ONNX", ""), "ai.onnx.ml": ("ML", "ML_"), "ai.onnx.preview": ("PREVIEW", "PREVIEW_")}
 DOMAINS["com.microsoft"] = ("MICROSOFT", "MS_")
 
-# Operators that ONNX has dropped or never had, and that ONNX Runtime still knows.
-RUNTIME_OPERATORS = {
-    "": """Affine ImageScaler LayerNormalization MeanVarianceNormalization ParametricSoftplus Scale ScaledTanh
-        SimplifiedLayerNormalization ThresholdedRelu""",
-    "com.microsoft": """Attention BiasAdd BiasGelu BiasSoftmax BiasSplitGelu DequantizeLinear DynamicQuantizeMatMul
-        EmbedLayerNormalization FastGelu FusedConv FusedGemm FusedMatMul GatherBlockQuantized Gelu GemmFastGelu
-        GroupNorm GroupQueryAttention MatMulBnb4 MatMulIntegerToFloat MatMulNBits MultiHeadAttention QAttention
-        QEmbedLayerNormalization QGemm QLinearAdd QLinearLeakyRelu QLinearMul QLinearSigmoid QLinearSoftmax
-        QuantizeLinear QuickGelu RotaryEmbedding SkipLayerNormalization SkipSimplifiedLayerNormalization Unique""",
+# How the rows of host_kernels/ops spell each kind, by its letters alone.
+KINDS_WITH_ROWS = {
+    kind.replace("_", ""): kind
+    for source in sorted((ROOT / "host_kernels" / "ops").glob("*.c"))
+    for kind in re.findall(r"\bOP_\w+", source.read_text())
 }
 
 # protobuf-c cuts a string at a NUL. Free text may hold one, so it is read as bytes, which is the same on the wire.
@@ -72,10 +68,13 @@ def proto_text() -> str:
 
 
 def schemas() -> dict[tuple[str, str], dict[int, tuple[Any, bool]]]:
-    """By domain and name, then by version: the schema, and whether it is nonstandard."""
+    """By domain and name, then by version: the schema, and whether it is nonstandard.
+
+    Of the operators that ONNX has dropped or never had, and that ONNX Runtime knows, those with a row are taken.
+    """
     found: dict[tuple[str, str], dict[int, tuple[Any, bool]]] = {}
     for schema in onnxruntime_pybind11_state.get_all_operator_schema():
-        if schema.since_version == 1 and schema.name in RUNTIME_OPERATORS.get(schema.domain, "").split():
+        if schema.since_version == 1 and schema.domain in DOMAINS and kind_in_rows(schema.domain, schema.name):
             found[schema.domain, schema.name] = {1: (schema, True)}
     for schema in onnx.defs.get_all_schemas_with_history():
         if schema.domain in DOMAINS:
@@ -83,11 +82,13 @@ def schemas() -> dict[tuple[str, str], dict[int, tuple[Any, bool]]]:
     return dict(sorted(found.items(), key=lambda item: (list(DOMAINS).index(item[0][0]), item[0][1])))
 
 
+def kind_in_rows(domain: str, name: str) -> str | None:
+    return KINDS_WITH_ROWS.get(f"OP{DOMAINS[domain][1]}{name}".replace("_", "").upper())
+
+
 def kind_name(domain: str, name: str) -> str:
-    for word in ("MatMul", "NaN", "PRelu", "QLinear", "NBits", "GeGLU", "SwiGLU", "QGemm"):
-        name = name.replace(word, word.capitalize())
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z])", "_", name)
-    return f"OP_{DOMAINS[domain][1]}{words.upper()}"
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)
+    return kind_in_rows(domain, name) or f"OP_{DOMAINS[domain][1]}{words.upper()}"
 
 
 def type_set(names: set[str]) -> int:

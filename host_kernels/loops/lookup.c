@@ -1,7 +1,39 @@
 #include "host_kernels/loops/lookup.h"
 
 #include "host_kernels/loops/order.h"
-#include "host_kernels/ops/constants.h"
+
+#include <string.h>
+
+Tensor *tensor_of_attribute(Arena *arena, const Attribute *attribute)
+{
+    Tensor *tensor;
+    switch (attribute->type) {
+    case ATTRIBUTE_INT:
+        return tensor_of_ints(arena, TYPE_INT64, NO_INTS, &attribute->i);
+    case ATTRIBUTE_INTS:
+        return tensor_of_ints(arena, TYPE_INT64, INTS(attribute->ints.count), attribute->ints.at);
+    case ATTRIBUTE_FLOAT:
+        tensor = tensor_new(arena, TYPE_FLOAT, NO_INTS);
+        memcpy(tensor->data, &attribute->f, sizeof(float));
+        return tensor;
+    case ATTRIBUTE_FLOATS:
+        tensor = tensor_new(arena, TYPE_FLOAT, INTS(attribute->floats.count));
+        for (int i = 0; i < attribute->floats.count; i++)
+            memcpy(tensor_at(tensor, i), &attribute->floats.at[i], sizeof(float));
+        return tensor;
+    case ATTRIBUTE_STRING:
+        tensor = tensor_new(arena, TYPE_STRING, NO_INTS);
+        *(String *)tensor->data = attribute->s;
+        return tensor;
+    case ATTRIBUTE_STRINGS:
+        tensor = tensor_new(arena, TYPE_STRING, INTS(attribute->strings.count));
+        for (int i = 0; i < attribute->strings.count; i++)
+            ((String *)tensor->data)[i] = attribute->strings.at[i];
+        return tensor;
+    default:
+        return attribute->tensor;
+    }
+}
 
 const Tensor *first_attribute(Call *call, const char *const *names)
 {

@@ -7,6 +7,8 @@
 
 enum { NOT_FOUND = -1 };
 
+/* Of an attribute that holds a number, a string, a list of those, or a tensor. NULL if its element type is unknown. */
+Tensor *tensor_of_attribute(Arena *arena, const Attribute *attribute);
 /* The first of these attributes that the node has, as a tensor in memory. NULL if it has none that can be read. */
 const Tensor *first_attribute(Call *call, const char *const *names);
 #define FIRST_ATTRIBUTE(call, ...) first_attribute(call, CHOICES(__VA_ARGS__))

@@ -35,8 +35,7 @@ bool element_targets(Call *call, Targets *targets)
 {
     const Tensor *data = call->x[0];
     const Tensor *indices = call->x[1];
-    int axis = 0;
-    normalize_axis(attr_int(call->attributes, "axis", 0), data->rank, &axis);
+    int axis = attribute_axis(call, 0, data->rank);
     int64_t *slices = allocate_scratch(call, indices->count, sizeof *slices);
     if (!slices)
         return false;

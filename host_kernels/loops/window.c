@@ -3,14 +3,6 @@
 /* With attributes and sizes below this, no position overflows. */
 #define MAX_EXTENT ((int64_t)1 << 30)
 
-Dims dims_of_ints(Arena *arena, Ints ints)
-{
-    Dim *dims = NEW(arena, Dim, ints.count);
-    for (int i = 0; i < ints.count; i++)
-        dims[i] = dim_of(ints.at[i]);
-    return (Dims){dims, ints.count};
-}
-
 /* An absent or empty list holds `least` throughout. */
 static bool read_list(Call *call, const char *name, int count, int64_t least, const int64_t **values)
 {
@@ -42,8 +34,8 @@ bool read_window(Call *call, Dims kernel, Window *window)
                        .axes = NEW(call->arena, WindowAxis, rank),
                        .auto_pad = auto_pad > PAD_VALID || auto_pad < 0 ? PAD_EXPLICIT : (AutoPad)auto_pad,
                        .ceil_mode = attr_int(call->attributes, "ceil_mode", 0) == 1};
-    if (rank < 1 || auto_pad < 0 || attr_int(call->attributes, "ceil_mode", 0) != window->ceil_mode)
-        return decline(call, "the window has no axes, or an unknown auto_pad or ceil_mode");
+    if (rank < 1 || auto_pad < 0)
+        return decline(call, "the window has no axes, or an unknown auto_pad");
     const int64_t *strides, *dilations, *pads;
     if (!read_list(call, "strides", rank, 1, &strides) || !read_list(call, "dilations", rank, 1, &dilations) ||
         !read_list(call, "pads", 2 * rank, 0, &pads))
@@ -105,15 +97,16 @@ static Dim positions_in(Dim room, int64_t stride, bool ceil_mode)
     return dim_add((ceil_mode ? dim_ceil_div : dim_floor_div)(room, dim_of(stride)), dim_of(1));
 }
 
-/* Whether a pool has the same length by the specification and in ONNX Runtime, for an image of any length above 0. */
+/* Whether a pool has the same length by the specification and in ONNX Runtime, whatever the image's is. */
 static bool pool_is_settled(const Window *window, const WindowAxis *axis, Dim image)
 {
     Dim span = window_span(axis);
     if (window->ceil_mode)
         return (window->auto_pad != PAD_VALID || axis->stride == 1) &&
                dim_at_most(dim_of(axis->after + axis->stride), span);
-    Dim room = dim_sub(dim_of(axis->before + axis->after), span);
-    return axis->stride == 1 || dim_at_most(dim_of(-1), room) || dim_at_most(dim_of(0), dim_add(image, room));
+    /* Where the window is larger than the padded image, the runtime rounds towards zero and not down. */
+    Dim shortest = dim_sub(span, dim_of(axis->before + axis->after));
+    return axis->stride == 1 || dim_at_most(shortest, dim_of(window->has_images)) || dim_at_most(shortest, image);
 }
 
 static bool slide_pool(Call *call, const Window *window, const WindowAxis *axis, int64_t room, Dim *positions)
@@ -146,6 +139,9 @@ static bool slide_axis(Call *call, const Window *window, WindowAxis *axis, Dim i
         return decline(call, "the window is larger than the image");
     if (!window->pools || pool_is_settled(window, axis, image))
         *positions = positions_in(room, axis->stride, window->ceil_mode);
+    else
+        *positions = dim_derived(image, INTS(OP_MAX_POOL, window_span(axis).offset, axis->stride, axis->before,
+                                             axis->after, window->ceil_mode, window->auto_pad == PAD_VALID));
     return true;
 }
 

@@ -17,15 +17,15 @@ typedef struct Window {
     int rank;
     WindowAxis *axes;
     AutoPad auto_pad;
-    bool pools; /* ONNX Runtime sizes a pool otherwise than a convolution */
+    bool pools;      /* ONNX Runtime sizes a pool otherwise than a convolution */
+    bool has_images; /* the batch is proved not to be empty, and then the runtime pools no empty image */
     bool ceil_mode;
     int64_t taps, image, positions; /* products over the axes, once the sizes are fixed */
 } Window;
 
 /* Reads strides, dilations, pads, auto_pad and ceil_mode. */
 bool read_window(Call *call, Dims kernel, Window *window);
-/* Constants as dimensions. */
-Dims dims_of_ints(Arena *arena, Ints ints);
+
 /* The elements from an axis's first tap to its last. */
 Dim window_span(const WindowAxis *axis);
 

@@ -132,12 +132,6 @@ static bool eval_lp_normalization(Call *call)
     return true;
 }
 
-static bool infer_running_total(Call *call)
-{
-    uint64_t flags = (uint64_t)(attr_int(call->attributes, "exclusive", 0) | attr_int(call->attributes, "reverse", 0));
-    return infer_along_axis(call) && (flags <= 1 || decline(call, "exclusive or reverse is neither 0 nor 1"));
-}
-
 typedef struct Total {
     double real;
     uint64_t integer;
@@ -187,8 +181,8 @@ const Operator along_axis_operators[] = {
     {OP_LOG_SOFTMAX, 1, DEFERRABLE, infer_along_axis, eval_softmax},
     {OP_HARDMAX, 1, 0, infer_along_axis, eval_hardmax},
     {OP_LP_NORMALIZATION, 1, DEFERRABLE, infer_lp_normalization, eval_lp_normalization},
-    {OP_CUM_SUM, 1, DEFERRABLE, infer_running_total, eval_running_total},
-    {OP_CUM_PROD, 1, DEFERRABLE, infer_running_total, eval_running_total},
-    {OP_LOG_CUM_SUM_EXP, 1, DEFERRABLE, infer_running_total, eval_running_total},
+    {OP_CUM_SUM, 1, DEFERRABLE, infer_along_axis, eval_running_total},
+    {OP_CUM_PROD, 1, DEFERRABLE, infer_along_axis, eval_running_total},
+    {OP_LOG_CUM_SUM_EXP, 1, DEFERRABLE, infer_along_axis, eval_running_total},
     {0},
 };

@@ -196,16 +196,6 @@ static bool all_nonnegative(Call *call)
     return true;
 }
 
-/* Known elements of the magnitude that sizes have. Adding those to an int64 index cannot overflow. */
-static bool holds_sizes(Call *call, const Fact *fact)
-{
-    Dims elements;
-    bool small = fact_elements(call->arena, fact, MAX_CONTENTS, &elements);
-    for (int i = 0; small && i < elements.count; i++)
-        small = !dim_is_unknown(elements.at[i]) && dim_has_small_coefficients(elements.at[i], MAX_OPEN_DIM);
-    return small;
-}
-
 static bool infer_add(Call *call)
 {
     call->out[0].nonnegative = call->out[0].type == TYPE_INT64 && all_nonnegative(call) &&
@@ -220,20 +210,20 @@ static bool infer_division(Call *call)
     return infer_broadcast(call);
 }
 
+static bool truncates(const Call *call)
+{
+    return attr_int(call->attributes, "fmod", 0);
+}
+
 static bool infer_mod(Call *call)
 {
-    int64_t truncates = attr_int(call->attributes, "fmod", 0);
-    if (!infer_division(call))
-        return false;
-    if (truncates != 0 && truncates != 1)
-        return decline(call, "fmod is neither 0 nor 1");
-    return truncates || call->version >= 28 || !is_real(call->out[0].type) ||
-           decline(call, "before opset 28, reals need fmod=1");
+    return infer_division(call) && (truncates(call) || call->version >= 28 || !is_real(call->out[0].type) ||
+                                    decline(call, "before opset 28, reals need fmod=1"));
 }
 
 static bool eval_mod(Call *call)
 {
-    if (attr_int(call->attributes, "fmod", 0))
+    if (truncates(call))
         return run(call, &(Arithmetic){fmod, truncated_integer_remainder});
     return run(call, &(Arithmetic){floored_remainder, floored_integer_remainder});
 }
@@ -324,7 +314,7 @@ static Dim symbolic_div(const Call *call, const Dim *x)
 
 static Dim symbolic_mod(const Call *call, const Dim *x)
 {
-    if (attr_int(call->attributes, "fmod", 0) && !dim_at_most(dim_of(0), x[0]))
+    if (truncates(call) && !dim_at_most(dim_of(0), x[0]))
         return dim_unknown();
     return dim_is(x[1], 0) || !dim_at_most(dim_of(0), x[1]) ? dim_unknown() : dim_mod(x[0], x[1]);
 }

@@ -47,15 +47,25 @@ bool map_operands(Call *call, SpanBody *body, const void *data)
     return map_spans(call, call->y[0], 2, operands, body, data);
 }
 
-bool is_nonnegative(Call *call, const Fact *fact)
+static bool is_size(Dim element)
+{
+    return dim_at_most(dim_of(0), element) && dim_has_small_coefficients(element, MAX_OPEN_DIM);
+}
+
+bool holds_sizes(Call *call, const Fact *fact)
 {
     Dims elements;
-    if (fact->nonnegative || (fact->fill && is_integer(fact->type) && tensor_int(fact->fill, 0) >= 0))
-        return true;
-    if (!is_integer(fact->type) || !fact_elements(call->arena, fact, MAX_CONTENTS, &elements))
+    if (!is_integer(fact->type))
         return false;
-    for (int i = 0; i < elements.count; i++)
-        if (!dim_at_most(dim_of(0), elements.at[i]))
-            return false;
-    return true;
+    if (fact->fill)
+        return is_size(dim_of(tensor_int(fact->fill, 0)));
+    bool sizes = fact_elements(call->arena, fact, MAX_CONTENTS, &elements);
+    for (int i = 0; sizes && i < elements.count; i++)
+        sizes = is_size(elements.at[i]);
+    return sizes;
+}
+
+bool is_nonnegative(Call *call, const Fact *fact)
+{
+    return fact->nonnegative || holds_sizes(call, fact);
 }

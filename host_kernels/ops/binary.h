@@ -17,7 +17,10 @@ bool infer_old_broadcast(Call *call);
 /* map_inputs, under the broadcasting of the call's version. */
 bool map_operands(Call *call, SpanBody *body, const void *data);
 
-/* An integer tensor that is proved to have no element below 0. */
+/* Integers that are known, not negative, and no larger than sizes are: adding them to an int64 index cannot overflow.
+ */
+bool holds_sizes(Call *call, const Fact *fact);
+/* An integer tensor that is proved to have no element below 0. One with a known huge element does not count. */
 bool is_nonnegative(Call *call, const Fact *fact);
 
 #endif

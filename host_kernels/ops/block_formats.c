@@ -201,9 +201,7 @@ static bool infer_blocks(Call *call)
     if (!parameter_accepts(signature_output(call->signature, 0), type) || !shape.count || !shape_count(shape, &count))
         return decline(call, "the type or shape of the result is not possible");
     call->out[0].type = type;
-    Dim *dims = output_rank(call, 0, shape.count);
-    for (int i = 0; i < shape.count; i++)
-        dims[i] = dim_of(shape.at[i]);
+    output_shape(call, 0, attribute_dims(call, "shape"));
     if (!format)
         return decline(call, REASON_NO_KERNEL " for its format");
     Dim bytes = dim_of(count / format->elements * format->bytes);

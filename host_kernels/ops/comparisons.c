@@ -133,9 +133,8 @@ static double real_bound(Call *call, int index)
 
 static bool infer_clip(Call *call)
 {
-    for (int i = 1; i < call->input_count; i++)
-        if (call->in[i] && dim_equal(fact_count(call->in[i]), dim_of(1)) == ANSWER_NO)
-            return invalid(call, "a bound must be a scalar");
+    if (!require_count(call, 1, 1) || !require_count(call, 2, 1))
+        return false;
     infer_same_shape(call);
     return !is_real(call->in[0]->type) || !(isnan(real_bound(call, 1)) || isnan(real_bound(call, 2))) ||
            decline(call, "a bound is NaN");

@@ -8,13 +8,6 @@ static int64_t given_axis(const Call *call)
     return attr_int(call->attributes, "axis", call->op->kind == OP_CONCAT ? 1 : 0);
 }
 
-static int axis_of(const Call *call, const Tensor *whole)
-{
-    int axis = 0;
-    normalize_axis(given_axis(call), whole->rank, &axis);
-    return axis;
-}
-
 static bool join_shape(Call *call, Fact *joined, const Fact *part, int axis)
 {
     if (!fact_has_rank(part)) {
@@ -76,7 +69,7 @@ static bool eval_concat(Call *call)
 {
     if (!call->y[0])
         return decline(call, "a result would be too large");
-    int axis = axis_of(call, call->y[0]);
+    int axis = attribute_axis(call, given_axis(call), call->y[0]->rank);
     Region to = whole_region(call->arena, call->y[0]);
     for (int i = 0; i < call->input_count; i++) {
         const Tensor *part = call->x[i];
@@ -142,7 +135,7 @@ static bool infer_split(Call *call)
 
 static bool eval_split(Call *call)
 {
-    int axis = axis_of(call, call->x[0]);
+    int axis = attribute_axis(call, given_axis(call), call->x[0]->rank);
     Region from = whole_region(call->arena, call->x[0]);
     for (int i = 0; i < call->output_count; i++) {
         if (!fact_is_static(&call->out[i]))

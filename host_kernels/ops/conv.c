@@ -230,7 +230,7 @@ static double sample_deformed(const Window *window, const double *image, const d
             position % axis->positions * axis->stride + tap % axis->kernel.offset * axis->dilation - axis->before;
         point[i] = (double)plain + shifts[i * window->positions];
         if (!(point[i] > -1 && point[i] < (double)axis->image))
-            return isnan(point[i]) ? NAN : 0;
+            return 0;
         position /= axis->positions;
         tap /= axis->kernel.offset;
     }
@@ -258,6 +258,8 @@ static bool eval_deform_conv(Call *call)
     const Tensor *weights = working_input(arena, call->x[1]);
     const double *x = tensor_reals(arena, call->x[0]), *shifts = tensor_reals(arena, call->x[2]);
     const double *mask = input_tensor(call, 4) ? tensor_reals(arena, call->x[4]) : NULL;
+    if (!require_finite(call, shifts, call->x[2]->count))
+        return false;
     Tensor *y = working_output(arena, call->y[0]);
     int64_t depth = conv.inputs * window->taps, positions = window->positions;
     int64_t sharing = call->x[0]->dims[1] / attr_int(call->attributes, "offset_group", 1);

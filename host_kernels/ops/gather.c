@@ -41,8 +41,7 @@ static bool eval_gather(Call *call)
 {
     const Tensor *data = call->x[0];
     const Tensor *indices = call->x[1];
-    int axis = 0;
-    normalize_axis(attr_int(call->attributes, "axis", 0), data->rank, &axis);
+    int axis = attribute_axis(call, 0, data->rank);
     int64_t *picks = allocate_scratch(call, indices->count, sizeof *picks);
     if (!picks)
         return false;

@@ -1,6 +1,6 @@
 /* Operators that make a tensor from a few numbers. */
 #include "host_kernels/loops/copy.h"
-#include "host_kernels/operator.h"
+#include "host_kernels/ops/binary.h"
 
 #include <math.h>
 
@@ -17,7 +17,7 @@ static bool infer_constant_of_shape(Call *call)
     Fact *out = &call->out[0];
     out->type = value->type;
     out->fill = tensor_view(call->arena, tensor_load(call->arena, value), NO_INTS);
-    out->nonnegative = is_integer(out->type) && tensor_int(out->fill, 0) >= 0;
+    out->nonnegative = holds_sizes(call, out);
     Dims shape;
     if (input_dims(call, 0, &shape))
         output_shape(call, 0, shape);
@@ -35,30 +35,23 @@ static bool eval_constant_of_shape(Call *call)
 
 enum { START, LIMIT, DELTA };
 
-/* Unknown unless the input is one integer. */
-static Dim scalar_dim(Call *call, int input)
+static bool is_at_least_zero(Call *call, int input)
 {
-    Dims elements;
-    return input_dims(call, input, &elements) && elements.count == 1 ? elements.at[0] : dim_unknown();
-}
-
-static bool is_nonnegative(Call *call, int input)
-{
-    return call->in[input]->nonnegative || dim_at_most(dim_of(0), scalar_dim(call, input));
+    return call->in[input]->nonnegative || dim_at_most(dim_of(0), input_dim(call, input));
 }
 
 static bool infer_integer_range(Call *call, Dim *length)
 {
     Dim zero = dim_of(0);
-    Dim start = scalar_dim(call, START);
-    Dim limit = scalar_dim(call, LIMIT);
-    Dim delta = scalar_dim(call, DELTA);
+    Dim start = input_dim(call, START);
+    Dim limit = input_dim(call, LIMIT);
+    Dim delta = input_dim(call, DELTA);
     if (dim_is(delta, 0))
         return decline(call, "its step is 0");
-    bool rises = is_nonnegative(call, DELTA);
+    bool rises = is_at_least_zero(call, DELTA);
     if (!rises && !dim_at_most(delta, zero))
         return true;
-    call->out[0].nonnegative = rises ? is_nonnegative(call, START) : dim_at_most(dim_of(-1), limit);
+    call->out[0].nonnegative = rises ? is_at_least_zero(call, START) : dim_at_most(dim_of(-1), limit);
     Dim span = rises ? dim_sub(limit, start) : dim_sub(start, limit);
     /* ONNX Runtime counts in doubles, which hold no more than this exactly. */
     Dim exact = dim_of((int64_t)1 << 53);
@@ -67,7 +60,7 @@ static bool infer_integer_range(Call *call, Dim *length)
     if (rounded && disputed(call, "the length of a Range beyond 2^53"))
         return false;
     *length = dim_ceil_div(span, rises ? delta : dim_sub(zero, delta));
-    if (!(rises && dim_is(start, 0) && is_nonnegative(call, LIMIT)))
+    if (!(rises && dim_is(start, 0) && is_at_least_zero(call, LIMIT)))
         *length = dim_max(*length, zero);
     if (dim_is_constant(*length) && length->offset > 0 && length->offset <= MAX_CONTENTS) {
         Dim *elements = NEW(call->arena, Dim, length->offset);
@@ -109,7 +102,7 @@ static bool infer_real_range(Call *call, Dim *length)
 static bool infer_range(Call *call)
 {
     for (int i = START; i <= DELTA; i++)
-        if (!unify(call, &(Dim){1, NULL}, fact_count(call->in[i])))
+        if (!require_count(call, i, 1))
             return false;
     Dim *length = output_rank(call, 0, 1);
     return is_integer(call->out[0].type) ? infer_integer_range(call, length) : infer_real_range(call, length);
@@ -153,8 +146,7 @@ enum { INDICES, DEPTH, VALUES };
 static bool infer_one_hot(Call *call)
 {
     const Fact *indices = call->in[INDICES];
-    if (!unify(call, &(Dim){1, NULL}, fact_count(call->in[DEPTH])) ||
-        !unify(call, &(Dim){2, NULL}, fact_count(call->in[VALUES])))
+    if (!require_count(call, DEPTH, 1) || !require_count(call, VALUES, 2))
         return false;
     int axis;
     int64_t depth;
@@ -165,7 +157,7 @@ static bool infer_one_hot(Call *call)
     Dim *dims = output_rank(call, 0, indices->rank + 1);
     for (int i = 0; i < indices->rank; i++)
         dims[i + (i >= axis)] = indices->dims[i];
-    dims[axis] = input_int(call, DEPTH, &depth) ? dim_of(depth) : scalar_dim(call, DEPTH);
+    dims[axis] = input_int(call, DEPTH, &depth) ? dim_of(depth) : input_dim(call, DEPTH);
     return true;
 }
 
@@ -173,8 +165,7 @@ static bool eval_one_hot(Call *call)
 {
     const Tensor *indices = call->x[INDICES];
     Tensor *y = call->y[0];
-    int axis = 0;
-    normalize_axis(attr_int(call->attributes, "axis", -1), y->rank, &axis);
+    int axis = attribute_axis(call, -1, y->rank);
     int64_t depth = y->dims[axis];
     int64_t inner = tensor_span(y, axis + 1, y->rank);
     fill_elements(y, 0, y->count, tensor_at(call->x[VALUES], 0));

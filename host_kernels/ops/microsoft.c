@@ -8,14 +8,21 @@ static const Fact *bare_shape(Call *call, const Fact *fact)
     return COPY(call->arena, Fact, &shape, 1);
 }
 
-/* The shape that a standard operator gives for these two. */
-static bool infer_like(Call *call, OpKind kind, Attributes attributes, const Fact *a, const Fact *b)
+/* The shape that a standard operator gives for inputs of these shapes. */
+static bool infer_like_many(Call *call, OpKind kind, Attributes attributes, int count, const Fact *const *inputs)
 {
-    const Fact *y =
-        apply_to_facts(call, kind, attributes, 2, (const Fact *[]){bare_shape(call, a), bare_shape(call, b)}, 1);
+    const Fact **shapes = NEW(call->arena, const Fact *, count);
+    for (int i = 0; i < count; i++)
+        shapes[i] = bare_shape(call, inputs[i]);
+    const Fact *y = apply_to_facts(call, kind, attributes, count, shapes, 1);
     if (y)
         output_shape_like(call, 0, y);
     return y != NULL;
+}
+
+static bool infer_like(Call *call, OpKind kind, Attributes attributes, const Fact *a, const Fact *b)
+{
+    return infer_like_many(call, kind, attributes, 2, (const Fact *[]){a, b});
 }
 
 static bool infer_matmul(Call *call)
@@ -77,6 +84,28 @@ static bool infer_quantized_binary(Call *call)
 {
     output_shape_like(call, 0, call->in[0]);
     return broadcast_with(call, &call->out[0], call->in[3]);
+}
+
+/* The output's scale and zero point come first, then each part with its own. */
+static bool infer_quantized_concat(Call *call)
+{
+    int count = call->input_count / 3;
+    if (call->input_count % 3 != 2 || count == 0)
+        return invalid(call, "each part needs a scale and a zero point");
+    const Fact **parts = NEW(call->arena, const Fact *, count);
+    for (int i = 0; i < count; i++)
+        parts[i] = call->in[2 + 3 * i];
+    return infer_like_many(call, OP_CONCAT, call->attributes, count, parts);
+}
+
+static bool infer_quantized_global_pool(Call *call)
+{
+    const Fact *x = call->in[0];
+    int channels = attr_int(call->attributes, "channels_last", 0) ? x->rank - 1 : 1;
+    infer_same_shape(call);
+    for (int i = 1; i < x->rank; i++)
+        call->out[0].dims[i] = i == channels ? x->dims[i] : dim_of(1);
+    return require_rank(call, 0, 3, INT32_MAX);
 }
 
 static bool infer_quantize(Call *call)
@@ -227,15 +256,19 @@ const Operator microsoft_operators[] = {
     {OP_MS_MATMUL_BNB4, 1, 0, infer_packed_matmul},
     {OP_MS_MATMUL_INTEGER_TO_FLOAT, 1, 0, infer_matmul},
     {OP_MS_MATMUL_NBITS, 1, 0, infer_packed_matmul},
+    {OP_MS_MOE, 1, 0, infer_same_shape},
     {OP_MS_MULTI_HEAD_ATTENTION, 1, 0, infer_multi_head_attention},
     {OP_MS_Q_ATTENTION, 1, 0, infer_projecting_attention},
     {OP_MS_Q_EMBED_LAYER_NORMALIZATION, 1, 0, infer_embedding},
     {OP_MS_QGEMM, 1, 0, infer_quantized_gemm},
     {OP_MS_QLINEAR_ADD, 1, 0, infer_quantized_binary},
+    {OP_MS_QLINEAR_CONCAT, 1, 0, infer_quantized_concat},
+    {OP_MS_QLINEAR_GLOBAL_AVERAGE_POOL, 1, 0, infer_quantized_global_pool},
     {OP_MS_QLINEAR_LEAKY_RELU, 1, 0, infer_same_shape},
     {OP_MS_QLINEAR_MUL, 1, 0, infer_quantized_binary},
     {OP_MS_QLINEAR_SIGMOID, 1, 0, infer_same_shape},
     {OP_MS_QLINEAR_SOFTMAX, 1, 0, infer_same_shape},
+    {OP_MS_QMOE, 1, 0, infer_same_shape},
     {OP_MS_QUANTIZE_LINEAR, 1, 0, infer_quantize},
     {OP_MS_QUICK_GELU, 1, 0, infer_same_shape},
     {OP_MS_ROTARY_EMBEDDING, 1, 0, infer_same_shape},

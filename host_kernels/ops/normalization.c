@@ -113,10 +113,9 @@ static bool eval_layer(Call *call)
 {
     const Tensor *x = call->x[0];
     bool centred = call->op->kind == OP_LAYER_NORMALIZATION;
-    int axis = 0;
     if (x->count == 0)
         return decline(call, "the mean of nothing is not defined");
-    normalize_axis(attr_int(call->attributes, "axis", -1), x->rank, &axis);
+    int axis = attribute_axis(call, -1, x->rank);
     Moments moments = moments_along(call, x, ints_range(call->arena, axis, x->rank), centred);
     Tensor *factors = factors_of(call, moments.variance);
     store_statistic(call, 1, centred ? moments.mean : factors);

@@ -57,14 +57,14 @@ static bool infer_unpack(Call *call)
 {
     Fact *out = &call->out[0];
     Packing packing;
-    Dims count;
+
     if (!read_packing(call, call->in[0]->type, &packing) || !require_rank(call, 1, 0, 0))
         return false;
     infer_same_shape(call);
     if (!fact_has_rank(out))
         return true;
     Dim words = out->dims[packing.axis];
-    Dim codes = out->dims[packing.axis] = input_dims(call, 1, &count) ? count.at[0] : dim_unknown();
+    Dim codes = out->dims[packing.axis] = input_dim(call, 1);
     return !packing.word_bits || !dim_is_constant(codes) || !dim_is_constant(words) ||
            dim_same(words, words_for(&packing, codes)) || invalid(call, "the count does not fit the words");
 }

@@ -21,11 +21,7 @@ static bool pads_argument(Call *call, Dims *pads)
 {
     if (input_fact(call, PADS))
         return input_dims(call, PADS, pads);
-    Ints fixed = attr_ints(call->attributes, call->version == 1 ? "paddings" : "pads");
-    Dim *list = NEW(call->arena, Dim, fixed.count);
-    for (int i = 0; i < fixed.count; i++)
-        list[i] = dim_of(fixed.at[i]);
-    *pads = (Dims){list, fixed.count};
+    *pads = attribute_dims(call, call->version == 1 ? "paddings" : "pads");
     return true;
 }
 
@@ -189,9 +185,7 @@ static bool eval_center_crop_pad(Call *call)
 
 static bool infer_trilu(Call *call)
 {
-    Dim one = dim_of(1);
-    return require_flag(call, "upper") && require_rank(call, 0, 2, INT32_MAX) &&
-           (!input_fact(call, 1) || unify(call, &one, fact_count(call->in[1]))) && infer_same_shape(call);
+    return require_rank(call, 0, 2, INT32_MAX) && require_count(call, 1, 1) && infer_same_shape(call);
 }
 
 static bool eval_trilu(Call *call)

@@ -70,11 +70,12 @@ static bool store_tally(Call *call, const Pool *pool, Tally tally, int64_t index
 /* The window of kernel_shape, and an output with the input's batch and channels. */
 static bool start_pool(Call *call, Window *window, const Dim **image, Dim **dims)
 {
-    Dims kernel = dims_of_ints(call->arena, attr_ints(call->attributes, "kernel_shape"));
+    Dims kernel = attribute_dims(call, "kernel_shape");
     int rank = kernel.count + 2;
     if (!read_window(call, kernel, window) || !require_rank(call, 0, rank, rank))
         return false;
     window->pools = true;
+    window->has_images = dim_at_most(dim_of(1), fact_dim(call->in[0], 0));
     *dims = output_rank(call, 0, rank);
     (*dims)[0] = fact_dim(call->in[0], 0);
     (*dims)[1] = fact_dim(call->in[0], 1);
@@ -276,6 +277,6 @@ const Operator pool_operators[] = {
     {OP_GLOBAL_AVERAGE_POOL, 1, 0, infer_global_pool, eval_global_pool, &average},
     {OP_GLOBAL_LP_POOL, 1, 0, infer_global_pool, eval_global_pool, &norm},
     {OP_MAX_UNPOOL, 1, 0, infer_max_unpool, eval_max_unpool},
-    {OP_COL2_IM, 1, 0, infer_col2im, eval_col2im},
+    {OP_COL2IM, 1, 0, infer_col2im, eval_col2im},
     {0},
 };

@@ -9,10 +9,7 @@ static bool set_drawn_type(Call *call, ElementType fallback)
 
 static bool infer_drawn(Call *call)
 {
-    Ints shape = attr_ints(call->attributes, "shape");
-    Dim *dims = output_rank(call, 0, shape.count);
-    for (int i = 0; i < shape.count; i++)
-        dims[i] = dim_of(shape.at[i]);
+    output_shape(call, 0, attribute_dims(call, "shape"));
     return set_drawn_type(call, TYPE_FLOAT);
 }
 

@@ -196,20 +196,14 @@ static bool eval_extreme(Call *call)
     return positions != NULL;
 }
 
-static bool searched_axis(Call *call, int *axis)
-{
-    return normalize_axis(attr_int(call->attributes, "axis", 0), call->in[0]->rank, axis) ||
-           decline(call, "the axis is out of range");
-}
-
 static bool infer_arg_extreme(Call *call)
 {
     int axis;
     call->out[0].nonnegative = true;
     if (!fact_has_rank(call->in[0]))
         return true;
-    if (!searched_axis(call, &axis))
-        return false;
+    if (!normalize_axis(attr_int(call->attributes, "axis", 0), call->in[0]->rank, &axis))
+        return decline(call, "the axis is out of range");
     if (dim_is(call->in[0]->dims[axis], 0))
         return decline(call, "there is no element to choose");
     output_reduced(call, INTS(axis));
@@ -219,8 +213,7 @@ static bool infer_arg_extreme(Call *call)
 static bool eval_arg_extreme(Call *call)
 {
     const Tensor *x = call->x[0];
-    int axis = 0;
-    searched_axis(call, &axis);
+    int axis = attribute_axis(call, 0, x->rank);
     Groups groups = groups_along(call->arena, x, INTS(axis));
     const int64_t *positions = find_extremes(call, &groups, call->op->kind == OP_ARG_MAX);
     int64_t stride = tensor_span(x, axis + 1, x->rank);

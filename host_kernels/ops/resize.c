@@ -6,6 +6,7 @@
 #include "host_kernels/loops/pattern.h"
 #include "host_kernels/loops/working.h"
 
+#include <float.h>
 #include <string.h>
 
 typedef enum Mapping {
@@ -97,6 +98,9 @@ static bool scaled_length(Call *call, Axis *axis, Dim input, Dim *output)
             *output = dim_mul(input, dim_of((int64_t)scale));
         else if (extent == 1 && frexp(scale, &exponent) == 0.5 && scale > 1 / MAX_LENGTH)
             *output = dim_floor_div(input, dim_of((int64_t)(1 / scale)));
+        else if (extent == 1)
+            *output = dim_derived(input,
+                                  INTS(OP_RESIZE, (int64_t)ldexp(frexp(scale, &exponent), FLT_MANT_DIG), ilogb(scale)));
         return true;
     }
     double length = floor((double)input.offset * extent * scale);

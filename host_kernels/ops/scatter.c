@@ -16,11 +16,12 @@ static bool check_combination(Call *call)
 {
     int combination = combination_of(call);
     ElementClass class = element_info(call->in[0]->type)->class;
-    int last = class == CLASS_STRING    ? REPLACE
-               : class == CLASS_COMPLEX ? MULTIPLY
-               : class == CLASS_BOOL    ? MINIMUM
-                                        : MEAN;
-    return (combination >= 0 && combination <= last) || decline(call, "its reduction is not defined for this type");
+    int last = class == CLASS_STRING                       ? REPLACE
+               : class == CLASS_COMPLEX                    ? MULTIPLY
+               : class == CLASS_BOOL || call->version < 29 ? MINIMUM
+                                                           : MEAN;
+    return (combination >= 0 && combination <= last) ||
+           decline(call, "its reduction is not defined for this type or opset");
 }
 
 static bool require_shape(Call *call, const Fact *fact, Fact *expected)
@@ -218,8 +219,7 @@ static bool eval_tensor_scatter(Call *call)
     const Tensor *cache = call->x[0];
     const Tensor *update = call->x[1];
     const Tensor *starts = input_tensor(call, 2);
-    int axis = 0;
-    normalize_axis(attr_int(call->attributes, "axis", -2), cache->rank, &axis);
+    int axis = attribute_axis(call, -2, cache->rank);
     int64_t capacity = cache->dims[axis];
     int64_t length = update->dims[axis];
     int64_t per_batch = tensor_span(cache, 1, axis);

@@ -58,13 +58,9 @@ static bool infer_top_k(Call *call)
 {
     enum { STEPS_TO_SORT_ONE = 64 };
     const Fact *data = call->in[0];
-    Dim k = dim_of(attr_int(call->attributes, "k", 0));
-    Dims given;
-    if (call->version >= 10) {
-        if (!unify(call, &(Dim){1, NULL}, fact_count(call->in[1])))
-            return false;
-        k = input_dims(call, 1, &given) ? given.at[0] : dim_unknown();
-    }
+    Dim k = call->version >= 10 ? input_dim(call, 1) : dim_of(attr_int(call->attributes, "k", 0));
+    if (!require_count(call, 1, 1))
+        return false;
     int axis;
     if (!fact_has_rank(data))
         return true;
@@ -78,7 +74,7 @@ static bool infer_top_k(Call *call)
         call->out[i].nonnegative = i == 1 || data->nonnegative;
     }
     call->work = data->constant ? saturating_mul(data->constant->count, STEPS_TO_SORT_ONE) : 0;
-    return require_flag(call, "largest") && require_flag(call, "sorted");
+    return true;
 }
 
 typedef struct Ranked {
@@ -115,8 +111,7 @@ static bool eval_top_k(Call *call)
     const Tensor *x = call->x[0];
     Tensor *values = call->y[0];
     Tensor *indices = output_tensor(call, 1);
-    int axis = 0;
-    normalize_axis(attr_int(call->attributes, "axis", -1), x->rank, &axis);
+    int axis = attribute_axis(call, -1, x->rank);
     int64_t length = x->dims[axis];
     int64_t k = values->dims[axis];
     int64_t inner = tensor_span(x, axis + 1, x->rank);

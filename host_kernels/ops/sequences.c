@@ -177,8 +177,7 @@ static bool infer_split_to_sequence(Call *call)
     int axis;
     if (!fact_has_rank(data))
         return true;
-    if (!require_flag(call, "keepdims") || !require_rank(call, 1, 0, 1) ||
-        !checked_axis(call, attr_int(call->attributes, "axis", 0), data->rank, &axis))
+    if (!require_rank(call, 1, 0, 1) || !checked_axis(call, attr_int(call->attributes, "axis", 0), data->rank, &axis))
         return false;
     if (split && split->rank != 1 && drops_axis && disputed(call, "keepdims in a SplitToSequence with a scalar size"))
         return false;
@@ -207,8 +206,7 @@ static bool infer_concat_from_sequence(Call *call)
     int64_t axis = attr_int(call->attributes, "axis", 0);
     bool stacks = attr_int(call->attributes, "new_axis", 0) != 0;
     call->out[0] = fact_of_type(element.type);
-    if (!require_flag(call, "new_axis"))
-        return false;
+
     if (sequence->length == 0)
         return decline(call, "the sequence is empty");
     /* One item and an unknown one stand for any number. */

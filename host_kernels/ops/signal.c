@@ -85,13 +85,9 @@ static void store_spectrum(const Fourier *fourier, double divisor, Tensor *y, in
     }
 }
 
-/* A length given as a tensor of one element, which may be symbolic or unknown. */
-static Dim length_input(Call *call, int input, Dim fallback)
+static Dim length_input(Call *call, int input, Dim if_omitted)
 {
-    Dims elements;
-    if (!input_fact(call, input))
-        return fallback;
-    return input_dims(call, input, &elements) && elements.count == 1 ? elements.at[0] : dim_unknown();
+    return input_fact(call, input) ? input_dim(call, input) : if_omitted;
 }
 
 static Dim one_side_of(Dim length)
@@ -191,7 +187,7 @@ static bool plan_stft(Call *call, Dim *step, Dim *frame)
     dims[3] = dim_of(2);
     if (!MATCH(call, 0, &dims[0], &samples, NULL))
         return false;
-    *step = length_input(call, 1, dim_unknown());
+    *step = input_dim(call, 1);
     *frame = length_input(call, 3, input_fact(call, 2) ? dim_unknown() : samples);
     if (!MATCH(call, 2, frame) || !require_positive(call, *step) || !require_positive(call, *frame))
         return false;
@@ -244,7 +240,7 @@ static bool read_output_type(Call *call)
 
 static bool infer_window(Call *call)
 {
-    output_shape(call, 0, DIMS(length_input(call, 0, dim_unknown())));
+    output_shape(call, 0, DIMS(input_dim(call, 0)));
     return read_output_type(call);
 }
 
@@ -273,10 +269,10 @@ static bool eval_window(Call *call)
 
 static bool infer_mel_weights(Call *call)
 {
-    Dim length = length_input(call, 1, dim_unknown());
+    Dim length = input_dim(call, 1);
     if (!read_output_type(call) || !require_positive(call, length))
         return false;
-    output_shape(call, 0, DIMS(one_side_of(length), length_input(call, 0, dim_unknown())));
+    output_shape(call, 0, DIMS(one_side_of(length), input_dim(call, 0)));
     return true;
 }
 

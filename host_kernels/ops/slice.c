@@ -72,11 +72,7 @@ static Bounds bounds_argument(Call *call, const char *attribute, int input)
         bounds.nonnegative = fact->nonnegative;
         return bounds;
     }
-    Ints fixed = attr_ints(call->attributes, attribute);
-    Dim *list = NEW(call->arena, Dim, fixed.count);
-    for (int i = 0; i < fixed.count; i++)
-        list[i] = dim_of(fixed.at[i]);
-    return (Bounds){{list, fixed.count}, true, false};
+    return (Bounds){attribute_dims(call, attribute), true, false};
 }
 
 static Position bound_at(const Bounds *bounds, int index, Dim length)

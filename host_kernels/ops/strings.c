@@ -162,8 +162,7 @@ static bool infer_string_normalizer(Call *call)
     const Fact *words = call->in[0];
     if (case_change(call) < 0)
         return invalid(call, "its case_change_action is not known");
-    if (!require_flag(call, "is_case_sensitive") || !require_rank(call, 0, 1, 2) ||
-        (words->rank == 2 && !unify(call, &(Dim){1, NULL}, words->dims[0])))
+    if (!require_rank(call, 0, 1, 2) || (words->rank == 2 && !unify(call, &(Dim){1, NULL}, words->dims[0])))
         return false;
     if (!fact_has_rank(words))
         return true;

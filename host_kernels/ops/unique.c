@@ -21,7 +21,7 @@ static bool infer_unique(Call *call)
 {
     const UniqueForm *form = call->op->detail;
     const Fact *data = call->in[0];
-    if (!require_flag(call, "sorted") || (form == &microsoft_form && !require_rank(call, 0, 1, 1)))
+    if (form == &microsoft_form && !require_rank(call, 0, 1, 1))
         return false;
     Dim items = fact_count(data);
     if (!attr_find(call->attributes, "axis")) {
@@ -272,10 +272,8 @@ static bool eval_unique(Call *call)
 {
     const UniqueForm *form = call->op->detail;
     const Tensor *x = call->x[0];
-    int axis = 0;
-    if (attr_find(call->attributes, "axis"))
-        normalize_axis(attr_int(call->attributes, "axis", 0), x->rank, &axis);
-    else
+    int axis = attribute_axis(call, 0, x->rank);
+    if (!attr_find(call->attributes, "axis"))
         x = tensor_view(call->arena, x, INTS(x->count));
     Items items = items_along(call->arena, x, axis);
     if (items.size == 0 && items.count > 0)

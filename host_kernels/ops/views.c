@@ -83,9 +83,8 @@ static bool reshape_target(Call *call, Dims *target)
 {
     if (call->version >= 5)
         return input_dims(call, 1, target);
-    Ints shape = attr_ints(call->attributes, "shape");
-    Fact list = fact_of_tensor(call->arena, tensor_of_ints(call->arena, TYPE_INT64, INTS(shape.count), shape.at));
-    return fact_elements(call->arena, &list, shape.count, target);
+    *target = attribute_dims(call, "shape");
+    return true;
 }
 
 static bool infer_reshape(Call *call)

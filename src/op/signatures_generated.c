@@ -509,23 +509,30 @@ static const AttributeDeclaration list502[] = {{"K", 2, 1}, {"N", 2, 1}, {"block
 static const Parameter list503[] = {{0xc, 1, 0}, {0xc, 2, 0}, {0x402, 3, 0}, {0x402, 3, 0}, {0xc, 1, 1}, {0xc, 2, 1}, {0x402, 3, 1}, {0x402, 3, 0}};
 static const Parameter list504[] = {{0x10402, 1, 0}, {0x4, 2, 0}, {0x10402, 1, 0}, {0x10406, 3, 1}, {0x40, 4, 1}, {0x10402, 1, 1}, {0x10402, 1, 0}};
 static const AttributeDeclaration list505[] = {{"K", 2, 1}, {"N", 2, 1}, {"accuracy_level", 2, 0}, {"bits", 2, 0}, {"block_size", 2, 1}, {"weight_prepacked", 2, 0}};
-static const Parameter list506[] = {{0x10402, 1, 0}, {0x10402, 1, 1}, {0x10402, 1, 1}, {0x10402, 1, 1}, {0x40, 3, 1}, {0x10402, 1, 1}, {0x10402, 1, 1}, {0x10402, 1, 1}, {0x40, 3, 1}, {0x40, 3, 1}, {0x10402, 1, 0}, {0x10402, 1, 1}, {0x10402, 1, 1}, {0x10402, 2, 1}};
-static const AttributeDeclaration list507[] = {{"mask_filter_value", 1, 0}, {"num_heads", 2, 1}, {"scale", 1, 0}, {"unidirectional", 2, 0}};
-static const Parameter list508[] = {{0xc, 1, 0}, {0xc, 2, 0}, {0x402, 3, 0}, {0x402, 3, 0}, {0x402, 3, 0}, {0x40, 4, 1}, {0xc, 1, 1}, {0xc, 2, 1}, {0x402, 3, 1}, {0x402, 3, 0}, {0x402, 3, 1}};
-static const AttributeDeclaration list509[] = {{"do_rotary", 2, 0}, {"mask_filter_value", 1, 0}, {"num_heads", 2, 1}, {"past_present_share_buffer", 2, 0}, {"scale", 1, 0}, {"unidirectional", 2, 0}};
-static const Parameter list510[] = {{0x40, 1, 0}, {0x40, 1, 1}, {0xc, 2, 0}, {0xc, 2, 0}, {0xc, 2, 1}, {0xc, 2, 0}, {0xc, 2, 0}, {0x40, 1, 1}, {0x2, 3, 0}, {0x2, 3, 0}, {0x2, 3, 1}, {0x2, 3, 0}, {0x2, 3, 0}, {0xc, 2, 0}, {0xc, 2, 0}, {0xc, 2, 1}, {0xc, 2, 0}, {0xc, 2, 0}, {0x2, 3, 0}, {0x40, 1, 0}};
-static const Parameter list511[] = {{0xc, 2, 0}, {0x2, 1, 0}, {0xc, 2, 0}, {0xc, 3, 0}, {0x2, 1, 0}, {0xc, 3, 0}, {0x40, 4, 1}, {0x2, 1, 1}, {0xc, 5, 1}, {0xe, 6, 0}};
-static const AttributeDeclaration list512[] = {{"alpha", 1, 0}, {"transA", 2, 0}, {"transB", 2, 0}};
-static const Parameter list513[] = {{0xc, 1, 0}, {0x2, 0, 0}, {0xc, 1, 1}, {0xc, 1, 0}, {0x2, 0, 0}, {0xc, 1, 1}, {0x2, 0, 0}, {0xc, 1, 1}, {0xc, 1, 0}};
-static const Parameter list514[] = {{0xc, 1, 0}, {0x2, 0, 0}, {0xc, 1, 1}, {0x2, 0, 0}, {0xc, 1, 1}, {0xc, 1, 0}};
-static const Parameter list515[] = {{0xc, 1, 0}, {0x2, 0, 0}, {0xc, 1, 1}, {0x2, 0, 0}, {0xc, 1, 0}, {0xc, 1, 0}};
-static const AttributeDeclaration list516[] = {{"axis", 2, 0}, {"opset", 2, 1}};
-static const Parameter list517[] = {{0x402, 1, 0}, {0x402, 1, 0}, {0x60003c, 2, 1}, {0x60003c, 2, 0}};
-static const Parameter list518[] = {{0x10402, 1, 0}, {0x80, 2, 0}, {0x10402, 1, 0}, {0x10402, 1, 0}, {0x10402, 1, 0}};
-static const AttributeDeclaration list519[] = {{"interleaved", 2, 0}, {"is_packed_batching", 2, 0}, {"num_heads", 2, 0}, {"rotary_embedding_dim", 2, 0}, {"scale", 1, 0}};
-static const Parameter list520[] = {{0x10402, 1, 0}, {0x10402, 1, 0}, {0x10402, 1, 0}, {0x10402, 1, 1}, {0x10402, 1, 1}, {0x10402, 1, 0}, {0x2, 2, 1}, {0x2, 2, 1}, {0x10402, 1, 1}};
-static const Parameter list521[] = {{0x10402, 1, 0}, {0x10402, 1, 0}, {0x10402, 1, 0}, {0x10402, 1, 1}, {0x10402, 1, 0}, {0x2, 2, 1}, {0x2, 2, 1}, {0x10402, 1, 1}};
-static const Parameter list522[] = {{0xfffe, 1, 0}, {0xfffe, 1, 0}, {0x80, 0, 0}, {0x80, 0, 0}};
+static const Parameter list506[] = {{0x10402, 1, 0}, {0x10402, 1, 0}, {0x10402, 1, 0}, {0x10402, 1, 1}, {0x10402, 1, 0}, {0x10402, 1, 1}, {0x10402, 1, 1}, {0x10402, 1, 1}, {0x10402, 1, 0}};
+static const AttributeDeclaration list507[] = {{"activation_alpha", 1, 0}, {"activation_beta", 1, 0}, {"activation_type", 3, 0}, {"k", 2, 0}, {"normalize_routing_weights", 2, 0}, {"swiglu_fusion", 2, 0}, {"swiglu_limit", 1, 0}, {"swiglu_limit_after_activation", 2, 0}, {"use_sparse_mixer", 2, 0}};
+static const Parameter list508[] = {{0x10402, 1, 0}, {0x10402, 1, 1}, {0x10402, 1, 1}, {0x10402, 1, 1}, {0x40, 3, 1}, {0x10402, 1, 1}, {0x10402, 1, 1}, {0x10402, 1, 1}, {0x40, 3, 1}, {0x40, 3, 1}, {0x10402, 1, 0}, {0x10402, 1, 1}, {0x10402, 1, 1}, {0x10402, 2, 1}};
+static const AttributeDeclaration list509[] = {{"mask_filter_value", 1, 0}, {"num_heads", 2, 1}, {"scale", 1, 0}, {"unidirectional", 2, 0}};
+static const Parameter list510[] = {{0xc, 1, 0}, {0xc, 2, 0}, {0x402, 3, 0}, {0x402, 3, 0}, {0x402, 3, 0}, {0x40, 4, 1}, {0xc, 1, 1}, {0xc, 2, 1}, {0x402, 3, 1}, {0x402, 3, 0}, {0x402, 3, 1}};
+static const AttributeDeclaration list511[] = {{"do_rotary", 2, 0}, {"mask_filter_value", 1, 0}, {"num_heads", 2, 1}, {"past_present_share_buffer", 2, 0}, {"scale", 1, 0}, {"unidirectional", 2, 0}};
+static const Parameter list512[] = {{0x40, 1, 0}, {0x40, 1, 1}, {0xc, 2, 0}, {0xc, 2, 0}, {0xc, 2, 1}, {0xc, 2, 0}, {0xc, 2, 0}, {0x40, 1, 1}, {0x2, 3, 0}, {0x2, 3, 0}, {0x2, 3, 1}, {0x2, 3, 0}, {0x2, 3, 0}, {0xc, 2, 0}, {0xc, 2, 0}, {0xc, 2, 1}, {0xc, 2, 0}, {0xc, 2, 0}, {0x2, 3, 0}, {0x40, 1, 0}};
+static const Parameter list513[] = {{0xc, 2, 0}, {0x2, 1, 0}, {0xc, 2, 0}, {0xc, 3, 0}, {0x2, 1, 0}, {0xc, 3, 0}, {0x40, 4, 1}, {0x2, 1, 1}, {0xc, 5, 1}, {0xe, 6, 0}};
+static const AttributeDeclaration list514[] = {{"alpha", 1, 0}, {"transA", 2, 0}, {"transB", 2, 0}};
+static const Parameter list515[] = {{0xc, 1, 0}, {0x2, 0, 0}, {0xc, 1, 1}, {0xc, 1, 0}, {0x2, 0, 0}, {0xc, 1, 1}, {0x2, 0, 0}, {0xc, 1, 1}, {0xc, 1, 0}};
+static const Parameter list516[] = {{0x2, 2, 0}, {0xc, 1, 0}, {0xe, 0, 3}, {0xc, 1, 0}};
+static const Parameter list517[] = {{0xc, 1, 0}, {0x2, 0, 0}, {0xc, 1, 0}, {0x2, 0, 0}, {0xc, 1, 0}, {0xc, 1, 0}};
+static const AttributeDeclaration list518[] = {{"channels_last", 2, 0}};
+static const Parameter list519[] = {{0xc, 1, 0}, {0x2, 0, 0}, {0xc, 1, 1}, {0x2, 0, 0}, {0xc, 1, 1}, {0xc, 1, 0}};
+static const Parameter list520[] = {{0xc, 1, 0}, {0x2, 0, 0}, {0xc, 1, 1}, {0x2, 0, 0}, {0xc, 1, 0}, {0xc, 1, 0}};
+static const AttributeDeclaration list521[] = {{"axis", 2, 0}, {"opset", 2, 1}};
+static const Parameter list522[] = {{0x10402, 1, 0}, {0x10402, 1, 0}, {0x20004, 2, 0}, {0x1030402, 3, 1}, {0x10402, 1, 1}, {0x20004, 2, 0}, {0x1030402, 3, 1}, {0x10402, 1, 1}, {0x20004, 2, 1}, {0x1030402, 3, 1}, {0x10402, 1, 1}, {0x20004, 2, 1}, {0x20004, 2, 1}, {0x20004, 2, 1}, {0x10402, 1, 1}, {0x2, 4, 1}, {0x2, 4, 1}, {0x2, 4, 1}, {0x2, 4, 1}, {0x1030402, 3, 1}, {0x1030402, 3, 1}, {0x10402, 1, 0}};
+static const AttributeDeclaration list523[] = {{"accuracy_level", 2, 0}, {"activation_alpha", 1, 0}, {"activation_beta", 1, 0}, {"activation_type", 3, 0}, {"block_size", 2, 0}, {"expert_weight_bits", 2, 0}, {"fc1_expert_weight_bits", 2, 0}, {"fc2_expert_weight_bits", 2, 0}, {"fc3_expert_weight_bits", 2, 0}, {"k", 2, 0}, {"normalize_routing_weights", 2, 0}, {"quant_type", 3, 0}, {"swiglu_fusion", 2, 0}, {"swiglu_limit", 1, 0}, {"swiglu_limit_after_activation", 2, 0}, {"use_sparse_mixer", 2, 0}, {"weights_prepacked", 2, 0}};
+static const Parameter list524[] = {{0x402, 1, 0}, {0x402, 1, 0}, {0x60003c, 2, 1}, {0x60003c, 2, 0}};
+static const Parameter list525[] = {{0x10402, 1, 0}, {0x80, 2, 0}, {0x10402, 1, 0}, {0x10402, 1, 0}, {0x10402, 1, 0}};
+static const AttributeDeclaration list526[] = {{"interleaved", 2, 0}, {"is_packed_batching", 2, 0}, {"num_heads", 2, 0}, {"rotary_embedding_dim", 2, 0}, {"scale", 1, 0}};
+static const Parameter list527[] = {{0x10402, 1, 0}, {0x10402, 1, 0}, {0x10402, 1, 0}, {0x10402, 1, 1}, {0x10402, 1, 1}, {0x10402, 1, 0}, {0x2, 2, 1}, {0x2, 2, 1}, {0x10402, 1, 1}};
+static const Parameter list528[] = {{0x10402, 1, 0}, {0x10402, 1, 0}, {0x10402, 1, 0}, {0x10402, 1, 1}, {0x10402, 1, 0}, {0x2, 2, 1}, {0x2, 2, 1}, {0x10402, 1, 1}};
+static const Parameter list529[] = {{0xfffe, 1, 0}, {0xfffe, 1, 0}, {0x80, 0, 0}, {0x80, 0, 0}};
 
 const DomainInfo domain_infos[DOMAIN_COUNT] = {
     {"", 29},
@@ -793,21 +800,25 @@ const OpInfo op_infos[OP_COUNT] = {
     {"MatMulBnb4", DOMAIN_MICROSOFT, 697, 1},
     {"MatMulIntegerToFloat", DOMAIN_MICROSOFT, 698, 1},
     {"MatMulNBits", DOMAIN_MICROSOFT, 699, 1},
-    {"MultiHeadAttention", DOMAIN_MICROSOFT, 700, 1},
-    {"QAttention", DOMAIN_MICROSOFT, 701, 1},
-    {"QEmbedLayerNormalization", DOMAIN_MICROSOFT, 702, 1},
-    {"QGemm", DOMAIN_MICROSOFT, 703, 1},
-    {"QLinearAdd", DOMAIN_MICROSOFT, 704, 1},
-    {"QLinearLeakyRelu", DOMAIN_MICROSOFT, 705, 1},
-    {"QLinearMul", DOMAIN_MICROSOFT, 706, 1},
-    {"QLinearSigmoid", DOMAIN_MICROSOFT, 707, 1},
-    {"QLinearSoftmax", DOMAIN_MICROSOFT, 708, 1},
-    {"QuantizeLinear", DOMAIN_MICROSOFT, 709, 1},
-    {"QuickGelu", DOMAIN_MICROSOFT, 710, 1},
-    {"RotaryEmbedding", DOMAIN_MICROSOFT, 711, 1},
-    {"SkipLayerNormalization", DOMAIN_MICROSOFT, 712, 1},
-    {"SkipSimplifiedLayerNormalization", DOMAIN_MICROSOFT, 713, 1},
-    {"Unique", DOMAIN_MICROSOFT, 714, 1},
+    {"MoE", DOMAIN_MICROSOFT, 700, 1},
+    {"MultiHeadAttention", DOMAIN_MICROSOFT, 701, 1},
+    {"QAttention", DOMAIN_MICROSOFT, 702, 1},
+    {"QEmbedLayerNormalization", DOMAIN_MICROSOFT, 703, 1},
+    {"QGemm", DOMAIN_MICROSOFT, 704, 1},
+    {"QLinearAdd", DOMAIN_MICROSOFT, 705, 1},
+    {"QLinearConcat", DOMAIN_MICROSOFT, 706, 1},
+    {"QLinearGlobalAveragePool", DOMAIN_MICROSOFT, 707, 1},
+    {"QLinearLeakyRelu", DOMAIN_MICROSOFT, 708, 1},
+    {"QLinearMul", DOMAIN_MICROSOFT, 709, 1},
+    {"QLinearSigmoid", DOMAIN_MICROSOFT, 710, 1},
+    {"QLinearSoftmax", DOMAIN_MICROSOFT, 711, 1},
+    {"QMoE", DOMAIN_MICROSOFT, 712, 1},
+    {"QuantizeLinear", DOMAIN_MICROSOFT, 713, 1},
+    {"QuickGelu", DOMAIN_MICROSOFT, 714, 1},
+    {"RotaryEmbedding", DOMAIN_MICROSOFT, 715, 1},
+    {"SkipLayerNormalization", DOMAIN_MICROSOFT, 716, 1},
+    {"SkipSimplifiedLayerNormalization", DOMAIN_MICROSOFT, 717, 1},
+    {"Unique", DOMAIN_MICROSOFT, 718, 1},
 };
 
 const Signature signatures[] = {
@@ -897,7 +908,7 @@ const Signature signatures[] = {
     {OP_CLIP, 11, 0, 1, 1, 3, 1, 0, list75, NULL},
     {OP_CLIP, 12, 0, 1, 1, 3, 1, 0, list76, NULL},
     {OP_CLIP, 13, 0, 1, 1, 3, 1, 0, list77, NULL},
-    {OP_COL2_IM, 18, 0, 3, 1, 3, 1, 3, list78, list79},
+    {OP_COL2IM, 18, 0, 3, 1, 3, 1, 3, list78, list79},
     {OP_COMPRESS, 9, 0, 2, 1, 2, 1, 1, list80, list81},
     {OP_COMPRESS, 11, 0, 2, 1, 2, 1, 1, list80, list81},
     {OP_COMPRESS, 28, 0, 2, 1, 2, 1, 1, list82, list81},
@@ -1511,19 +1522,23 @@ const Signature signatures[] = {
     {OP_MS_MATMUL_BNB4, 1, 1, 3, 1, 3, 1, 6, list501, list502},
     {OP_MS_MATMUL_INTEGER_TO_FLOAT, 1, 1, 4, 1, 7, 1, 0, list503, NULL},
     {OP_MS_MATMUL_NBITS, 1, 1, 3, 1, 6, 1, 6, list504, list505},
-    {OP_MS_MULTI_HEAD_ATTENTION, 1, 1, 1, 1, 10, 4, 4, list506, list507},
-    {OP_MS_Q_ATTENTION, 1, 1, 5, 1, 9, 2, 6, list508, list509},
-    {OP_MS_Q_EMBED_LAYER_NORMALIZATION, 1, 1, 18, 2, 18, 2, 1, list510, list215},
-    {OP_MS_QGEMM, 1, 1, 6, 1, 9, 1, 3, list511, list512},
-    {OP_MS_QLINEAR_ADD, 1, 1, 7, 1, 8, 1, 0, list513, NULL},
-    {OP_MS_QLINEAR_LEAKY_RELU, 1, 1, 4, 1, 5, 1, 1, list514, list70},
-    {OP_MS_QLINEAR_MUL, 1, 1, 7, 1, 8, 1, 0, list513, NULL},
-    {OP_MS_QLINEAR_SIGMOID, 1, 1, 4, 1, 5, 1, 0, list514, NULL},
-    {OP_MS_QLINEAR_SOFTMAX, 1, 1, 5, 1, 5, 1, 2, list515, list516},
-    {OP_MS_QUANTIZE_LINEAR, 1, 1, 2, 1, 3, 1, 1, list517, list81},
+    {OP_MS_MOE, 1, 1, 5, 1, 8, 1, 9, list506, list507},
+    {OP_MS_MULTI_HEAD_ATTENTION, 1, 1, 1, 1, 10, 4, 4, list508, list509},
+    {OP_MS_Q_ATTENTION, 1, 1, 5, 1, 9, 2, 6, list510, list511},
+    {OP_MS_Q_EMBED_LAYER_NORMALIZATION, 1, 1, 18, 2, 18, 2, 1, list512, list215},
+    {OP_MS_QGEMM, 1, 1, 6, 1, 9, 1, 3, list513, list514},
+    {OP_MS_QLINEAR_ADD, 1, 1, 7, 1, 8, 1, 0, list515, NULL},
+    {OP_MS_QLINEAR_CONCAT, 1, 1, 3, 1, 3, 1, 1, list516, list85},
+    {OP_MS_QLINEAR_GLOBAL_AVERAGE_POOL, 1, 1, 5, 1, 5, 1, 1, list517, list518},
+    {OP_MS_QLINEAR_LEAKY_RELU, 1, 1, 4, 1, 5, 1, 1, list519, list70},
+    {OP_MS_QLINEAR_MUL, 1, 1, 7, 1, 8, 1, 0, list515, NULL},
+    {OP_MS_QLINEAR_SIGMOID, 1, 1, 4, 1, 5, 1, 0, list519, NULL},
+    {OP_MS_QLINEAR_SOFTMAX, 1, 1, 5, 1, 5, 1, 2, list520, list521},
+    {OP_MS_QMOE, 1, 1, 6, 1, 21, 1, 17, list522, list523},
+    {OP_MS_QUANTIZE_LINEAR, 1, 1, 2, 1, 3, 1, 1, list524, list81},
     {OP_MS_QUICK_GELU, 1, 1, 1, 1, 1, 1, 1, list4, list70},
-    {OP_MS_ROTARY_EMBEDDING, 1, 1, 4, 1, 4, 1, 5, list518, list519},
-    {OP_MS_SKIP_LAYER_NORMALIZATION, 1, 1, 3, 1, 5, 4, 1, list520, list215},
-    {OP_MS_SKIP_SIMPLIFIED_LAYER_NORMALIZATION, 1, 1, 3, 1, 4, 4, 1, list521, list215},
-    {OP_MS_UNIQUE, 1, 1, 1, 3, 1, 3, 0, list522, NULL},
+    {OP_MS_ROTARY_EMBEDDING, 1, 1, 4, 1, 4, 1, 5, list525, list526},
+    {OP_MS_SKIP_LAYER_NORMALIZATION, 1, 1, 3, 1, 5, 4, 1, list527, list215},
+    {OP_MS_SKIP_SIMPLIFIED_LAYER_NORMALIZATION, 1, 1, 3, 1, 4, 4, 1, list528, list215},
+    {OP_MS_UNIQUE, 1, 1, 1, 3, 1, 3, 0, list529, NULL},
 };

@@ -1,9 +1,11 @@
 import itertools
 
 import numpy as np
+import onnx
 import pytest
 from one_operator import check
 from samples import BFLOAT16, INTEGERS, REALS, SPECIALS, check_declines, check_reference, check_values, sample
+from support import run, simplify
 
 COMPARISONS = ["Equal", "Less", "Greater", "LessOrEqual", "GreaterOrEqual"]
 SHAPES = [([2, 3, 4], [3, 1]), ([], [9]), ([3, 1, 2], [1, 4, 1]), ([2, 0], [1]), ([2, 520], [2, 1]), ([], [])]
@@ -122,3 +124,14 @@ def test_broadcasting_before_opset_7():
 )
 def test_declines(op, inputs, attributes):
     check_declines(op, inputs, opset=21, **attributes)
+
+
+@pytest.mark.parametrize(
+    "huge",
+    ["h = Identity(top)", "h = Where(c, top, n)", "h = ConstantOfShape<value=int64[1] {9223372036854775807}>(n)"],
+)
+def test_a_size_added_to_a_huge_integer_may_be_negative(huge):
+    model = onnx.parser.parse_model(f"""<ir_version: 10, opset_import: ["": 21]>
+        g (float[N] x, bool[1] c) => (bool[?] y) <int64[1] top = {{9223372036854775807}}, int64 zero = {{0}}> {{
+            n = Shape(x) {huge} sum = Add(h, n) y = Less(sum, zero) }}""")
+    assert run(simplify(model), {"x": sample([2]), "c": np.array([True])})[0].all()

@@ -118,3 +118,10 @@ def test_flags_beyond_one_decline():
 
 def test_microsoft_unique():
     check("Unique", [np.float32([2, 3, 3, 1, 5, 3])], opset=1, domain="com.microsoft", outputs=3)
+
+
+def test_a_scatter_has_no_mean_before_opset_29():
+    """ONNX Runtime takes a reduction that it does not know for none."""
+    data, updates = np.float32([1, 2]), np.float32([5])
+    check_declines("ScatterElements", [data, np.int64([0]), updates], opset=18, reduction="mean")
+    check_declines("ScatterND", [data, np.int64([[0]]), updates], opset=18, reduction="mean")

@@ -5,10 +5,12 @@ import statistics
 
 import numpy as np
 import one_operator
+import onnx
 import pytest
 import samples
 from onnx import numpy_helper
 from samples import sample
+from support import assert_described, constant_outputs, run, simplify
 
 check = functools.partial(one_operator.check, domain="ai.onnx.ml", opset=1)
 check_declines = functools.partial(samples.check_declines, domain="ai.onnx.ml", opset=1)
@@ -200,3 +202,26 @@ def test_tree_ensemble():
     circle = {"nodes_truenodeids": [0, 0, 3], "nodes_falsenodeids": [0, 1, 4], "nodes_falseleafs": [0, 1, 1]}
     check_declines("TreeEnsemble", [WHOLE], **trees | circle)
     check_declines("TreeEnsemble", [WHOLE], **trees | {"tree_roots": [3]})
+
+
+@pytest.mark.parametrize(
+    ("node", "kind", "shape"),
+    [
+        ("CastMap", onnx.TensorProto.FLOAT, []),
+        ('CastMap<cast_to="TO_INT64">', onnx.TensorProto.INT64, []),
+        ('CastMap<cast_to="TO_STRING">', onnx.TensorProto.STRING, []),
+        ("DictVectorizer<int64_vocabulary=[7, 2, 9]>", None, [1, 3]),
+    ],
+)
+def test_what_is_inferred_of_a_map(node, kind, shape):
+    header = '<ir_version: 10, opset_import: ["": 21, "ai.onnx.ml": 1]> g (map(int64, float) x)'
+    feed = {"x": {2: 1.0, 7: 3.0}}
+    model = onnx.parser.parse_model(f"{header} => (int64[?] y) {{ m = ai.onnx.ml.{node}(x) y = Shape(m) }}")
+    result = simplify(model)
+    if shape:
+        assert [list(array) for array in constant_outputs(result)] == [shape] == [list(run(model, feed)[0])]
+    else:
+        [info] = result.graph.value_info
+        assert info.type.tensor_type.elem_type == kind
+        model.graph.output.append(onnx.ValueInfoProto(name="m"))
+        assert_described(info, run(model, feed)[1], {})

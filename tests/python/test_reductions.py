@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from one_operator import check, check_inference, folded
+from random_cases import inferred_shapes
 from samples import BFLOAT16, REALS, check_declines, check_disputed, check_reference, check_values, sample
 
 EXACT = ["ReduceSum", "ReduceMean", "ReduceProd", "ReduceL1", "ReduceL2", "ReduceSumSquare", "ReduceMax", "ReduceMin"]
@@ -100,3 +101,11 @@ def test_a_kept_axis_keeps_its_name():
 )
 def test_declines(op, inputs, attributes):
     check_declines(op, inputs, opset=21, **attributes)
+
+
+def test_a_flag_that_is_neither_0_nor_1_is_not_read():
+    """ONNX Runtime takes these for false, and other runtimes for true."""
+    x = sample([2, 3])
+    for op, flag in [("ArgMin", "keepdims"), ("ReduceSum", "keepdims"), ("ReduceSum", "noop_with_empty_axes")]:
+        check_declines(op, [x], opset=13, **{flag: 2})
+        assert inferred_shapes(op, [x], opset=13, **{flag: 2}) == [[]]

@@ -1,11 +1,14 @@
+import contextlib
+import itertools
 import math
 
 import numpy as np
+import onnx
 import pytest
 from one_operator import check, model_of
-from random_cases import check_random, inferred_shapes, integers, sometimes
+from random_cases import REFUSALS, check_random, inferred_shapes, integers, sometimes
 from samples import check_declines, check_disputed, check_reference, check_values, sample
-from support import run
+from support import operations, run, simplify
 
 RAMP = np.float32([[[1, 2, 3, 4]]])
 
@@ -67,9 +70,44 @@ def test_symbolic_sizes_are_simple():
     assert inferred_shapes("Conv", [x, w], opset=22, auto_pad="SAME_LOWER") == [["d0_0", 2, "d0_2"]]
     halved = inferred_shapes("Conv", [x, w], opset=22, pads=[1, 1], strides=[2])[0][2]
     assert "d0_2" in halved
-    assert inferred_shapes("MaxPool", [x], opset=22, kernel_shape=[3], pads=[1, 1], strides=[2])[0][2] == halved
-    # Of an image of length 1, the runtime makes one window and the specification none.
-    assert inferred_shapes("MaxPool", [x[..., :1]], opset=22, kernel_shape=[2], strides=[2])[0][2] is None
+    assert inferred_shapes("MaxPool", [x], opset=22, kernel_shape=[3], pads=[1, 1])[0][2] == "d0_2"
+
+
+def test_pools_of_images_shorter_than_the_window():
+    """There the runtime makes one window and the specification none."""
+    for length, kernel, stride, pad, ceil in itertools.product(range(3), (2, 3), (1, 2, 3), (0, 1), (0, 1)):
+        window = {"kernel_shape": [kernel], "strides": [stride], "pads": [pad, pad], "ceil_mode": ceil}
+        with contextlib.suppress(*REFUSALS):
+            inferred_shapes("MaxPool", [sample([0, 1, length])], opset=22, **window)
+
+
+def shapes_left(signature, first, second):
+    """How many of the Shapes of two results stay, when one is subtracted from the other."""
+    text = f"""<ir_version: 10, opset_import: ["": 22]> g ({signature}) => (int64[3] y) {{
+        {first} {second} sa = Shape(a) sb = Shape(b) y = Sub(sa, sb) }}"""
+    return operations(simplify(onnx.parser.parse_model(text))).count("Shape")
+
+
+def test_equal_pools_of_equal_images_have_equal_sizes():
+    images, pool = "float[N,1,H] x, float[N,1,H] z", "a = MaxPool<kernel_shape=[2], strides=[2]>(x)"
+    assert shapes_left(images, pool, "b = AveragePool<kernel_shape=[2], strides=[2]>(z)") == 0
+    assert shapes_left(images, pool, "b = MaxPool<kernel_shape=[3], strides=[2]>(z)") == 2
+    assert shapes_left(images, pool, "b = MaxPool<kernel_shape=[2], strides=[3]>(z)") == 2
+    assert shapes_left("float[N,1,H] x, float[N,1,W] z", pool, "b = MaxPool<kernel_shape=[2], strides=[2]>(z)") == 2
+
+
+def test_a_padded_pool_halves_as_a_convolution_does_unless_the_batch_may_be_empty():
+    pool, conv = "a = MaxPool<kernel_shape=[3], strides=[2], pads=[1,1]>(x)", "b = Conv<strides=[2], pads=[1,1]>(x, w)"
+    assert shapes_left("float[1,1,H] x, float[1,1,3] w", pool, conv) == 0
+    assert shapes_left("float[N,1,H] x, float[1,1,3] w", pool, conv) == 2
+
+
+def test_equal_scales_of_equal_images_give_equal_sizes():
+    images = "float[N,1,H] x, float[N,1,H] z"
+    first = 's = Constant<value_floats=[1.0, 1.0, 0.7]>() a = Resize(x, "", s)'
+    assert shapes_left(images, first, 'b = Resize(z, "", s)') == 0
+    for scale in (0.35, 0.71):
+        assert shapes_left(images, first, f't = Constant<value_floats=[1.0, 1.0, {scale}]>() b = Resize(z, "", t)') == 2
 
 
 def test_deform_conv():
@@ -84,6 +122,7 @@ def test_deform_conv():
 
     check_random(draw, 8)
     check_declines("DeformConv", [sample([1, 1, 3, 3]), sample([1, 1, 2, 2]), sample([1, 8, 3, 3])], opset=22)
+    check_declines("DeformConv", [*[sample([1, 1, 1, 1])] * 2, np.full([1, 2, 1, 1], np.nan, np.float32)], opset=22)
 
 
 @pytest.mark.parametrize("op", ["MaxPool", "AveragePool", "LpPool"])
