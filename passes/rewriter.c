@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { MAX_KNOWN_INTS = 1 << 12 };
+enum { MAX_KNOWN_INTS = 1 << 12, MAX_STEPS_FROM_LENGTHS = 32 };
 
 const Value omitted_input;
 
@@ -91,6 +91,11 @@ bool reads_dequantized(const Node *node)
     return false;
 }
 
+bool is_storage_type(ElementType type)
+{
+    return is_real(type) ? element_info(type)->bits <= 8 : is_integer(type) && element_info(type)->bits < 8;
+}
+
 bool same_shape(const Value *a, const Value *b)
 {
     return a && b && facts_same_shape(&a->fact, &b->fact);
@@ -167,6 +172,9 @@ Node *emit_node(Rewriter *rw, OpKind kind, Attributes attributes, int input_coun
 
 Value *emit(Rewriter *rw, OpKind kind, Attributes attributes, int input_count, Value *const *inputs)
 {
+    const Value *data = input_count > 0 ? inputs[0] : NULL;
+    if (data && !data->fact.constant && is_storage_type(data->fact.type) && kind != OP_CAST)
+        return NULL;
     const Node *node = emit_node(rw, kind, attributes, input_count, inputs, 1);
     return node ? node->outputs[0] : NULL;
 }
@@ -292,6 +300,30 @@ static bool has_pinned_output(const Node *node)
     return false;
 }
 
+/* Whether a short tensor is computed from a Shape, within so many steps. */
+static bool comes_from_lengths(const Value *value, int *steps_left)
+{
+    const Node *producer = value ? value->producer : NULL;
+    if (!producer || (*steps_left)-- <= 0)
+        return false;
+    if (producer->kind == OP_SHAPE || producer->kind == OP_SIZE)
+        return true;
+    bool is_short = fact_is_static(&value->fact) && dim_at_most(fact_count(&value->fact), dim_of(MAX_CONTENTS));
+    for (int i = 0; is_short && i < producer->input_count; i++)
+        if (comes_from_lengths(node_input(producer, i), steps_left))
+            return true;
+    return false;
+}
+
+/* Whether a change in the last bit could become a whole step: of a quantizer, or of a length that is scaled as a real.
+ */
+static bool needs_its_bits(const Node *node)
+{
+    int steps_left = MAX_STEPS_FROM_LENGTHS;
+    return node->feeds_quantizer || (node->output_count > 0 && is_real(node->outputs[0]->fact.type) &&
+                                     comes_from_lengths(node->outputs[0], &steps_left));
+}
+
 bool try_rules(Optimizer *optimizer, Node *node)
 {
     if (has_pinned_output(node) || (node->kept && guards_hazard(optimizer, node)))
@@ -300,7 +332,7 @@ bool try_rules(Optimizer *optimizer, Node *node)
     int64_t opset = opset_version(&optimizer->model->opsets, "");
     for (size_t i = 0; i < optimizer->rules[node->kind].count; i++) {
         int number = optimizer->rules[node->kind].at[i];
-        if (node->feeds_quantizer && optimizer->rule_table[number]->level != LEVEL_EXACT)
+        if (optimizer->rule_table[number]->level != LEVEL_EXACT && needs_its_bits(node))
             continue;
         Rewriter rw = {optimizer, optimizer->model, optimizer->scratch, opset, node, node};
         bool changed = may_apply(optimizer, number) && optimizer->rule_table[number]->apply(&rw, node);

@@ -46,6 +46,8 @@ bool is_filled_with(Rewriter *rw, const Value *value, double number);
 double largest_magnitude(Rewriter *rw, const Value *value);
 /* Whether an input comes from a DequantizeLinear: runtimes look for such a node just as it is. */
 bool reads_dequantized(const Node *node);
+/* A real of at most 8 bits, or an integer of fewer. Runtimes have few operators for them, whatever the opset allows. */
+bool is_storage_type(ElementType type);
 bool same_shape(const Value *a, const Value *b);
 
 /* The node as its operator's `infer` sees it, for the helpers of operator.h such as ints_argument. */

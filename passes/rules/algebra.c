@@ -1,9 +1,6 @@
 /* Identities of elementwise operators. Measure: the number of nodes, then the length of chains. */
 #include "passes/rules/match.h"
 
-/* Adding and taking away a larger number than this is how people round, and must not cancel. */
-#define LARGEST_GATHERED 1024.0
-
 static bool holds_every_value(ElementType wide, ElementType narrow)
 {
     const ElementInfo *from = element_info(narrow);
@@ -38,8 +35,7 @@ static bool merge_casts(Rewriter *rw, Node *node)
 static bool may_reorder(Rewriter *rw, const Value *constant)
 {
     ElementType type = constant->fact.type;
-    return can_remake(rw, constant) && (is_integer(type) || ((type == TYPE_FLOAT || type == TYPE_DOUBLE) &&
-                                                             largest_magnitude(rw, constant) <= LARGEST_GATHERED));
+    return can_remake(rw, constant) && (is_integer(type) || type == TYPE_FLOAT || type == TYPE_DOUBLE);
 }
 
 static bool is_no_larger(const Value *gathered, const Value *a, const Value *b)
@@ -65,8 +61,8 @@ static bool gather_constants(Rewriter *rw, Node *node)
         return false;
     OpKind between = node->kind == OP_MUL ? OP_MUL : node->kind == inner->kind ? OP_ADD : OP_SUB;
     Value *gathered = EMIT(rw, between, NO_ATTRIBUTES, first, second);
-    bool underflows = between == OP_MUL && is_real(x->fact.type) && largest_magnitude(rw, gathered) < 0x1p-100;
-    return is_no_larger(gathered, first, second) && !underflows &&
+    return is_no_larger(gathered, first, second) &&
+           (between == OP_MUL ? is_in_range(rw, gathered) : addends_may_gather(rw, first, second)) &&
            rewrite_to(rw, node, EMIT(rw, inner->kind, NO_ATTRIBUTES, x, gathered));
 }
 
@@ -78,9 +74,9 @@ static bool gather_summands(Rewriter *rw, Node *node)
     int gathered = -1;
     for (int i = 0; i < node->input_count; i++) {
         Value *input = inputs[i];
-        bool movable = may_reorder(rw, input);
+        bool movable = may_reorder(rw, input) && is_modest_addend(rw, input);
         Value *sum = movable && gathered >= 0 ? EMIT(rw, OP_ADD, NO_ATTRIBUTES, inputs[gathered], input) : NULL;
-        if (sum && is_no_larger(sum, inputs[gathered], input)) {
+        if (sum && is_no_larger(sum, inputs[gathered], input) && addends_may_gather(rw, inputs[gathered], input)) {
             inputs[gathered] = sum;
             continue;
         }

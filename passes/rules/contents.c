@@ -110,6 +110,13 @@ static bool compute_as_list(Rewriter *rw, Node *node)
     return unsqueezed < 2 && rewrite_to(rw, node, emit(rw, step->kind, step->attributes, 2, operands));
 }
 
+/* Runtimes have Size for fewer types than Shape. */
+static bool can_measure(const Node *node, const Value *tensor)
+{
+    ElementType type = tensor->fact.type;
+    return type == node_input(node, 0)->fact.type || (node->kind == OP_SHAPE && type && !is_storage_type(type));
+}
+
 /* Shape(Relu(x)) => Shape(x), which lets the Relu fuse or die */
 static bool read_shape_earlier(Rewriter *rw, Node *node)
 {
@@ -120,7 +127,8 @@ static bool read_shape_earlier(Rewriter *rw, Node *node)
         int i = 0;
         while (i < producer->input_count && !same_shape(node_input(producer, i), tensor))
             i++;
-        if (i == producer->input_count || producer->kind == OP_DEQUANTIZE_LINEAR)
+        if (i == producer->input_count || producer->kind == OP_DEQUANTIZE_LINEAR ||
+            !can_measure(node, node_input(producer, i)))
             break;
         tensor = node_input(producer, i);
     }

@@ -180,7 +180,7 @@ static bool fuse_bias(Rewriter *rw, Node *node)
 {
     Value *constant;
     const Node *layer = sole_producer(beside_constant(node, &constant), OP_UNKNOWN);
-    if (!is_layer(rw, layer) || constant->kind != VALUE_CONSTANT)
+    if (!is_layer(rw, layer) || constant->kind != VALUE_CONSTANT || !is_modest_addend(rw, constant))
         return false;
     Value *addend = emit_cast(rw, per_channel(rw, layer, constant), working_type(layer));
     Value *bias = addend ? EMIT(rw, node->kind, NO_ATTRIBUTES, bias_of(rw, layer), addend) : NULL;

@@ -1,5 +1,11 @@
 #include "passes/rules/match.h"
 
+#include <math.h>
+
+#define LARGEST_ADDEND 0x1p10
+#define SMALLEST_ADDEND_RATIO 0x1p-10
+#define SMALLEST_PRODUCT 0x1p-100
+
 Value *other_operand(const Node *node, const Value *one)
 {
     if (!node || !one || !(node->traits & ELEMENTWISE) || node->input_count != 2)
@@ -22,6 +28,24 @@ Value *beside_number(Rewriter *rw, const Value *value, OpKind kind, double numbe
     Value *constant;
     Value *operand = beside_constant(sole_producer(value, kind), &constant);
     return operand && same_shape(operand, value) && is_filled_with(rw, constant, number) ? operand : NULL;
+}
+
+bool is_modest_addend(Rewriter *rw, const Value *constant)
+{
+    return is_integer(constant->fact.type) || largest_magnitude(rw, constant) <= LARGEST_ADDEND;
+}
+
+bool addends_may_gather(Rewriter *rw, const Value *first, const Value *second)
+{
+    return is_integer(first->fact.type) ||
+           (is_modest_addend(rw, first) && is_modest_addend(rw, second) &&
+            largest_magnitude(rw, second) >= largest_magnitude(rw, first) * SMALLEST_ADDEND_RATIO);
+}
+
+bool is_in_range(Rewriter *rw, const Value *product)
+{
+    double largest = largest_magnitude(rw, product);
+    return isfinite(largest) && (is_integer(product->fact.type) || largest >= SMALLEST_PRODUCT);
 }
 
 bool transpose_order(Rewriter *rw, const Node *node, Ints *order)

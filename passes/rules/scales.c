@@ -55,7 +55,9 @@ static bool scale_input(Plan *plan, Node *node, int input, Value *factor)
     bool fits =
         scaled && (same_shape(scaled, value) ||
                    (node->traits & ELEMENTWISE && dim_same(fact_count(&scaled->fact), fact_count(&factor->fact))));
-    return fits && remake(plan, node, input, scaled);
+    bool rounds = (node->kind == OP_ADD || node->kind == OP_SUB) && !is_modest_addend(plan->rw, value);
+    return fits && !rounds && (node->kind != OP_MUL || is_in_range(plan->rw, scaled)) &&
+           remake(plan, node, input, scaled);
 }
 
 static bool scale_all_inputs(Plan *plan, Node *node, Value *factor)
