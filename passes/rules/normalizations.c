@@ -53,55 +53,65 @@ static bool match_root_mean_square(Rewriter *rw, const Node *node, Norm *norm)
     return false;
 }
 
-/* Takes the sole reader of `*last` into the norm, if it is of this kind and its other operand has the averaged shape.
- */
-static Value *take_parameter(Rewriter *rw, Node **last, OpKind kind, Dims shape)
+/* (x - ReduceMean(x)) / Sqrt(variance + epsilon) */
+static bool match_standardization(Rewriter *rw, const Node *node, Norm *norm)
 {
-    Node *reader = sole_reader((*last)->outputs[0]);
-    Value *parameter = reader && reader->kind == kind ? other_operand(reader, (*last)->outputs[0]) : NULL;
-    if (!parameter || !same_shape(reader->outputs[0], (*last)->outputs[0]) || parameter->fact.rank < shape.count)
-        return NULL;
-    int extra = parameter->fact.rank - shape.count;
-    if (!dims_same((Dims){parameter->fact.dims + extra, shape.count}, shape) ||
-        !dim_is(dims_product((Dims){parameter->fact.dims, extra}), 1) || (extra && !can_remake(rw, parameter)))
-        return NULL;
-    rw->before = *last = reader;
-    return emit_view(rw, parameter, shape);
+    const Node *centred = match_root_mean_square(rw, node, norm) ? producer_of(norm->x, OP_SUB) : NULL;
+    int axis = -1;
+    norm->x = centred ? averaged(rw, producer_of(node_input(centred, 1), OP_REDUCE_MEAN), &axis) : NULL;
+    return norm->x && norm->x == node_input(centred, 0) && axis == norm->axis;
 }
 
-static Value *emit_ones(Rewriter *rw, ElementType type, Dims shape)
+/* Takes the sole reader of `*last` into the norm, if it is of this kind and its other operand varies along just the
+ * axes from `first` to `end`. Gives that operand with only those axes. */
+static Value *take_parameter(Rewriter *rw, Node **last, OpKind kind, int first, int end)
+{
+    const Fact *result = &(*last)->outputs[0]->fact;
+    Node *reader = sole_reader((*last)->outputs[0]);
+    Value *parameter = reader && reader->kind == kind ? other_operand(reader, (*last)->outputs[0]) : NULL;
+    if (!parameter || !same_shape(reader->outputs[0], (*last)->outputs[0]) ||
+        parameter->fact.rank < result->rank - first)
+        return NULL;
+    for (int axis = result->rank - parameter->fact.rank; axis < result->rank; axis++)
+        if (!dim_same(fact_dim(&parameter->fact, axis - result->rank),
+                      axis >= first && axis < end ? result->dims[axis] : dim_of(1)))
+            return NULL;
+    if (parameter->fact.rank > end - first && !can_remake(rw, parameter))
+        return NULL;
+    Value *taken = emit_view(rw, parameter, dims_between(result, first, end));
+    if (taken)
+        rw->before = *last = reader;
+    return taken;
+}
+
+static Value *emit_filled(Rewriter *rw, ElementType type, Dims shape, double number)
 {
     Fact fact = fact_of_shape(rw->arena, type, shape);
     Ints dims;
     if (!fact_static_dims(rw->arena, &fact, &dims) || !affords(rw, packed_size(type, ints_product(dims))))
         return NULL;
-    return EMIT(rw, OP_EXPAND, NO_ATTRIBUTES, emit_scalar(rw, type, 1), emit_ints(rw, dims));
+    return EMIT(rw, OP_EXPAND, NO_ATTRIBUTES, emit_scalar(rw, type, number), emit_ints(rw, dims));
 }
 
 static bool fuse_norm(Rewriter *rw, Node *last, OpKind kind, Norm norm)
 {
     const Fact *fact = &norm.x->fact;
-    Dims shape = {fact->dims + norm.axis, fact->rank - norm.axis};
+    Dims shape = dims_between(fact, norm.axis, fact->rank);
     if (!dim_at_most(dim_of(1), dims_product(shape)))
         return false;
-    Value *scale = take_parameter(rw, &last, OP_MUL, shape);
-    Value *bias = kind == OP_LAYER_NORMALIZATION ? take_parameter(rw, &last, OP_ADD, shape) : NULL;
+    Value *scale = take_parameter(rw, &last, OP_MUL, norm.axis, fact->rank);
+    Value *bias = kind == OP_LAYER_NORMALIZATION ? take_parameter(rw, &last, OP_ADD, norm.axis, fact->rank) : NULL;
     return rewrite_to(rw, last,
                       EMIT(rw, kind,
                            ATTRIBUTES(int_attribute("axis", -shape.count), float_attribute("epsilon", norm.epsilon)),
-                           norm.x, scale ? scale : emit_ones(rw, fact->type, shape), bias ? bias : OMITTED));
+                           norm.x, scale ? scale : emit_filled(rw, fact->type, shape, 1), bias ? bias : OMITTED));
 }
 
 /* (x - mean) / Sqrt(variance + epsilon) * scale + bias => LayerNormalization */
 static bool fuse_layer_norm(Rewriter *rw, Node *node)
 {
     Norm norm;
-    if (!has_operator(rw, OP_LAYER_NORMALIZATION, TYPE_FLOAT) || !match_root_mean_square(rw, node, &norm))
-        return false;
-    const Node *centred = producer_of(norm.x, OP_SUB);
-    int axis = -1;
-    norm.x = centred ? averaged(rw, producer_of(node_input(centred, 1), OP_REDUCE_MEAN), &axis) : NULL;
-    return norm.x && norm.x == node_input(centred, 0) && axis == norm.axis &&
+    return has_operator(rw, OP_LAYER_NORMALIZATION, TYPE_FLOAT) && match_standardization(rw, node, &norm) &&
            fuse_norm(rw, node, OP_LAYER_NORMALIZATION, norm);
 }
 
@@ -113,9 +123,32 @@ static bool fuse_rms_norm(Rewriter *rw, Node *node)
            fuse_norm(rw, node, OP_RMS_NORMALIZATION, norm);
 }
 
+/* The same as a layer norm over every axis after the channels => InstanceNormalization. Over one fixed axis it is more
+ * likely a transformer's layer norm, which runtimes look for as it is. */
+static bool fuse_instance_norm(Rewriter *rw, Node *last)
+{
+    enum { CHANNELS = 1 };
+    Norm norm;
+    if (!match_standardization(rw, last, &norm) || norm.axis != CHANNELS + 1)
+        return false;
+    const Fact *fact = &norm.x->fact;
+    Dims channels = DIMS(fact->dims[CHANNELS]);
+    if (!dim_is_constant(channels.at[0]) || dim_is(channels.at[0], 0) ||
+        (fact->rank == 3 && dim_is_constant(fact->dims[2])))
+        return false;
+    Value *scale = take_parameter(rw, &last, OP_MUL, CHANNELS, CHANNELS + 1);
+    Value *bias = take_parameter(rw, &last, OP_ADD, CHANNELS, CHANNELS + 1);
+    return rewrite_to(rw, last,
+                      EMIT(rw, OP_INSTANCE_NORMALIZATION, ATTRIBUTES(float_attribute("epsilon", norm.epsilon)), norm.x,
+                           scale ? scale : emit_filled(rw, fact->type, channels, 1),
+                           bias ? bias : emit_filled(rw, fact->type, channels, 0)));
+}
+
 const Rule normalization_rules[] = {
     {"fuse-layer-norm", LEVEL_DEFAULT, STAGE_FUSE, ON(OP_DIV, OP_MUL), fuse_layer_norm,
      "A spelled-out layer norm becomes LayerNormalization (opset 17)."},
+    {"fuse-instance-norm", LEVEL_DEFAULT, STAGE_FUSE, ON(OP_DIV, OP_MUL), fuse_instance_norm,
+     "A spelled-out instance norm becomes InstanceNormalization."},
     {"fuse-rms-norm", LEVEL_DEFAULT, STAGE_FUSE, ON(OP_DIV, OP_MUL), fuse_rms_norm,
      "A spelled-out RMS norm becomes RMSNormalization (opset 23)."},
     {0},
