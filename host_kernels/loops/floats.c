@@ -84,7 +84,7 @@ static float float_of(uint32_t bits)
     return real;
 }
 
-static float from_float16(uint32_t half)
+static inline float from_float16(uint32_t half)
 {
     uint32_t magnitude = half & 0x7fff;
     uint32_t bits = magnitude >= 0x7c00  ? magnitude << 13 | INFINITY_BITS | (magnitude > 0x7c00 ? QUIET_BIT : 0)
@@ -116,11 +116,31 @@ static uint16_t to_bfloat16(float real)
     return (uint16_t)((bits & ~SIGN_BIT) > INFINITY_BITS ? (bits | QUIET_BIT) >> 16 : round_off(bits, 16));
 }
 
+static inline float load_one(FloatRun run, int64_t i)
+{
+    i = run.repeats ? 0 : i;
+    if (run.type == TYPE_FLOAT)
+        return ((const float *)run.at)[i];
+    uint32_t half = ((const uint16_t *)run.at)[i];
+    return run.type == TYPE_FLOAT16 ? from_float16(half) : float_of(half << 16);
+}
+
+static inline void store_one(void *y, ElementType type, int64_t i, float real)
+{
+    if (type == TYPE_FLOAT)
+        ((float *)y)[i] = real;
+    else
+        ((uint16_t *)y)[i] = type == TYPE_FLOAT16 ? to_float16(real) : to_bfloat16(real);
+}
+
 #if defined(__x86_64__)
 #include <immintrin.h>
 
-/* Every CPU with AVX2 has F16C. */
+/* The processor does not look far enough ahead by itself when a loop takes turns among several tensors. */
+enum { LANES = 8, PREFETCH_BYTES = 2048 };
+
 #define AVX2 __attribute__((target("avx2,f16c")))
+#define INLINED __attribute__((always_inline)) inline
 
 /* sleef.h declares these only where the whole file is compiled for AVX. */
 #if !defined(__AVX__)
@@ -145,7 +165,7 @@ AVX2 static __m256 erf_eight(__m256 x)
     return _mm256_or_ps(_mm256_blendv_ps(far, near, _mm256_cmp_ps(size, _mm256_set1_ps(1), _CMP_LT_OQ)), sign);
 }
 
-AVX2 static inline __m256 compute_eight(FloatOp op, __m256 a, __m256 b)
+AVX2 static INLINED __m256 compute_eight(FloatOp op, __m256 a, __m256 b)
 {
     switch (op) {
     case FLOAT_ADD:
@@ -189,63 +209,106 @@ AVX2 static inline __m256 compute_eight(FloatOp op, __m256 a, __m256 b)
     }
 }
 
-AVX2 static void compute_avx2(FloatOp op, const float *a, const float *b, float *y, int count)
+AVX2 static INLINED __m256 widen_eight(ElementType type, __m128i halves)
 {
-    for (int i = 0; i < count; i += FLOAT_LANES) {
-        __m256 result = compute_eight(op, _mm256_loadu_ps(a + i), _mm256_loadu_ps(b + i));
-        _mm256_storeu_ps(y + i, _mm256_blendv_ps(result, _mm256_set1_ps(NAN), nan_lanes(result)));
+    return type == TYPE_FLOAT16 ? _mm256_cvtph_ps(halves)
+                                : (__m256)_mm256_slli_epi32(_mm256_cvtepu16_epi32(halves), 16);
+}
+
+AVX2 static INLINED __m256 load_eight(FloatRun run, int64_t i)
+{
+    const char *at = (const char *)run.at + i * (run.type == TYPE_FLOAT ? 4 : 2);
+    __builtin_prefetch(at + PREFETCH_BYTES);
+    return run.type == TYPE_FLOAT ? _mm256_loadu_ps((const float *)at)
+                                  : widen_eight(run.type, _mm_loadu_si128((const __m128i *)at));
+}
+
+/* The element of a run that repeats it. */
+AVX2 static INLINED __m256 repeated_eight(FloatRun run)
+{
+    if (!run.repeats || run.type == TYPE_FLOAT)
+        return _mm256_set1_ps(run.repeats ? *(const float *)run.at : 0);
+    return widen_eight(run.type, _mm_set1_epi16(*(const int16_t *)run.at));
+}
+
+AVX2 static INLINED __m128i to_eight_bfloat16(__m256 reals)
+{
+    typedef uint32_t Bits __attribute__((vector_size(32)));
+    Bits bits = (Bits)reals;
+    Bits nan = (Bits)nan_lanes(reals);
+    __m256i halves = (__m256i)((((bits | QUIET_BIT) & nan) | ((bits + 0x7fff + (bits >> 16 & 1)) & ~nan)) >> 16);
+    return _mm_packus_epi32(_mm256_castsi256_si128(halves), _mm256_extracti128_si256(halves, 1));
+}
+
+AVX2 static INLINED void store_eight(void *elements, ElementType type, int64_t i, __m256 reals)
+{
+    char *at = (char *)elements + i * (type == TYPE_FLOAT ? 4 : 2);
+    __builtin_prefetch(at + PREFETCH_BYTES);
+    if (type == TYPE_FLOAT)
+        _mm256_storeu_ps((float *)at, reals);
+    else if (type == TYPE_FLOAT16)
+        _mm_storeu_si128((__m128i *)at, _mm256_cvtps_ph(reals, _MM_FROUND_TO_NEAREST_INT));
+    else
+        _mm_storeu_si128((__m128i *)at, to_eight_bfloat16(reals));
+}
+
+AVX2 static INLINED void loop_eights(FloatOp op, FloatJob job)
+{
+    __m256 first_a = repeated_eight(job.a);
+    __m256 first_b = repeated_eight(job.b);
+    for (int64_t i = 0; i + LANES <= job.count; i += LANES) {
+        __m256 a = job.a.repeats ? first_a : load_eight(job.a, i);
+        __m256 b = job.b.repeats || op == FLOAT_NONE || op >= FLOAT_ABS ? first_b : load_eight(job.b, i);
+        __m256 y = compute_eight(op, a, b);
+        store_eight(job.y, job.y_type, i,
+                    op == FLOAT_NONE ? y : _mm256_blendv_ps(y, _mm256_set1_ps(NAN), nan_lanes(y)));
     }
 }
 
-AVX2 static void widen_avx2(const uint16_t *halves, float *floats, int count)
+/* With the type a constant, the loop has no choice of conversion left to make. */
+AVX2 static INLINED void loop_eights_of(FloatOp op, ElementType type, FloatJob job)
 {
-    for (int i = 0; i < count; i += FLOAT_LANES)
-        _mm256_storeu_ps(floats + i, _mm256_cvtph_ps(_mm_loadu_si128((const __m128i *)(halves + i))));
+    job.a.type = job.b.type = job.y_type = type;
+    loop_eights(op, job);
 }
 
-AVX2 static void narrow_avx2(const float *floats, uint16_t *halves, int count)
+AVX2 static INLINED void loop_eights_by_type(FloatOp op, const FloatJob *job)
 {
-    for (int i = 0; i < count; i += FLOAT_LANES)
-        _mm_storeu_si128((__m128i *)(halves + i),
-                         _mm256_cvtps_ph(_mm256_loadu_ps(floats + i), _MM_FROUND_TO_NEAREST_INT));
+    ElementType shared = job->a.type == job->y_type && job->b.type == job->y_type ? job->y_type : TYPE_UNKNOWN;
+    if (shared == TYPE_FLOAT)
+        loop_eights_of(op, TYPE_FLOAT, *job);
+    else if (shared == TYPE_FLOAT16)
+        loop_eights_of(op, TYPE_FLOAT16, *job);
+    else
+        loop_eights(op, *job);
 }
 
-/* Makes the call and is true, if the CPU can. */
-#define RAN_AVX2(cpu, call) ((cpu) >= CPU_AVX2 && ((call), true))
-#else
-#define RAN_AVX2(cpu, call) ((void)(cpu), false)
+/* What weights go through takes one instruction, so each has a loop of its own. Returns how many elements are done. */
+AVX2 static int64_t compute_avx2(const FloatJob *job)
+{
+    if (job->op == FLOAT_NONE)
+        loop_eights(FLOAT_NONE, *job);
+    else if (job->op == FLOAT_ADD)
+        loop_eights_by_type(FLOAT_ADD, job);
+    else if (job->op == FLOAT_MUL)
+        loop_eights_by_type(FLOAT_MUL, job);
+    else
+        loop_eights_by_type(job->op, job);
+    return job->count - job->count % LANES;
+}
 #endif
 
-void compute_floats(CpuLevel cpu, FloatOp op, const float *a, const float *b, float *y, int count)
+void compute_floats(CpuLevel cpu, const FloatJob *job)
 {
-    if (RAN_AVX2(cpu, compute_avx2(op, a, b, y, count)))
-        return;
-    for (int i = 0; i < count; i++) {
-        float result = compute_one(op, a[i], b[i]);
-        y[i] = isnan(result) ? NAN : result;
-    }
-}
-
-void widen_halves(CpuLevel cpu, ElementType type, const uint16_t *restrict halves, float *restrict floats, int count)
-{
-    count &= -FLOAT_LANES; /* tells the compiler that it may vectorise without a remainder */
-    if (type == TYPE_BFLOAT16) {
-        for (int i = 0; i < count; i++)
-            floats[i] = float_of((uint32_t)halves[i] << 16);
-    } else if (!RAN_AVX2(cpu, widen_avx2(halves, floats, count))) {
-        for (int i = 0; i < count; i++)
-            floats[i] = from_float16(halves[i]);
-    }
-}
-
-void narrow_floats(CpuLevel cpu, ElementType type, const float *restrict floats, uint16_t *restrict halves, int count)
-{
-    count &= -FLOAT_LANES;
-    if (type == TYPE_BFLOAT16) {
-        for (int i = 0; i < count; i++)
-            halves[i] = to_bfloat16(floats[i]);
-    } else if (!RAN_AVX2(cpu, narrow_avx2(floats, halves, count))) {
-        for (int i = 0; i < count; i++)
-            halves[i] = to_float16(floats[i]);
+    int64_t done = 0;
+#if defined(__x86_64__)
+    if (cpu >= CPU_AVX2 && job->count >= LANES)
+        done = compute_avx2(job);
+#endif
+    (void)cpu;
+    const FloatJob rest = *job;
+    for (int64_t i = done; i < rest.count; i++) {
+        float y = compute_one(rest.op, load_one(rest.a, i), load_one(rest.b, i));
+        store_one(rest.y, rest.y_type, i, rest.op != FLOAT_NONE && isnan(y) ? NAN : y);
     }
 }

@@ -1,13 +1,11 @@
-/* The tuned loops over float32. Each takes a multiple of FLOAT_LANES elements, and gives the same bits on every CPU. */
+/* The tuned loop over float32 and the 16-bit reals. It gives the same bits on every CPU. */
 #ifndef ONNXFOLD_HOST_KERNELS_LOOPS_FLOATS_H
 #define ONNXFOLD_HOST_KERNELS_LOOPS_FLOATS_H
 
 #include "src/tensor/element.h"
 
-enum { FLOAT_LANES = 8 };
-
 typedef enum FloatOp {
-    FLOAT_NONE,
+    FLOAT_NONE, /* only converts the first operand */
     /* Of two operands. */
     FLOAT_ADD,
     FLOAT_SUB,
@@ -30,17 +28,28 @@ typedef enum FloatOp {
     FLOAT_SIGMOID,
 } FloatOp;
 
-/* `y` may be an operand. All NaNs come out alike, since CPUs differ in which one they pass on. */
-void compute_floats(CpuLevel cpu, FloatOp op, const float *a, const float *b, float *y, int count);
-
 /* float32, and the two 16-bit types that are computed by way of it. */
 static inline bool fits_float(ElementType type)
 {
     return type == TYPE_FLOAT || type == TYPE_FLOAT16 || type == TYPE_BFLOAT16;
 }
 
-/* Between float32 and `type`, which is float16 or bfloat16. */
-void widen_halves(CpuLevel cpu, ElementType type, const uint16_t *restrict halves, float *restrict floats, int count);
-void narrow_floats(CpuLevel cpu, ElementType type, const float *restrict floats, uint16_t *restrict halves, int count);
+/* Elements of a type for which fits_float holds. */
+typedef struct FloatRun {
+    const void *at;
+    ElementType type;
+    bool repeats; /* its first element throughout */
+} FloatRun;
+
+typedef struct FloatJob {
+    FloatOp op;
+    FloatRun a, b; /* an operation of one operand has it as both */
+    void *y;       /* may be an operand */
+    ElementType y_type;
+    int64_t count;
+} FloatJob;
+
+/* Computes in float32. All NaNs that arithmetic gives come out alike, since CPUs differ in which one they pass on. */
+void compute_floats(CpuLevel cpu, const FloatJob *job);
 
 #endif

@@ -131,64 +131,27 @@ void span_put_ints(const Span *span, const int64_t *ints)
         store_ints(span->y->type, span_result(span, 0), 1, span->length, ints);
 }
 
-int span_lanes(const Span *span)
+static FloatRun span_floats(const Span *span, int operand)
 {
-    return (span->length + FLOAT_LANES - 1) & -FLOAT_LANES;
-}
-
-const float *span_floats(const Span *span, int operand, float *buffer)
-{
-    ElementType type = span->x[operand]->type;
-    const void *elements = span_operand(span, operand, 0);
-    int lanes = span_lanes(span);
-    int count = distinct_elements(span, operand);
-    int whole = count & -FLOAT_LANES;
-    if (type == TYPE_FLOAT && count == lanes)
-        return elements;
-    if (type == TYPE_FLOAT) {
-        memcpy(buffer, elements, (size_t)count * sizeof(float));
-    } else {
-        uint16_t rest[FLOAT_LANES] = {0};
-        memcpy(rest, (const uint16_t *)elements + whole, (size_t)(count - whole) * sizeof *rest);
-        widen_halves(span->cpu, type, elements, buffer, whole);
-        widen_halves(span->cpu, type, rest, buffer + whole, whole < count ? FLOAT_LANES : 0);
-    }
-    float first = buffer[0];
-    for (int i = count; i % FLOAT_LANES; i++)
-        buffer[i] = first;
-    for (int i = (count + FLOAT_LANES - 1) & -FLOAT_LANES; i < lanes; i += FLOAT_LANES)
-        for (int lane = 0; lane < FLOAT_LANES; lane++)
-            buffer[i + lane] = first;
-    return buffer;
-}
-
-float *span_float_room(const Span *span, float *buffer)
-{
-    return span->y->type == TYPE_FLOAT && span->length == span_lanes(span) ? span_result(span, 0) : buffer;
+    return (FloatRun){span_operand(span, operand, 0), span->x[operand]->type, span->row->steps[operand] == 0};
 }
 
 void span_put_floats(const Span *span, const float *floats)
 {
-    void *elements = span_result(span, 0);
-    uint16_t halves[MAX_SPAN];
-    if (span->y->type != TYPE_FLOAT) {
-        narrow_floats(span->cpu, span->y->type, floats, halves, span_lanes(span));
-        memcpy(elements, halves, (size_t)span->length * sizeof *halves);
-    } else if (elements != floats) {
-        memcpy(elements, floats, (size_t)span->length * sizeof *floats);
-    }
+    FloatRun run = {floats, TYPE_FLOAT};
+    compute_floats(span->cpu, &(FloatJob){FLOAT_NONE, run, run, span_result(span, 0), span->y->type, span->length});
 }
 
 bool float_span(const Span *span, const void *data)
 {
-    FloatOp op = *(const FloatOp *)data;
-    float left[MAX_SPAN], right[MAX_SPAN];
-    float *y = span_float_room(span, left);
-    const float *a = span_floats(span, 0, left);
+    FloatRun first = span_floats(span, 0);
+    FloatJob job = {*(const FloatOp *)data, first, first, span_result(span, 0), span->y->type, span->length};
     if (span->operands == 1)
-        compute_floats(span->cpu, op, a, a, y, span_lanes(span));
-    for (int k = 1; k < span->operands; k++)
-        compute_floats(span->cpu, op, k == 1 ? a : y, span_floats(span, k, right), y, span_lanes(span));
-    span_put_floats(span, y);
+        compute_floats(span->cpu, &job);
+    for (int k = 1; k < span->operands; k++) {
+        job.b = span_floats(span, k);
+        compute_floats(span->cpu, &job);
+        job.a = (FloatRun){job.y, job.y_type};
+    }
     return true;
 }

@@ -44,12 +44,7 @@ void span_ints(const Span *span, int operand, int64_t *ints);
 void span_put_reals(const Span *span, const double *reals);
 void span_put_ints(const Span *span, const int64_t *ints);
 
-/* The length, padded for the loops of floats.h. The functions below take types for which fits_float holds. */
-int span_lanes(const Span *span);
-/* The operand's own memory if it can serve, and otherwise `buffer`, filled. */
-const float *span_floats(const Span *span, int operand, float *buffer);
-/* Where to compute what span_put_floats will be given: the result's own memory, or `buffer`. */
-float *span_float_room(const Span *span, float *buffer);
+/* The next two take types for which fits_float holds. */
 void span_put_floats(const Span *span, const float *floats);
 /* A body that applies a FloatOp, which `data` points to, to one operand, or to any number from left to right. */
 bool float_span(const Span *span, const void *data);

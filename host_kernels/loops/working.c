@@ -1,6 +1,7 @@
 #include "host_kernels/loops/working.h"
 
 #include "host_kernels/evaluator.h"
+#include "host_kernels/loops/floats.h"
 #include "src/tensor/walk.h"
 
 #include <math.h>
@@ -31,7 +32,14 @@ Tensor *working_output(Arena *arena, Tensor *y)
 
 void convert_into(Tensor *to, const Tensor *from)
 {
-    for (int64_t at = 0; to != from && at < to->count; at += CHUNK) {
+    if (to == from)
+        return;
+    if (fits_float(to->type) && fits_float(from->type)) {
+        FloatRun run = {from->data, from->type};
+        compute_floats(to->buffer->env->cpu, &(FloatJob){FLOAT_NONE, run, run, to->data, to->type, to->count});
+        return;
+    }
+    for (int64_t at = 0; at < to->count; at += CHUNK) {
         int64_t count = min_int(CHUNK, to->count - at);
         if (is_real(to->type)) {
             double reals[CHUNK];

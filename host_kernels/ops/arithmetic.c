@@ -168,10 +168,9 @@ static bool integer_span(const Span *span, const void *data)
     return true;
 }
 
-/* By way of float32, a 16-bit result is rounded only at the end, which is right for one step alone. */
-static SpanBody *choose_body(const Arithmetic *arithmetic, ElementType type, int operands, const void **data)
+static SpanBody *choose_body(const Arithmetic *arithmetic, ElementType type, const void **data)
 {
-    bool tuned = arithmetic->tuned && (type == TYPE_FLOAT ? operands >= 2 : fits_float(type) && operands == 2);
+    bool tuned = arithmetic->tuned && fits_float(type);
     *data = tuned ? (const void *)&arithmetic->tuned : arithmetic;
     return tuned ? float_span : is_real(type) ? real_span : integer_span;
 }
@@ -179,7 +178,7 @@ static SpanBody *choose_body(const Arithmetic *arithmetic, ElementType type, int
 static bool run(Call *call, const Arithmetic *arithmetic)
 {
     const void *data;
-    SpanBody *body = choose_body(arithmetic, call->y[0]->type, call->input_count, &data);
+    SpanBody *body = choose_body(arithmetic, call->y[0]->type, &data);
     return map_operands(call, body, data) || decline(call, "an integer division is by zero, or overflows");
 }
 
@@ -277,7 +276,7 @@ static bool eval_mean(Call *call)
     Tensor *count =
         tensor_of_ints(call->arena, is_real(y->type) ? TYPE_FLOAT : TYPE_INT64, NO_INTS, &(int64_t){call->input_count});
     const void *data;
-    SpanBody *body = choose_body(&division, y->type, 2, &data);
+    SpanBody *body = choose_body(&division, y->type, &data);
     return run(call, &addition) && map_spans(call, y, 2, (const Tensor *[]){y, count}, body, data);
 }
 

@@ -105,14 +105,6 @@ static bool integer_span(const Span *span, const void *data)
     return true;
 }
 
-static bool half_span(const Span *span, const void *data)
-{
-    (void)data;
-    float buffer[MAX_SPAN];
-    span_put_floats(span, span_floats(span, 0, span_float_room(span, buffer)));
-    return true;
-}
-
 static void free_locale(void *locale)
 {
     freelocale(locale);
@@ -221,10 +213,11 @@ static bool eval_cast(Call *call)
     if (conversion.saturate && !conversion.saturate_infinity && has_element(call->x[0], is_infinite) &&
         disputed(call, "Cast of infinity to a float8 type without minus zero, before opset 24"))
         return false;
+    if (fits_float(from) && fits_float(to))
+        return map_spans(call, call->y[0], 1, call->x, float_span, &(FloatOp){FLOAT_NONE});
     /* By way of double, an int64 would be rounded to float twice. */
     bool by_integers = !is_real(from) && (!is_real(to) || (from == TYPE_INT64 && to == TYPE_FLOAT));
-    SpanBody *body = fits_float(from) && fits_float(to) ? half_span : by_integers ? integer_span : real_span;
-    return map_spans(call, call->y[0], 1, call->x, body, &conversion) ||
+    return map_spans(call, call->y[0], 1, call->x, by_integers ? integer_span : real_span, &conversion) ||
            decline(call, "a value is out of the range of %s", element_name(to));
 }
 

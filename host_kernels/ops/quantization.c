@@ -103,13 +103,12 @@ static bool dequantize_span(const Span *span, const void *data)
 {
     (void)data;
     double x[MAX_SPAN], scale[MAX_SPAN], zero[MAX_SPAN];
-    float buffer[MAX_SPAN];
-    float *y = span_float_room(span, buffer);
+    float y[MAX_SPAN];
     span_reals(span, 0, x);
     span_reals(span, 1, scale);
     span_reals(span, 2, zero);
-    for (int i = 0; i < span_lanes(span); i++)
-        y[i] = i < span->length ? (float)(x[i] - zero[i]) * (float)scale[i] : 0;
+    for (int i = 0; i < span->length; i++)
+        y[i] = (float)(x[i] - zero[i]) * (float)scale[i];
     span_put_floats(span, y);
     return true;
 }

@@ -272,6 +272,11 @@ static bool infer_without_defaults(Call *call)
     return infer_same_shape(call) && (call->attributes.count == 2 || decline(call, "alpha and beta have no defaults"));
 }
 
+static bool infer_celu(Call *call)
+{
+    return infer_same_shape(call) && (attr_float(call->attributes, "alpha", 1) != 0 || decline(call, "alpha is 0"));
+}
+
 static int gelu_approximation(const Call *call)
 {
     return attr_choice(call->attributes, "approximate", CHOICES("none", "tanh"));
@@ -392,7 +397,7 @@ const Operator transform_operators[] = {
     {OP_ELU, 1, SHAPED(infer_transform, selu, {"alpha", 1}, {NULL, 1})},
     {OP_SELU, 1, SHAPED(infer_transform, selu, {"alpha", 1.6732F}, {"gamma", 1.0507F})},
     {OP_SELU, 6, SHAPED(infer_transform, selu, {"alpha", 1.67326319F}, {"gamma", 1.05070102F})},
-    {OP_CELU, 1, SHAPED(infer_transform, celu, {"alpha", 1})},
+    {OP_CELU, 1, SHAPED(infer_celu, celu, {"alpha", 1})},
     {OP_LEAKY_RELU, 1, SHAPED(infer_transform, leaky_relu, {"alpha", 0.01F})},
     {OP_THRESHOLDED_RELU, 1, SHAPED(infer_transform, thresholded_relu, {"alpha", 1})},
     {OP_SWISH, 1, SHAPED(infer_transform, swish, {"alpha", 1})},

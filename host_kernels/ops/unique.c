@@ -95,12 +95,17 @@ static int compare_items(const Items *items, int64_t left, int64_t right)
     return order;
 }
 
+/* What every item reads and writes of its group, side by side in the cache. */
+typedef struct Tally {
+    uint64_t key;
+    int64_t size;
+} Tally;
+
 /* Sets of equal items, numbered as they are first seen. */
 typedef struct Groups {
     int64_t count, room;
-    uint64_t *keys;
+    Tally *tallies;
     int64_t *firsts;
-    int64_t *sizes;  /* NULL if nothing reads them */
     uint32_t *slots; /* a group's number plus one, or 0; small and sparse, to be in the cache and rarely collide */
 } Groups;
 
@@ -116,7 +121,19 @@ static uint64_t scramble(uint64_t key)
     return (key ^ key >> 32) * golden >> 32;
 }
 
-static bool make_room(Call *call, Groups *groups, int64_t needed, bool counted)
+/* Keys that differ only within the mask keep their distances, so a range of identifiers has no collisions. */
+static uint64_t home_slot(uint64_t key, uint64_t mask)
+{
+    return (key + scramble(key & ~mask)) & mask;
+}
+
+/* The step depends on the key, or two such ranges that overlap would make one long queue. */
+static uint64_t next_slot(uint64_t slot, uint64_t key, uint64_t mask)
+{
+    return (slot + (scramble(key) | 1)) & mask;
+}
+
+static bool make_room(Call *call, Groups *groups, int64_t needed)
 {
     if (needed <= groups->room)
         return true;
@@ -125,66 +142,74 @@ static bool make_room(Call *call, Groups *groups, int64_t needed, bool counted)
         grown.room *= 2;
     if (grown.room > UINT32_MAX / SLOTS_PER_GROUP)
         return decline(call, "there are too many distinct items");
-    grown.keys = allocate_scratch(call, grown.room, sizeof *grown.keys);
+    grown.tallies = allocate_scratch(call, grown.room, sizeof *grown.tallies);
     grown.firsts = allocate_scratch(call, grown.room, sizeof *grown.firsts);
-    grown.sizes = counted ? allocate_scratch(call, grown.room, sizeof *grown.sizes) : NULL;
     grown.slots = allocate_scratch(call, grown.room * SLOTS_PER_GROUP, sizeof *grown.slots);
-    if (!grown.keys || !grown.firsts || !grown.slots || (counted && !grown.sizes))
+    if (!grown.tallies || !grown.firsts || !grown.slots)
         return false;
     for (int64_t group = 0; group < groups->count; group++) {
-        grown.keys[group] = groups->keys[group];
+        grown.tallies[group] = groups->tallies[group];
         grown.firsts[group] = groups->firsts[group];
-        if (counted)
-            grown.sizes[group] = groups->sizes[group];
-        uint64_t slot = scramble(grown.keys[group]);
-        while (grown.slots[slot & slot_mask(&grown)])
-            slot++;
-        grown.slots[slot & slot_mask(&grown)] = (uint32_t)group + 1;
+        uint64_t key = grown.tallies[group].key;
+        uint64_t slot = home_slot(key, slot_mask(&grown));
+        while (grown.slots[slot])
+            slot = next_slot(slot, key, slot_mask(&grown));
+        grown.slots[slot] = (uint32_t)group + 1;
     }
     *groups = grown;
     return true;
 }
 
-/* Finds or founds the group of each of `count` items, for which there must be room. Returns the number of collisions.
- */
+/* Finds or founds an item's group, for which there must be room. */
+static int64_t find_group(Groups *groups, const Items *items, int64_t item, uint64_t key, int64_t *collisions)
+{
+    const uint64_t mask = slot_mask(groups);
+    uint64_t slot = home_slot(key, mask);
+    for (; groups->slots[slot]; slot = next_slot(slot, key, mask), ++*collisions) {
+        int64_t group = groups->slots[slot] - 1;
+        if (groups->tallies[group].key == key &&
+            (keys_are_exact(items) || compare_items(items, groups->firsts[group], item) == 0))
+            return group;
+    }
+    groups->tallies[groups->count].key = key;
+    groups->firsts[groups->count] = item;
+    groups->slots[slot] = (uint32_t)groups->count + 1;
+    return groups->count++;
+}
+
+/* Adds each of a block of items to its group. Returns the number of collisions. */
 static int64_t assign_groups(Groups *groups, const Items *items, int64_t first, int64_t count, const uint64_t *keys,
                              int64_t *assigned)
 {
     const Groups table = *groups;
     const uint64_t mask = slot_mask(&table);
     const bool exact = keys_are_exact(items);
-    /* Loads that no branch waits for overlap, so these two loops fetch what the third will need. */
+    /* Most items find their group at home. These loops have no branch, so their loads from memory overlap. */
     uint64_t homes[BLOCK];
-    for (int64_t i = 0; i < count; i++) {
-        homes[i] = scramble(keys[i]) & mask;
+    for (int i = 0; i < count; i++) {
+        homes[i] = home_slot(keys[i], mask);
         __builtin_prefetch(&table.slots[homes[i]]);
     }
-    for (int64_t i = 0; i < count; i++)
-        __builtin_prefetch(&table.keys[max_int(table.slots[homes[i]], 1) - 1]);
-    int64_t collisions = 0;
-    for (int64_t i = 0; i < count; i++) {
-        for (uint64_t slot = homes[i];; slot = (slot + 1) & mask, collisions++) {
-            int64_t group = (int64_t)table.slots[slot] - 1;
-            if (group < 0) {
-                group = groups->count++;
-                table.slots[slot] = (uint32_t)group + 1;
-                table.keys[group] = keys[i];
-                table.firsts[group] = first + i;
-            } else if (table.keys[group] != keys[i] ||
-                       (!exact && compare_items(items, table.firsts[group], first + i))) {
-                continue;
-            }
-            assigned[i] = group;
-            break;
-        }
+    for (int i = 0; i < count; i++) {
+        assigned[i] = max_int(table.slots[homes[i]], 1) - 1;
+        __builtin_prefetch(&table.tallies[assigned[i]]);
     }
-    for (int64_t i = 0; table.sizes && i < count; i++)
-        table.sizes[assigned[i]]++;
+    int strays[BLOCK];
+    int stray_count = 0;
+    for (int i = 0; i < count; i++) {
+        strays[stray_count] = i;
+        stray_count += !exact || table.count == 0 || table.tallies[assigned[i]].key != keys[i];
+    }
+    int64_t collisions = 0;
+    for (int i = 0; i < stray_count; i++)
+        assigned[strays[i]] = find_group(groups, items, first + strays[i], keys[strays[i]], &collisions);
+    for (int i = 0; i < count; i++)
+        table.tallies[assigned[i]].size++;
     return collisions;
 }
 
 /* `membership` is NULL, or takes each item's group. */
-static bool find_groups(Call *call, const Items *items, bool counted, Groups *groups, int64_t *membership)
+static bool find_groups(Call *call, const Items *items, Groups *groups, int64_t *membership)
 {
     enum { STEPS_PER_COLLISION = 16 };
     for (int64_t first = 0; first < items->count; first += BLOCK) {
@@ -193,7 +218,7 @@ static bool find_groups(Call *call, const Items *items, bool counted, Groups *gr
         int64_t count = min_int(BLOCK, items->count - first);
         if (!item_keys(items, first, count, keys))
             return decline(call, "NaN equals nothing");
-        if (!make_room(call, groups, groups->count + count, counted))
+        if (!make_room(call, groups, groups->count + count))
             return false;
         int64_t collisions = assign_groups(groups, items, first, count, keys, membership ? membership + first : unread);
         if (!spend_work(call, collisions * STEPS_PER_COLLISION))
@@ -203,7 +228,7 @@ static bool find_groups(Call *call, const Items *items, bool counted, Groups *gr
 }
 
 typedef struct SortedGroup {
-    uint64_t key;
+    Tally tally;
     int64_t first, group;
     const Items *items;
 } SortedGroup;
@@ -212,30 +237,26 @@ static int compare_groups(const void *left, const void *right)
 {
     const SortedGroup *a = left;
     const SortedGroup *b = right;
-    return keys_are_exact(a->items) ? (a->key > b->key) - (a->key < b->key)
+    return keys_are_exact(a->items) ? (a->tally.key > b->tally.key) - (a->tally.key < b->tally.key)
                                     : compare_items(a->items, a->first, b->first);
 }
 
-/* Numbers the groups anew, in ascending order. Their keys and slots are then of no more use. */
+/* Numbers the groups anew, in ascending order. Their slots are then of no more use. */
 static bool sort_groups(Call *call, const Items *items, Groups *groups, int64_t *membership)
 {
     enum { STEPS_TO_SORT_ONE = 64 };
     SortedGroup *sorted = allocate_scratch(call, groups->count, sizeof *sorted);
-    int64_t *sizes = groups->sizes ? allocate_scratch(call, groups->count, sizeof *sizes) : NULL;
-    if (!sorted || (groups->sizes && !sizes) ||
-        !spend_work(call, saturating_mul(groups->count * items->size, STEPS_TO_SORT_ONE)))
+    if (!sorted || !spend_work(call, saturating_mul(groups->count * items->size, STEPS_TO_SORT_ONE)))
         return false;
     for (int64_t group = 0; group < groups->count; group++)
-        sorted[group] = (SortedGroup){groups->keys[group], groups->firsts[group], group, items};
+        sorted[group] = (SortedGroup){groups->tallies[group], groups->firsts[group], group, items};
     qsort(sorted, (size_t)groups->count, sizeof *sorted, compare_groups);
     uint32_t *renumbered = groups->slots;
     for (int64_t i = 0; i < groups->count; i++) {
         renumbered[sorted[i].group] = (uint32_t)i;
         groups->firsts[i] = sorted[i].first;
-        if (sizes)
-            sizes[i] = groups->sizes[sorted[i].group];
+        groups->tallies[i] = sorted[i].tally;
     }
-    groups->sizes = sizes;
     for (int64_t i = 0; membership && i < items->count; i++)
         membership[i] = renumbered[membership[i]];
     return true;
@@ -258,13 +279,14 @@ static Items items_along(Arena *arena, const Tensor *x, int axis)
     return items;
 }
 
-static bool output_list(Call *call, int index, const int64_t *list, int64_t count)
+static bool output_groups(Call *call, int index, const Groups *groups)
 {
     if (!output_wanted(call, index))
         return true;
-    Tensor *y = allocate_output(call, index, INTS(count));
-    if (y)
-        store_ints(y->type, y->data, 1, count, list);
+    bool firsts = index == ((const UniqueForm *)call->op->detail)->firsts;
+    Tensor *y = allocate_output(call, index, INTS(groups->count));
+    for (int64_t i = 0; y && i < y->count; i++)
+        tensor_set_int(y, i, firsts ? groups->firsts[i] : groups->tallies[i].size);
     return y != NULL;
 }
 
@@ -281,7 +303,7 @@ static bool eval_unique(Call *call)
 
     Groups groups = {0};
     int64_t *membership = output_wanted(call, form->groups) ? call->y[form->groups]->data : NULL;
-    if (!find_groups(call, &items, output_wanted(call, form->counts), &groups, membership))
+    if (!find_groups(call, &items, &groups, membership))
         return false;
     if (attr_int(call->attributes, "sorted", form->sorted) && groups.count > 1 &&
         !sort_groups(call, &items, &groups, membership))
@@ -296,8 +318,7 @@ static bool eval_unique(Call *call)
         pick_slices(call->arena->env, y, x, items.count, tensor_span(x, axis + 1, x->rank), groups.firsts,
                     groups.count);
     }
-    return output_list(call, form->firsts, groups.firsts, groups.count) &&
-           output_list(call, form->counts, groups.sizes, groups.count);
+    return output_groups(call, form->firsts, &groups) && output_groups(call, form->counts, &groups);
 }
 
 const Operator unique_operators[] = {

@@ -105,3 +105,7 @@ def test_random_operators_are_inferred_and_never_folded(op, inputs, attributes, 
     check_declines(op, inputs, opset=22, **attributes)
     [info] = check_inference(op, inputs, [drawn], (), opset=22, **attributes)
     assert info.type.tensor_type.elem_type and len(info.type.tensor_type.shape.dim) == drawn.ndim
+
+
+def test_celu_does_not_divide_by_an_alpha_of_zero():
+    check_declines("Celu", [np.float32([-1, 0, 1])], opset=12, alpha=0.0)

@@ -129,6 +129,21 @@ START_TEST(mergeadd_adds_from_left_to_right)
 }
 END_TEST
 
+START_TEST(a_mean_of_halves_is_rounded_at_each_step)
+{
+    for (int i = 0; i < 2; i++) {
+        ElementType type = i ? TYPE_BFLOAT16 : TYPE_FLOAT16;
+        const Tensor *x[] = {cast(random_floats(INTS(9, 1)), type), cast(random_floats(INTS(9, COLUMNS)), type),
+                             cast(random_floats(INTS(COLUMNS)), type)};
+        const Tensor *mean = on_every_path(OP_MEAN, NO_ATTRIBUTES, 3, x);
+        for (int j = 0; j < mean->count; j++) {
+            double two = round_to(type, tensor_real(x[0], j / COLUMNS) + tensor_real(x[1], j));
+            assert_close(mean, j, round_to(type, two + tensor_real(x[2], j % COLUMNS)) / 3, 0);
+        }
+    }
+}
+END_TEST
+
 static double sum_of_three(ElementType type, int64_t a, int64_t b, int64_t c)
 {
     const Tensor *x[] = {tensor_of_ints(test_arena, type, NO_INTS, &a), tensor_of_ints(test_arena, type, NO_INTS, &b),
@@ -176,5 +191,6 @@ START_TEST(scaling_by_exactly_one_shares_the_buffer)
 END_TEST
 
 SUITE(elementwise, transforms_agree_on_every_path_and_with_libm, arithmetic_agrees_on_every_path_and_with_doubles,
-      mergeadd_adds_from_left_to_right, mergeadd_rounds_after_each_addition_and_takes_integers,
+      mergeadd_adds_from_left_to_right, a_mean_of_halves_is_rounded_at_each_step,
+      mergeadd_rounds_after_each_addition_and_takes_integers,
       sixteen_bit_casts_agree_on_every_path_and_with_the_general_one, scaling_by_exactly_one_shares_the_buffer)

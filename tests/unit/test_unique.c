@@ -88,6 +88,23 @@ START_TEST(many_values_take_linear_work)
 }
 END_TEST
 
+/* Each range lies unbroken in the table, so they overlap there. */
+START_TEST(ranges_of_identifiers_take_linear_work)
+{
+    enum { RANGES = 16, LENGTH = 4000, COUNT = 2 * RANGES * LENGTH };
+    Tensor *x = tensor_new(test_arena, TYPE_INT64, INTS(COUNT));
+    for (int64_t i = 0; i < COUNT; i++)
+        tensor_set_int(x, i, (i / LENGTH % RANGES << 40) + i % LENGTH);
+    Call call;
+    ck_assert_int_eq(unique(&call, x, false), OUTCOME_KNOWN);
+    ck_assert_int_lt(evaluator_new(test_arena)->budget.work - call.evaluator->budget.work, 32 * COUNT);
+    int64_t faults = 0;
+    for (int64_t i = 0; i < COUNT; i++)
+        faults += tensor_int(call.out[2].constant, i) != i % (RANGES * LENGTH);
+    ck_assert_int_eq(faults, 0);
+}
+END_TEST
+
 START_TEST(unread_outputs_are_not_computed)
 {
     Fact x = fact_of_tensor(test_arena, vector_of(TYPE_INT32, INTS(7, 4, 7)));
@@ -103,4 +120,5 @@ START_TEST(unread_outputs_are_not_computed)
 END_TEST
 
 SUITE(unique, first_seen_order_in_every_number_type, microsoft_form_has_three_outputs, sorting_respects_the_sign,
-      zeros_are_equal_and_nan_declines, many_values_take_linear_work, unread_outputs_are_not_computed)
+      zeros_are_equal_and_nan_declines, many_values_take_linear_work, ranges_of_identifiers_take_linear_work,
+      unread_outputs_are_not_computed)
