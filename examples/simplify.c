@@ -26,7 +26,7 @@ static int write_file(const char *path, const void *bytes, size_t size)
 static onnxfold_status print_shape(onnxfold_model *model, const char *name)
 {
     const onnxfold_value *value;
-    onnxfold_status status = onnxfold_find_value(model, name, &value);
+    onnxfold_status status = onnxfold_model_value(model, name, &value);
     if (status)
         return status;
     printf("%s:", name);

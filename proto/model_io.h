@@ -14,6 +14,8 @@ const Source *model_data_file(const Model *model, size_t index);
 
 /* What the `info` of a value or port says of its type. */
 Fact recorded_fact(Model *model, const void *info);
+/* The same for one item of a sequence or an optional, with the shape that recorded_fact does not trust. */
+Fact recorded_item_fact(Model *model, const void *info);
 /* A copy of `info`, which may be NULL, that has the fact's type and shape instead. */
 const void *info_with_fact(Model *model, const void *info, const Fact *fact);
 

@@ -192,3 +192,12 @@ Fact recorded_fact(Model *model, const void *info)
 {
     return read_type(&(Reader){.model = model}, info ? ((const ValueInfoProto *)info)->type : NULL);
 }
+
+Fact recorded_item_fact(Model *model, const void *info)
+{
+    const TypeProto *type = info ? ((const ValueInfoProto *)info)->type : NULL;
+    while (type && (type->value_case == TYPE_CASE(SEQUENCE_TYPE) || type->value_case == TYPE_CASE(OPTIONAL_TYPE)))
+        type = type->value_case == TYPE_CASE(SEQUENCE_TYPE) ? type->sequence_type->elem_type
+                                                            : type->optional_type->elem_type;
+    return read_type(&(Reader){.model = model}, type);
+}

@@ -13,10 +13,12 @@ tests_unit_units_LDFLAGS += -Wl,--wrap=arena_alloc,--wrap=arena_copy,--wrap=aren
 tests_unit_units_SOURCES = tests/unit/main.c tests/unit/support.c tests/unit/support.h
 tests_unit_units_SOURCES += tests/unit/public.c tests/unit/public.h
 tests_unit_units_SOURCES += tests/unit/failing.c tests/unit/failing.h
+tests_unit_units_SOURCES += tests/unit/files.c tests/unit/files.h
 tests_unit_units_SOURCES += tests/unit/test_base.c
 tests_unit_units_SOURCES += tests/unit/test_faults.c
 tests_unit_units_SOURCES += tests/unit/test_ir.c
 tests_unit_units_SOURCES += tests/unit/test_custom.c
+tests_unit_units_SOURCES += tests/unit/test_steps.c
 tests_unit_units_SOURCES += tests/unit/test_evaluate.c
 tests_unit_units_SOURCES += tests/unit/test_dim.c
 tests_unit_units_SOURCES += tests/unit/test_unique.c

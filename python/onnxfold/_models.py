@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from onnx import ModelProto
 
     Path = Union[str, os.PathLike[str]]
-    Model = Union[ModelProto, bytes, Path]
+    Model = Union[ModelProto, bytes, bytearray, memoryview, Path]
 
 LARGEST_MESSAGE = 2**31 - 1
 
@@ -20,6 +20,8 @@ def source_of(model: Model, folder: str) -> str | bytes:
     """Its path or its bytes. A ModelProto that is too large for one message is saved under `folder`."""
     if isinstance(model, (str, bytes)):
         return model
+    if isinstance(model, (bytearray, memoryview)):
+        return bytes(model)
     if isinstance(model, os.PathLike):
         return os.fsdecode(model)
     if not hasattr(model, "SerializeToString"):

@@ -12,8 +12,10 @@ from concurrent.futures import ThreadPoolExecutor
 from ctypes import POINTER, c_char_p, c_int, c_size_t, c_void_p
 from typing import Any
 
+from ._errors import ArgumentError, CheckError, Error, FileError, TooLargeError
+
 LOG_CALLBACK = ctypes.CFUNCTYPE(None, c_void_p, c_int, c_char_p)
-LOG_ERROR = 0
+LOG_ERROR, LOG_NOTICE = 0, 1
 PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "version": (c_char_p,),
     "context_new": (c_void_p,),
@@ -31,28 +33,6 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "model_free": (None, c_void_p),
     "free": (None, c_void_p),
 }
-
-
-class Error(Exception):
-    """Any failure that onnxfold reports."""
-
-
-class ArgumentError(Error, ValueError):
-    """A bad option, a name that the model lacks, or a shape that it cannot take."""
-
-
-class FileError(Error, OSError):
-    """A file cannot be read or written."""
-
-
-class CheckError(Error):
-    """The result differs from the original, cannot be compared with it, or lacks what was required of it."""
-
-
-class TooLargeError(Error):
-    """Past a limit, such as the 2 GiB that one serialized model can hold."""
-
-
 # By onnxfold_status.
 ERRORS: dict[int, type[Exception]] = {2: ArgumentError, 3: FileError, 4: MemoryError, 5: TooLargeError, 6: CheckError}
 
@@ -95,7 +75,7 @@ class Job:
         if level == LOG_ERROR:
             self.details.append(text.decode())
         else:
-            print(text.decode(), file=sys.stderr)
+            print(("onnxfold: " if level == LOG_NOTICE else "") + text.decode(), file=sys.stderr)
 
     def check(self, status: int) -> None:
         if status:

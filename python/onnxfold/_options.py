@@ -13,13 +13,13 @@ from ._native import option_keys
 KEYS = {
     "dims": "dim",
     "set_inputs": "set_input",
-    "forbid_ops": "forbid_op",
     "overwrite_input_shapes": "input_shape",
     "test_input_shapes": "test_input_shape",
     "skipped_optimizers": "skip_optimization",
     "input_data": "input_data_path",
     "tensor_size_threshold": "no_large_tensor",
     "target_opset_version": "target_opset",
+    "extra_optimizers": "enable_optimization",
     "check_n": "check",
 }
 ASSIGNMENTS = {"dim", "set_input"}
@@ -49,7 +49,7 @@ def entry_text(key: str, value: Any, folder: str) -> str:
         return plain_text(value)
     if key in ("input_data_path", "set_input", "model_check_inputs") and hasattr(value, "__array__"):
         return plain_text(value.item()) if key == "set_input" and value.ndim == 0 else save_array(value, folder)
-    if key in ASSIGNMENTS:
+    if key in ASSIGNMENTS or not isinstance(value, Iterable):
         if not isinstance(value, (list, tuple)):
             return plain_text(value)
         nested = any(isinstance(item, (list, tuple)) for item in value)
@@ -63,7 +63,9 @@ def items_of(key: str, value: Any, folder: str) -> Iterator[str]:
             text = entry_text(key, entry, folder)
             yield f"{name}{'=' if key in ASSIGNMENTS else ':'}{text}" if name else text
     elif isinstance(value, Iterable) and not isinstance(value, (str, bytes)):
-        yield from map(plain_text, value)
+        items = list(value)
+        is_one_shape = "shape" in key and any(not isinstance(item, (str, bytes)) for item in items)
+        yield from [shape_text(items)] if is_one_shape else map(plain_text, items)
     else:
         yield plain_text(value)
 

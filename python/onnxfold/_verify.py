@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import importlib.util
 import itertools
+import os
 import tempfile
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from ._errors import ArgumentError, CheckError, FileError
 from ._models import source_of
-from ._native import ArgumentError, CheckError
 
 if TYPE_CHECKING:
     from ._models import Model
@@ -18,13 +19,23 @@ NO_NAMES = (None, "", "None", "?", "-1")
 NUMPY_NAMES = {"float": "float32", "double": "float64", "string": "object"}
 
 
-def open_session(model: Model, folder: str) -> Any:
+def attempt(what: str, function: Any, *arguments: Any) -> Any:
+    try:
+        return function(*arguments)
+    except Exception as error:  # ONNX Runtime's errors have no other base in common
+        raise CheckError(f"ONNX Runtime cannot {what}: {error}") from error
+
+
+def open_session(model: Model, role: str, folder: str) -> Any:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.log_severity_level = 4
-    return onnxruntime.InferenceSession(source_of(model, folder), options, providers=["CPUExecutionProvider"])
+    source = source_of(model, folder)
+    if isinstance(source, str) and not os.path.isfile(source):
+        raise FileError(f"there is no file {source}")
+    return attempt(f"load the {role}", onnxruntime.InferenceSession, source, options, ["CPUExecutionProvider"])
 
 
 def choose_shapes(
@@ -54,7 +65,7 @@ def random_input(entry: Any, shape: Sequence[int], generator: Any) -> Any:
     try:
         dtype = numpy.dtype(NUMPY_NAMES.get(element, element))
     except (TypeError, ValueError, SyntaxError):
-        raise ArgumentError(f"cannot make up {entry.name}, a {entry.type}: give it in `inputs`") from None
+        raise ArgumentError(f"cannot make up {entry.name}, a {entry.type}: give it in `input_data`") from None
     # Integers are most often indices or masks, for which 0 and 1 are safe.
     values = numpy.asarray(generator.uniform(-1, 1, shape) if dtype.kind == "f" else generator.integers(0, 2, shape))
     return (values.astype(str) if dtype.kind == "O" else values).astype(dtype)
@@ -93,7 +104,7 @@ def verify(
     after: Model,
     *,
     runs: int = 3,
-    inputs: Mapping[str, Any] | None = None,
+    input_data: Mapping[str, Any] | None = None,
     input_shapes: Mapping[str, Sequence[int]] | None = None,
     dims: Mapping[str, int] | None = None,
     rtol: float | None = None,
@@ -101,8 +112,8 @@ def verify(
 ) -> bool:
     """Returns True if each output of `after` agrees with that of `before` on `runs` sets of seeded random inputs.
 
-    Raises CheckError if one differs or a model cannot be run. `inputs`, `input_shapes` and `dims` replace what would be
-    made up. The tolerances default to 1e-4 and 1e-5, and for float16 to 1e-2 and 1e-3.
+    Raises CheckError if one differs or a model cannot be run. `input_data`, `input_shapes` and `dims` replace what
+    would be made up. The tolerances default to 1e-4 and 1e-5, and for float16 to 1e-2 and 1e-3.
     """
     if not importlib.util.find_spec("onnxruntime"):
         raise ModuleNotFoundError("verify needs ONNX Runtime: pip install 'onnxfold[verify]'", name="onnxruntime")
@@ -110,17 +121,17 @@ def verify(
         raise ArgumentError("runs must be at least 1")
     import numpy
 
-    given = {name: numpy.asarray(x) if numpy.isscalar(x) else x for name, x in (inputs or {}).items()}
+    given = {name: numpy.asarray(x) if numpy.isscalar(x) else x for name, x in (input_data or {}).items()}
     shapes = {**(input_shapes or {}), **{name: x.shape for name, x in given.items() if hasattr(x, "shape")}}
     generator = numpy.random.default_rng(0)
     with tempfile.TemporaryDirectory(prefix="onnxfold-") as folder:
-        original = attempt("load the original", open_session, before, folder)
-        result = attempt("load the result", open_session, after, folder)
+        original = open_session(before, "original", folder)
+        result = open_session(after, "result", folder)
     declared = original.get_inputs()
     unknown = {*given, *shapes} - {entry.name for entry in declared}
     unknown |= {*(dims or {})} - {dim for entry in declared for dim in entry.shape}
     if unknown:
-        raise ArgumentError(f"the original has no input or dimension named {', '.join(sorted(unknown))}")
+        raise ArgumentError(f"the original has no input or dimension named {', '.join(sorted(map(str, unknown)))}")
     read = {entry.name for entry in result.get_inputs()}
     names = [entry.name for entry in result.get_outputs()]
     for run in range(runs):
@@ -134,10 +145,3 @@ def verify(
             if problem := difference(pair[0], pair[1], rtol, atol):
                 raise CheckError(f"output {name}, on inputs of shapes {chosen}: {problem}")
     return True
-
-
-def attempt(what: str, function: Any, *arguments: Any) -> Any:
-    try:
-        return function(*arguments)
-    except Exception as error:  # ONNX Runtime's errors have no other base in common
-        raise CheckError(f"ONNX Runtime cannot {what}: {error}") from error

@@ -30,6 +30,21 @@ static void note_precision(void *data, const Value *value, const Fact *fact)
         check->mantissa_bits = (int)min_int(check->mantissa_bits, element_info(fact->type)->mantissa_bits);
 }
 
+/* There are no facts for maps, so a classifier's final ZipMap is passed over, and its scores are compared. Returns the
+ * outputs that were replaced. */
+static Value **pass_over_maps(Arena *arena, const Graph *graph)
+{
+    Value **maps = NEW(arena, Value *, graph->output_count);
+    for (int i = 0; i < graph->output_count; i++) {
+        const Node *last = graph_output(graph, i)->producer;
+        if (last && last->kind == OP_ML_ZIP_MAP && node_input(last, 0)) {
+            maps[i] = graph_output(graph, i);
+            node_set_input(graph->sink, i, node_input(last, 0));
+        }
+    }
+    return maps;
+}
+
 /* NULL if some output is not known; `run` then says why. */
 static const Fact *run_model(Check *check, const Model *model, const Table *feed, Run *run)
 {
@@ -37,14 +52,17 @@ static const Fact *run_model(Check *check, const Model *model, const Table *feed
     Fact *inputs = NEW(check->arena, Fact, graph->inputs.count);
     for (size_t i = 0; i < graph->inputs.count; i++) {
         const Value *input = graph->inputs.at[i];
-        const Tensor *given = names_get(feed, input->name);
-        given = given ? given : input->initializer;
-        inputs[i] = given ? fact_of_tensor(check->arena, given) : input->fact;
+        const Fact *fed = names_get(feed, input->name);
+        inputs[i] = fed ? *fed : input->initializer ? fact_of_tensor(check->arena, input->initializer) : input->fact;
     }
     *run = run_in_full(check->arena, &check->job->options->extensions);
     run->on_result = note_precision;
     run->data = check;
+    Value **maps = pass_over_maps(check->arena, graph);
     const Fact *outputs = run_graph(run, check->arena, graph, inputs);
+    for (int i = 0; i < graph->output_count; i++)
+        if (maps[i])
+            node_set_input(graph->sink, i, maps[i]);
     for (int i = 0; i < graph->output_count; i++)
         if (!fact_is_known(&outputs[i]))
             return NULL;
@@ -132,17 +150,10 @@ static void compare(Check *check, const char *output, const Fact *expected, cons
         differ(check, output, "has other elements");
 }
 
-/* There are no facts for maps, so a classifier's final ZipMap is passed over, and its scores are compared. */
 static void prepare_to_run(Model *model)
 {
-    Graph *graph = model->graph;
     inline_all_functions(model, &(Options){.level = LEVEL_DEFAULT}, NULL);
-    for (int i = 0; i < graph->output_count; i++) {
-        const Node *last = graph_output(graph, i)->producer;
-        if (last && last->kind == OP_ML_ZIP_MAP && node_input(last, 0))
-            node_set_input(graph->sink, i, node_input(last, 0));
-    }
-    remove_dead_nodes(graph);
+    remove_dead_nodes(model->graph);
 }
 
 static Job read_original(const Job *job)

@@ -20,8 +20,7 @@ onnxfold_context *onnxfold_context_new(void)
         free(context);
         return NULL;
     }
-    context->settings = default_settings();
-    context->settings.options.extensions = extensions_of(context);
+    onnxfold_reset_options(context);
     return context;
 }
 
@@ -75,6 +74,17 @@ void onnxfold_on_cancel(onnxfold_context *context, onnxfold_cancel_callback *cal
     }
 }
 
+bool is_cancelled(void *data)
+{
+    const onnxfold_context *context = data;
+    return context->cancelled && context->cancelled(context->cancelled_data);
+}
+
+int threads_of(const onnxfold_context *context)
+{
+    return context->settings.threads ? (int)context->settings.threads : available_cores();
+}
+
 void log_text(const onnxfold_context *context, onnxfold_log_level level, Text *text)
 {
     if (context->log && text->bytes.count)
@@ -116,8 +126,7 @@ static void run_step(void *data)
 static onnxfold_status run_attempt(Attempt *attempt)
 {
     Env *env = attempt->env;
-    int64_t threads = attempt->context->settings.threads;
-    env->threads = threads ? (int)threads : env->threads;
+    env->threads = threads_of(attempt->context);
     env->progress = -1;
     bool done = env_try(env, run_step, attempt);
     if (attempt->scratch)
@@ -166,5 +175,4 @@ void onnxfold_reset_options(onnxfold_context *context)
     context->settings_arena = NULL;
     context->settings = default_settings();
     context->settings.options.extensions = extensions_of(context);
-    context->env->threads = available_cores();
 }

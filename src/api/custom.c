@@ -44,10 +44,10 @@ onnxfold_status onnxfold_register_operator(onnxfold_context *context, const char
     return context_attempt(context, enrol, &(Registration){normal_domain(domain), op_type, infer, compute, data});
 }
 
-void onnxfold_on_fold(onnxfold_context *context, onnxfold_veto_callback *veto, void *data)
+void onnxfold_on_fold(onnxfold_context *context, onnxfold_fold_callback *callback, void *data)
 {
     if (context) {
-        context->veto = veto;
+        context->veto = callback;
         context->veto_data = data;
     }
 }

@@ -117,9 +117,7 @@ static Picks pick_values(const Job *job, Names items)
     Picks picks = {0};
     for (size_t i = 0; i < items.count; i++) {
         bool whole = look_up(job->arena, &index, items.at[i]).value != NULL;
-        Names parts = split_text(job->arena, items.at[i], whole ? "" : ", ");
-        if (!parts.count)
-            refuse_value(job, &index, items.at[i]);
+        Names parts = split_list(job->arena, items.at[i], whole);
         for (size_t j = 0; j < parts.count; j++) {
             Pick pick = look_up(job->arena, &index, parts.at[j]);
             if (!pick.value)
@@ -250,7 +248,7 @@ void cut_outputs(const Job *job)
     Names unused = job->settings->unused_outputs;
     for (size_t i = 0; i < unused.count; i++) {
         bool whole = output_number(job->model->graph, unused.at[i]) >= 0;
-        Names parts = split_text(job->arena, unused.at[i], whole ? "" : ", ");
+        Names parts = split_list(job->arena, unused.at[i], whole);
         for (size_t j = 0; j < parts.count; j++)
             drop_output(job, parts.at[j]);
     }

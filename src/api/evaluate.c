@@ -158,18 +158,12 @@ static Outcome evaluate_as_declared(Evaluator *evaluator, Arena *arena, Call *ca
     return evaluate(evaluator, arena, call, INFER_AND_COMPUTE);
 }
 
-static bool ask_cancelled(void *data)
-{
-    const onnxfold_context *context = data;
-    return context->cancelled && context->cancelled(context->cancelled_data);
-}
-
 static Evaluator *evaluator_for(const onnxfold_call *owned)
 {
     Env *env = owned->scope.arena->env;
     const Settings *settings = &owned->scope.context->settings;
-    env->threads = settings->threads ? (int)settings->threads : env->threads;
-    env->cancelled = ask_cancelled;
+    env->threads = threads_of(owned->scope.context);
+    env->cancelled = is_cancelled;
     env->cancelled_data = owned->scope.context;
     Evaluator *evaluator = evaluator_new(owned->scope.arena);
     Budget *budget = &evaluator->budget;

@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { MOST_SUMMED_SYMBOLS = 5, MOST_FED_ELEMENTS = 1 << 30 };
+enum { MOST_SUMMED_SYMBOLS = 5, MOST_FED_ELEMENTS = 1 << 30, SEQUENCE_ITEMS = 3 };
 
 typedef enum Plan {
     PLAN_DISTINCT, /* 2, 3, 5, 7, ..., and 64, 96, ... for the sides of an image */
@@ -24,7 +24,8 @@ typedef struct Symbol {
 } Symbol;
 
 typedef struct Supply {
-    const Value *input;
+    const Value *input;   /* for a sequence or an optional, a stand-in with the fact of one item */
+    const Fact *declared; /* of the input itself */
     const Tensor *tensor; /* if one was given */
     Fact shape;
 } Supply;
@@ -89,6 +90,14 @@ static void list_symbols(Feeder *feeder, const Supply *supply, Table *seen)
     }
 }
 
+static Supply supply_for(const Job *job, const Value *input)
+{
+    Value *item = COPY(job->arena, Value, input, 1);
+    if (input->fact.element)
+        item->fact = recorded_item_fact(job->model, input->info);
+    return (Supply){item, &input->fact, NULL, item->fact};
+}
+
 Feeder *feeder_new(const Job *job)
 {
     const Settings *settings = job->settings;
@@ -109,7 +118,7 @@ Feeder *feeder_new(const Job *job)
     for (size_t i = 0; i < graph->inputs.count; i++) {
         const Value *input = graph->inputs.at[i];
         const char *text = names_get(&texts, input->name);
-        Supply supply = {input, NULL, input->fact};
+        Supply supply = supply_for(job, input);
         if (text)
             take_given(feeder, &supply, text);
         bool makeable = supply.shape.kind == FACT_TENSOR && fact_has_rank(&supply.shape) &&
@@ -119,7 +128,7 @@ Feeder *feeder_new(const Job *job)
         else if (!input->record && input->uses)
             env_fail(job->model->env, STATUS_CHECK_FAILED, "the check cannot make up the input %s, which is %s%s",
                      input->name, shape_text(job->arena, &input->fact),
-                     input->fact.kind == FACT_TENSOR ? "; give it with --test-input-shape" : "");
+                     supply.shape.kind == FACT_TENSOR ? "; give it with --test-input-shape" : "");
     }
     Table seen = {job->arena};
     for (size_t i = 0; i < feeder->supplies.count; i++)
@@ -216,28 +225,56 @@ static void fill_tensor(Tensor *tensor, Fill fill, uint64_t seed, int64_t number
     }
 }
 
+static Ints planned_dims(const Feeder *feeder, Arena *arena, const Table *sizes, const Supply *supply)
+{
+    const Fact *shape = &supply->shape;
+    int64_t *dims = NEW(arena, int64_t, shape->rank), count;
+    for (int axis = 0; axis < shape->rank; axis++) {
+        dims[axis] = shape->dims[axis].offset;
+        if (!dim_is_constant(shape->dims[axis]) &&
+            !size_of_name(arena, sizes, symbol_name(arena, supply, axis), &dims[axis]))
+            size_of_name(arena, &feeder->given_sizes, symbol_name(arena, supply, axis), &dims[axis]);
+    }
+    if (!shape_count((Ints){dims, shape->rank}, &count) || count > MOST_FED_ELEMENTS)
+        env_fail(arena->env, STATUS_CHECK_FAILED, "the check cannot make up the input %s, which is too large",
+                 supply->input->name);
+    return (Ints){dims, shape->rank};
+}
+
+/* What the tensors of one input are to be. */
+typedef struct Order {
+    const Supply *supply;
+    Ints dims;
+    Fill fill;
+    int64_t number;
+} Order;
+
+/* An optional is always present. */
+static Fact make_input(Arena *arena, const Order *order, const Fact *declared, uint64_t seed)
+{
+    if (declared->element) {
+        int length = declared->kind == FACT_SEQUENCE ? SEQUENCE_ITEMS : 1;
+        Fact *items = NEW(arena, Fact, length);
+        for (int i = 0; i < length; i++)
+            items[i] = make_input(arena, order, declared->element, hash_mix(seed, (uint64_t)i));
+        return fact_of_items(arena, declared->kind, *declared->element, items, length);
+    }
+    if (order->supply->tensor)
+        return fact_of_tensor(arena, order->supply->tensor);
+    Tensor *tensor = tensor_new(arena, declared->type, order->dims);
+    fill_tensor(tensor, order->fill, seed, order->number);
+    return fact_of_tensor(arena, tensor);
+}
+
 Table make_feed(Feeder *feeder, Arena *arena, int64_t number)
 {
     Table sizes = plan_sizes(feeder, arena);
     Table feed = {arena};
     for (size_t i = 0; i < feeder->supplies.count; i++) {
         const Supply *supply = &feeder->supplies.at[i];
-        const Fact *shape = &supply->shape;
-        int64_t *dims = NEW(arena, int64_t, shape->rank);
-        for (int axis = 0; axis < shape->rank; axis++) {
-            dims[axis] = shape->dims[axis].offset;
-            if (!dim_is_constant(shape->dims[axis]) &&
-                !size_of_name(arena, &sizes, symbol_name(arena, supply, axis), &dims[axis]))
-                size_of_name(arena, &feeder->given_sizes, symbol_name(arena, supply, axis), &dims[axis]);
-        }
-        int64_t count;
-        if (!shape_count((Ints){dims, shape->rank}, &count) || count > MOST_FED_ELEMENTS)
-            env_fail(arena->env, STATUS_CHECK_FAILED, "the check cannot make up the input %s, which is too large",
-                     supply->input->name);
-        Tensor *made = supply->tensor ? NULL : tensor_new(arena, shape->type, (Ints){dims, shape->rank});
-        if (made)
-            fill_tensor(made, feeder->job->settings->fill, hash_mix(i, (uint64_t)number), number);
-        *names_slot(&feed, supply->input->name) = made ? made : (void *)supply->tensor;
+        Order order = {supply, planned_dims(feeder, arena, &sizes, supply), feeder->job->settings->fill, number};
+        Fact made = make_input(arena, &order, supply->declared, hash_mix(i, (uint64_t)number));
+        *names_slot(&feed, supply->input->name) = COPY(arena, Fact, &made, 1);
     }
     return feed;
 }

@@ -10,7 +10,7 @@ typedef struct Feeder Feeder;
 Feeder *feeder_new(const Job *job);
 /* False when there is none left. */
 bool next_plan(Feeder *feeder);
-/* Maps input names to tensors. The same plan and number give the same elements. */
+/* Maps input names to known facts. The same plan and number give the same elements. */
 Table make_feed(Feeder *feeder, Arena *arena, int64_t number);
 /* " with batch=2, seq=3" for the last feed, or "". */
 const char *feed_sizes(const Feeder *feeder);

@@ -15,7 +15,7 @@ struct onnxfold_context {
     onnxfold_log_callback *log;
     onnxfold_progress_callback *progress;
     onnxfold_cancel_callback *cancelled;
-    onnxfold_veto_callback *veto;
+    onnxfold_fold_callback *veto;
     void *log_data, *progress_data, *cancelled_data, *veto_data;
     Registration *registrations;
     char error[ENV_MESSAGE_SIZE];
@@ -46,7 +46,8 @@ struct onnxfold_model {
     VEC(LoadedNode) loaded_nodes;
     int64_t loaded_inputs, loaded_outputs;
     Report report;
-    int64_t saved_bytes, saved_identities;
+    int64_t saved_bytes;
+    int64_t added_identities; /* by the writer, to carry names; -1 until they are counted */
     double seconds;
 };
 
@@ -66,6 +67,10 @@ onnxfold_status null_argument(onnxfold_context *context, const char *function);
 /* The custom operators and the veto, as they are whenever it is asked. */
 Extensions extensions_of(onnxfold_context *context);
 
+/* Asks the callback of a context. */
+bool is_cancelled(void *context);
+int threads_of(const onnxfold_context *context);
+
 void log_text(const onnxfold_context *context, onnxfold_log_level level, Text *text);
 void log_line(const onnxfold_model *model, onnxfold_log_level level, const char *format, ...) PRINTF_LIKE(3);
 
@@ -83,12 +88,5 @@ void run_job(onnxfold_model *model, Arena *scratch, void *unused);
 
 /* Notes the nodes as they are before any change. */
 void record_loaded_nodes(onnxfold_model *model);
-void write_graph_diff(Text *text, const onnxfold_model *model);
-void write_explanation(Text *text, const onnxfold_model *model);
-void write_values(Text *text, const onnxfold_model *model);
-/* As fact_text, with "?" for a dimension that has no name or short formula. */
-const char *shape_text(Arena *arena, const Fact *fact);
-/* "Conv", "com.microsoft.Gelu" */
-const char *operator_label(Arena *arena, const Node *node);
 
 #endif

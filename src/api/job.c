@@ -1,14 +1,29 @@
-/* What onnxfold_optimize does, in order, and the texts that need its parts. */
+/* What onnxfold_optimize does, in order. */
 #include "src/api/job.h"
 
-#include "passes/explain.h"
-
 #include <inttypes.h>
-#include <string.h>
 
-static Job job_on(const onnxfold_model *model, const Options *options, Arena *arena)
+Job job_on(onnxfold_model *model, Arena *arena)
 {
-    return (Job){(onnxfold_model *)model, model->model, &model->context->settings, options, arena};
+    const Settings *settings = &model->context->settings;
+    return (Job){model, model->model, settings, &settings->options, arena};
+}
+
+void job_refuse(const Job *job, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    const char *message = arena_vformat(job->arena, format, arguments);
+    va_end(arguments);
+    env_fail(job->model->env, STATUS_BAD_ARGUMENT, "%s", message);
+}
+
+void job_refuse_name(const Job *job, const char *what, const char *name, Names candidates)
+{
+    const char *hint = suggest_names(job->arena, name, candidates);
+    if (!*hint && candidates.count)
+        hint = arena_format(job->arena, "; it has %s", join_names(job->arena, candidates, MOST_NAMES_LISTED));
+    job_refuse(job, "the model has no %s \"%s\"%s", what, name, hint);
 }
 
 static void log_rewrite(void *model, const Rule *rule, const char *node)
@@ -55,123 +70,7 @@ static void refuse_invalid_nodes(const Job *job)
     }
 }
 
-typedef struct Search {
-    const char *name;
-    bool operators_only;
-    int64_t found;
-} Search;
-
-static void search_node(Node *node, void *data)
-{
-    Search *search = data;
-    const char *dot = strrchr(search->name, '.');
-    search->found +=
-        node_answers_to(node, search->name) && (!search->operators_only || strcmp(node->op_type, search->name) == 0 ||
-                                                (dot && strcmp(node->op_type, dot + 1) == 0));
-}
-
-static int64_t count_answering(const Model *model, const char *name, bool operators_only)
-{
-    Search search = {name, operators_only};
-    for_all_nodes(model->graph, search_node, &search);
-    for (size_t i = 0; i < model->functions.count; i++)
-        if (!model->functions.at[i]->dropped)
-            for_all_nodes(model->functions.at[i]->body, search_node, &search);
-    return search.found;
-}
-
-/* Every standard operator, and what the model held as it was loaded. */
-static Names names_to_ask_about(const Job *job, bool operators_only)
-{
-    Names names = {0};
-    for (int kind = 1; kind < OP_COUNT; kind++) {
-        VEC_PUSH(job->arena, &names, op_name(kind));
-        if (op_infos[kind].domain != DOMAIN_ONNX)
-            VEC_PUSH(job->arena, &names,
-                     arena_format(job->arena, "%s.%s", domain_infos[op_infos[kind].domain].name, op_name(kind)));
-    }
-    for (size_t i = 0; i < job->handle->loaded_nodes.count; i++) {
-        const LoadedNode *loaded = &job->handle->loaded_nodes.at[i];
-        if (!loaded->node->signature) {
-            VEC_PUSH(job->arena, &names, loaded->node->op_type);
-            VEC_PUSH(job->arena, &names, operator_label(job->arena, loaded->node));
-        }
-        for (int j = -1; !operators_only && j < loaded->output_count; j++)
-            if (j < 0 || loaded->output_names[j])
-                VEC_PUSH(job->arena, &names, j < 0 ? loaded->label : loaded->output_names[j]);
-    }
-    return names;
-}
-
-/* An operator with a domain is taken on trust: a build forbids it in the hope that no model has it. */
-static Names resolve_subjects(const Job *job, Names items, bool operators_only)
-{
-    Names known = items.count ? names_to_ask_about(job, operators_only) : items;
-    Names subjects = {0};
-    for (size_t i = 0; i < items.count; i++) {
-        Names parts = split_text(job->arena, items.at[i], names_contain(known, items.at[i]) ? "" : ", ");
-        for (size_t j = 0; j < parts.count; j++) {
-            const char *name = parts.at[j];
-            if (!names_contain(known, name) && !count_answering(job->model, name, operators_only) &&
-                !(operators_only && strchr(name, '.')))
-                job_refuse(job, "there is no %s \"%s\"%s", operators_only ? "operator" : "operator, node or value",
-                           name, suggest_names(job->arena, name, known));
-            VEC_PUSH(job->arena, &subjects, name);
-        }
-    }
-    return subjects;
-}
-
-void write_explanation(Text *text, const onnxfold_model *model)
-{
-    Job job = job_on(model, &model->context->settings.options, text->arena);
-    if (!model->optimized)
-        job_refuse(&job, "there is nothing to explain before onnxfold_optimize");
-    Names subjects = resolve_subjects(&job, job.settings->explained, false);
-    for (size_t i = 0; i < subjects.count; i++)
-        if (!count_answering(job.model, subjects.at[i], false))
-            text_line(text, "No %s is left.", subjects.at[i]);
-    explain_nodes(text, job.model, job.options, subjects);
-}
-
-void write_values(Text *text, const onnxfold_model *model)
-{
-    Job job = job_on(model, &model->context->settings.options, text->arena);
-    Table survey = survey_values(&job);
-    FOR_EACH_NODE (node, job.model->graph) {
-        for (int i = 0; node->kind != OP_CONSTANT && i < node->output_count; i++) {
-            const char *name = node->outputs[i]->name;
-            if (name && node->outputs[i]->uses)
-                text_line(text, "  %-20s %s  %s", node->op_type, name, shape_text(job.arena, names_get(&survey, name)));
-        }
-    }
-}
-
-static void enforce_requirements(const Job *job)
-{
-    Names forbidden = resolve_subjects(job, job->settings->forbidden_ops, true);
-    Names present = {0}, counts = {0};
-    for (size_t i = 0; i < forbidden.count; i++) {
-        int64_t count = count_answering(job->model, forbidden.at[i], true);
-        if (count && !names_contain(present, forbidden.at[i])) {
-            VEC_PUSH(job->arena, &present, forbidden.at[i]);
-            VEC_PUSH(job->arena, &counts, arena_format(job->arena, "%" PRId64 " %s", count, forbidden.at[i]));
-        }
-    }
-    Text trace = {job->arena};
-    int64_t open = job->settings->require_static ? explain_open_shapes(&trace, job->model, job->options) : 0;
-    if (present.count)
-        explain_nodes(&trace, job->model, job->options, present);
-    log_text(job->handle->context, ONNXFOLD_LOG_ERROR, &trace);
-    if (open)
-        env_fail(job->model->env, STATUS_CHECK_FAILED, "--require-static failed: %s of open shape",
-                 counted(job->arena, open, "value"));
-    if (present.count)
-        env_fail(job->model->env, STATUS_CHECK_FAILED, "--forbid-op failed: %s stayed",
-                 join_names(job->arena, counts, 8));
-}
-
-static void log_report(const Job *job, void (*write)(Text *, const onnxfold_model *))
+static void log_report(const Job *job, void (*write)(Text *, onnxfold_model *))
 {
     Text text = {job->arena};
     write(&text, job->handle);
@@ -185,9 +84,10 @@ void run_job(onnxfold_model *model, Arena *scratch, void *unused)
     Options options = settings->options;
     options.on_rewrite = settings->verbose ? log_rewrite : NULL;
     options.data = model;
-    Job job = job_on(model, &options, scratch);
+    Job job = job_on(model, scratch);
+    job.options = &options;
     model->optimized = true;
-    model->saved_identities = 0;
+    model->added_identities = -1;
 
     refuse_other_opset(&job);
     bool pinned = specialize(&job);

@@ -31,7 +31,7 @@ static bool poll_caller(void *data)
     const onnxfold_context *context = model->context;
     if (context->progress && model->activity)
         context->progress(context->progress_data, model->activity, model->env->progress);
-    return context->cancelled && context->cancelled(context->cancelled_data);
+    return is_cancelled(model->context);
 }
 
 typedef struct Origin {
@@ -108,7 +108,7 @@ onnxfold_status onnxfold_load_bytes(onnxfold_context *context, const void *bytes
     return load_from(context, (Origin){NULL, bytes, size}, model);
 }
 
-const char *onnxfold_input_file(const onnxfold_model *model, size_t index)
+const char *onnxfold_model_dependency(const onnxfold_model *model, size_t index)
 {
     return model && index < model->files.count ? model->files.at[index] : NULL;
 }
@@ -127,7 +127,7 @@ static WriteOptions write_options(onnxfold_model *model)
 {
     WriteOptions options = model->context->settings.write;
     options.size_limit = model->report.size_limit;
-    options.identities = &model->saved_identities;
+    options.identities = &model->added_identities;
     return options;
 }
 

@@ -1,4 +1,5 @@
-/* Finds a model's values by name, through an index that is built when first needed. */
+/* Names a model's inputs and outputs, and finds its values by name, through an index that is built when first needed.
+ */
 #include "src/api/call.h"
 
 #include "src/base/table.h"
@@ -64,7 +65,22 @@ static void search(onnxfold_model *model, Arena *scratch, void *data)
         env_fail(model->env, STATUS_BAD_ARGUMENT, "the model has no value named %s", sought->name);
 }
 
-onnxfold_status onnxfold_find_value(onnxfold_model *model, const char *name, const onnxfold_value **value)
+const char *onnxfold_model_input_name(const onnxfold_model *model, size_t index)
+{
+    const Graph *graph = model && !model->failure ? model->model->graph : NULL;
+    for (size_t i = 0; graph && i < graph->inputs.count; i++)
+        if (!graph->inputs.at[i]->record && index-- == 0)
+            return graph->inputs.at[i]->name;
+    return NULL;
+}
+
+const char *onnxfold_model_output_name(const onnxfold_model *model, size_t index)
+{
+    const Graph *graph = model && !model->failure ? model->model->graph : NULL;
+    return graph && index < (size_t)graph->output_count ? graph->ports.at[index].name : NULL;
+}
+
+onnxfold_status onnxfold_model_value(onnxfold_model *model, const char *name, const onnxfold_value **value)
 {
     if (value)
         *value = NULL;

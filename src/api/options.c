@@ -274,6 +274,8 @@ static const Option options[] = {
     {{"graph_diff", SWITCH, LOOK, "", "List the nodes removed, added and changed."}, set_switch, AT(graph_diff)},
     {{"verbose", SWITCH, LOOK, "", "Print each rewrite."}, set_switch, AT(verbose)},
     {{"stop_after", VALUE, LOOK, "N", "Stop after N rewrites, to bisect a fault."}, set_stop_after},
+    {{"verify_ir", SWITCH, LOOK, "",
+      "Test the graph for soundness after each rewrite. Slow."}, set_switch, AT(options.verify)},
     {{"list_rules", SWITCH, LOOK, "", "List the rules, with their levels.", true}},
 
     {{"output", VALUE, FILES, "OUT", "The same as the second argument.", true}},
@@ -286,8 +288,6 @@ static const Option options[] = {
     {{"quiet", SWITCH, FILES, "", "Print only errors, and what other flags ask for.", true}},
     {{"version", SWITCH, FILES, "", "Print the version.", true}},
     {{"help", SWITCH, FILES, "", "Print the help.", true}},
-
-    {{"verify_ir", SWITCH}, set_switch, AT(options.verify)},
 
     /* Other tools' spellings. */
     {{"overwrite_input_shape", LIST}, add_item, AT(input_shapes)},
@@ -369,8 +369,18 @@ static const Option *find_option(const Setting *setting, const char *key)
              suggest_names(setting->arena, setting->flag, flags));
 }
 
+/* "input_shape" for that, "input-shape" or "--input-shape". */
+static const char *plain_key(Arena *arena, const char *key)
+{
+    char *plain = arena_format(arena, "%s", strncmp(key, "--", 2) == 0 ? key + 2 : key);
+    for (char *at = plain; (at = strchr(at, '-'));)
+        *at = '_';
+    return plain;
+}
+
 void settings_set(Arena *arena, Settings *settings, const char *key, const char *value)
 {
+    key = plain_key(arena, key);
     Setting setting = {arena, settings, NULL, flag_of(arena, key), value, true};
     const Option *option = find_option(&setting, key);
     onnxfold_option_kind kind = option->shown.kind;
@@ -383,7 +393,10 @@ void settings_set(Arena *arena, Settings *settings, const char *key, const char 
         setting.on = strcasecmp(value, "true") == 0;
         setting.value = NULL;
     } else if (value && kind == SWITCH) {
-        reject(&setting, "true, false or nothing");
+        setting.on = strcmp(value, "1") == 0;
+        if (!setting.on && strcmp(value, "0") != 0)
+            reject(&setting, "true, false or nothing");
+        setting.value = NULL;
     }
     setting.field = (char *)settings + option->field;
     option->set(&setting);

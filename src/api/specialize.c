@@ -4,6 +4,7 @@
 #include "src/ir/edit.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 static void redeclare(const Job *job, Value *input, const Fact *fact)
 {
@@ -84,15 +85,34 @@ static void pin_dims(const Job *job, const Table *sizes)
     }
 }
 
+/* The text of "NAME=TEXT" for a string input is taken as it is, unless it goes on to set another input. */
+static bool set_string_input(const Job *job, const char *item)
+{
+    const char *equals = strchr(item, '=');
+    Value *input = equals ? input_named(job, arena_text(job->arena, item, (size_t)(equals - item))) : NULL;
+    if (!input || input->fact.type != TYPE_STRING)
+        return false;
+    Assignments parts = split_assignments(job->arena, (Names){&item, 1, 1}, input_names(job));
+    for (size_t i = 1; i < parts.count; i++)
+        if (input_named(job, parts.at[i].name))
+            return false;
+    input_make_constant(input, parse_tensor(job, input, equals + 1));
+    return true;
+}
+
 static void set_inputs(const Job *job)
 {
-    Assignments values = split_assignments(job->arena, job->settings->set_inputs, input_names(job));
+    Names items = job->settings->set_inputs, others = {0};
+    job->model->shapes_narrowed |= items.count > 0;
+    for (size_t i = 0; i < items.count; i++)
+        if (!set_string_input(job, items.at[i]))
+            VEC_PUSH(job->arena, &others, items.at[i]);
+    Assignments values = split_input_assignments(job, "--set-input", "NAME=VALUE", others);
     for (size_t i = 0; i < values.count; i++) {
         if (!values.at[i].name)
             job_refuse(job, "--set-input takes NAME=VALUE, not \"%s\"", values.at[i].text);
         Value *input = require_input(job, values.at[i].name);
         input_make_constant(input, parse_tensor(job, input, values.at[i].text));
-        job->model->shapes_narrowed = true;
     }
 }
 
@@ -117,10 +137,9 @@ static void drop_unread_inputs(const Job *job)
 bool specialize(Job *job)
 {
     const Settings *settings = job->settings;
-    Names known = input_names(job);
     Names dims = settings->dims.count ? dimension_names(job) : (Names){0};
-    Assignments shapes =
-        split_assignments(job->arena, settings->dynamic_input_shape ? (Names){0} : settings->input_shapes, known);
+    Assignments shapes = split_input_assignments(job, "--input-shape", "NAME:SHAPE",
+                                                 settings->dynamic_input_shape ? (Names){0} : settings->input_shapes);
     Assignments later = {0};
     for (size_t i = 0; i < shapes.count; i++) {
         if (settings->inputs.count && !input_named(job, shapes.at[i].name))
@@ -162,5 +181,6 @@ void settle_inputs(const Job *job)
         if (!graph->inputs.at[i]->record)
             VEC_PUSH(job->arena, &missing, graph->inputs.at[i]->name);
     if (missing.count)
-        job_refuse(job, "the outputs also need %s, which --inputs leaves out", join_names(job->arena, missing, 8));
+        job_refuse(job, "the outputs also need %s, which --inputs leaves out",
+                   join_names(job->arena, missing, MOST_NAMES_LISTED));
 }

@@ -6,6 +6,7 @@
 
 #include <stdbool.h>
 #include <stdio.h>
+#include <string.h>
 
 typedef enum Exit { EXIT_DONE, EXIT_FAILED, EXIT_USAGE } Exit;
 
@@ -29,11 +30,29 @@ typedef struct Request {
     bool quiet, has_options;
 } Request;
 
+/* Whether the path stands for standard input or output. */
+static inline bool is_dash(const char *path)
+{
+    return path && strcmp(path, "-") == 0;
+}
+
 /* Reorders `argv`. */
 Exit parse_command_line(int argc, char **argv, onnxfold_context *context, Request *request);
 
 void print_help(void);
 void print_rules(Action action);
+
+/* ---- inspect.c ---- */
+
+typedef struct Input {
+    onnxfold_model *model;
+    char *bytes; /* of standard input */
+} Input;
+
+Exit load(onnxfold_context *context, const char *path, Input *input);
+Exit show(onnxfold_context *context, onnxfold_model *model, onnxfold_text_kind kind, FILE *stream);
+/* --inspect and --list-values. There is one Input for each path. */
+Exit inspect(onnxfold_context *context, const Request *request, Input *inputs);
 
 /* ---- terminal.c ---- */
 
@@ -55,6 +74,9 @@ Exit exit_for(const onnxfold_context *context, onnxfold_status status);
 
 /* ---- side_files.c ---- */
 
+/* Before any work: refuses an OUT that is a folder or in none, and files that would take each other's place. */
+Exit check_destinations(const Request *request);
+
 /* The report or the depfile: opened before the model is saved, and given its name only afterwards. */
 typedef struct SideFile {
     const char *path;
@@ -62,7 +84,7 @@ typedef struct SideFile {
     FILE *stream; /* NULL if it was not asked for */
 } SideFile;
 
-Exit side_file_open(SideFile *file, const char *path, const onnxfold_model *model, const char *output);
+Exit side_file_open(SideFile *file, const char *path, const onnxfold_model *model);
 /* Publishes it if `exit` is EXIT_DONE, and deletes it otherwise. */
 Exit side_file_close(SideFile *file, Exit exit);
 Exit write_depfile(const SideFile *file, const onnxfold_model *model, const char *output);

@@ -20,11 +20,18 @@ static bool is_flag(const char *word)
     return word[0] == '-' && (word[1] == '-' || isalpha((unsigned char)word[1]));
 }
 
+/* What a word processor or a web page makes of "--". */
+static bool has_typeset_dash(const char *word)
+{
+    return strncmp(word, "\u2013", 3) == 0 || strncmp(word, "\u2014", 3) == 0;
+}
+
 /* A model's path ends a list too, so that flags may come first. */
 static bool is_item(const char *word)
 {
     const char *extension = word ? strrchr(word, '.') : NULL;
-    return word && !is_flag(word) && strcmp(word, "-") != 0 && !(extension && strcasecmp(extension, ".onnx") == 0);
+    return word && !is_flag(word) && !has_typeset_dash(word) && !is_dash(word) &&
+           !(extension && strcasecmp(extension, ".onnx") == 0);
 }
 
 static bool is_number(const char *word)
@@ -38,10 +45,23 @@ static Exit set_option(const Parser *parser, const char *key, const char *value)
     return exit_for(parser->context, onnxfold_set_option(parser->context, key, value));
 }
 
-/* The shell splits "x:1, 3, 224" and "batch = 1" into words, which belong together. */
-static bool continues(const char *word, const char *next)
+static bool is_one_of(const char *word, const char *const *choices)
 {
-    return *word && is_item(next) && (strchr(",:=[(", word[strlen(word) - 1]) || (*next && strchr(",=])", *next)));
+    while (word && *choices && strcasecmp(word, *choices) != 0)
+        choices++;
+    return word && *choices;
+}
+
+/* The shell splits "x:1, 3, 224", "batch = 1" and "1 3 224 224" into words, which belong together. Returns what goes
+ * between two such, or NULL. */
+static const char *joint(const char *key, const char *word, const char *next)
+{
+    if (!*word || !is_item(next) || !*next || strchr(next + 1, '='))
+        return NULL;
+    char last = word[strlen(word) - 1];
+    if (strchr(",:=[(", last) || strchr(",=])", *next))
+        return "";
+    return strstr(key, "shape") && isdigit((unsigned char)last) && is_number(next + (*next == '-')) ? "," : NULL;
 }
 
 static Exit set_item(Parser *parser, const char *key, const char *word)
@@ -52,19 +72,26 @@ static Exit set_item(Parser *parser, const char *key, const char *word)
     if (!joined)
         return complain(EXIT_FAILED, "out of memory");
     fputs(word, joined);
-    while (continues(word, *parser->next))
-        fputs(word = *parser->next++, joined);
+    for (const char *between; (between = joint(key, word, *parser->next));)
+        fprintf(joined, "%s%s", between, word = *parser->next++);
     Exit exit = fclose(joined) == 0 ? set_option(parser, key, item) : complain(EXIT_FAILED, "out of memory");
     free(item);
     return exit;
 }
 
+/* After --flag=item, a word that could be IN, OUT or N is left to be that. */
+static bool could_be_positional(const Request *request, const char *word)
+{
+    bool paths_given = request->path_count >= (request->output ? 1 : 2);
+    return paths_given ? is_number(word) : !strpbrk(word, "=:") || strchr(word, '/');
+}
+
 static Exit set_list(Parser *parser, const char *key, const char *attached)
 {
-    if (attached)
-        return set_item(parser, key, attached);
-    Exit exit = is_item(*parser->next) ? EXIT_DONE : set_option(parser, key, NULL);
-    while (!exit && is_item(*parser->next))
+    Exit exit = attached                 ? set_item(parser, key, attached)
+                : is_item(*parser->next) ? EXIT_DONE
+                                         : set_option(parser, key, NULL);
+    while (!exit && is_item(*parser->next) && !(attached && could_be_positional(parser->request, *parser->next)))
         exit = set_item(parser, key, *parser->next++);
     return exit;
 }
@@ -101,11 +128,13 @@ static const onnxfold_option *option_named(const char *key)
     return option;
 }
 
-/* Whether the word after a flag is its value. An optional one is a number. */
+/* Whether the word after a flag is its value. An optional one is a number, true or false. */
 static bool takes_word(const onnxfold_option *option, const char *word)
 {
     if (option->kind == ONNXFOLD_OPTION_VALUE)
         return word && !is_flag(word);
+    if (is_one_of(word, (const char *[]){"true", "false", NULL}))
+        return true;
     return option->kind == ONNXFOLD_OPTION_SWITCH_OR_VALUE && is_item(word) && *word && strchr("0123456789.", *word) &&
            !strchr(word, '/');
 }
@@ -137,9 +166,9 @@ static Exit parse_flag(Parser *parser, const char *flag)
         return set_own_option(parser, option, flag, value);
 
     /* In "10 MB" the unit is not a file. */
-    const char *unit = *parser->next;
+    static const char *const units[] = {"B", "K", "KB", "KiB", "M", "MB", "MiB", "G", "GB", "GiB", "TB", "TiB", NULL};
     char size[LONGEST_KEY];
-    if (value && unit && *unit && strchr("kKMGT", *unit) && (!strcasecmp(unit + 1, "B") || !strcmp(unit + 1, "iB"))) {
+    if (value && is_one_of(*parser->next, units)) {
         snprintf(size, sizeof size, "%s %s", value, *parser->next++);
         value = size;
     }
@@ -154,16 +183,22 @@ static Exit assign_paths(const Parser *parser)
     if (count == 0)
         return complain(EXIT_USAGE, "usage: onnxfold IN [OUT] [flags]; see --help");
     if (request->action != ACTION_SIMPLIFY) {
-        bool writes = request->output || request->depfile || request->report;
-        return writes || (request->action == ACTION_LIST_VALUES && count > 1)
-                   ? complain(EXIT_USAGE, "--inspect and --list-values write no file")
-                   : EXIT_DONE;
+        if (request->output || request->depfile || request->report)
+            return complain(EXIT_USAGE, "--inspect and --list-values write no file");
+        if (request->action == ACTION_LIST_VALUES && count > 1)
+            return complain(EXIT_USAGE, "--list-values takes one model, and writes no file");
+        return EXIT_DONE;
     }
-    int most = request->output ? 1 : count > 2 && is_number(request->paths[2]) ? 3 : 2;
+    if (request->output && count > 1)
+        return complain(EXIT_USAGE, "OUT is given twice, as %s and %s; to cut the graph, use --outputs",
+                        request->paths[1], request->output);
+    int most = count > 2 && is_number(request->paths[2]) ? 3 : 2;
     if (count > most)
         return complain(EXIT_USAGE, "the argument \"%s\" is one too many; see --help", request->paths[most]);
     request->output = count > 1 ? request->paths[1] : request->output;
-    if (request->depfile && (!request->output || strcmp(request->output, "-") == 0))
+    if (!*request->paths[0] || (request->output && !*request->output))
+        return complain(EXIT_USAGE, "%s is empty", *request->paths[0] ? "OUT" : "IN");
+    if (request->depfile && (!request->output || is_dash(request->output)))
         return complain(EXIT_USAGE, "--depfile needs OUT to be a file");
     return count == 3 && request->paths[2][strspn(request->paths[2], "0")]
                ? set_option(parser, "check", request->paths[2])
@@ -177,7 +212,9 @@ Exit parse_command_line(int argc, char **argv, onnxfold_context *context, Reques
     Exit exit = EXIT_DONE;
     for (bool flags_over = false; !exit && *parser.next;) {
         char *word = *parser.next++;
-        if (flags_over || !is_flag(word))
+        if (!flags_over && has_typeset_dash(word))
+            exit = complain(EXIT_USAGE, "%s begins with a long dash; type -- instead", word);
+        else if (flags_over || !is_flag(word))
             request->paths[request->path_count++] = word;
         else if (strcmp(word, "--") == 0)
             flags_over = true;

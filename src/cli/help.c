@@ -6,15 +6,16 @@
 enum { HELP_WIDTH = 100, SUMMARY_COLUMN = 34 };
 
 static const char introduction[] =
-    "Usage: onnxfold IN [OUT] [flags]\n"
+    "Usage: onnxfold IN [OUT [N]] [flags]\n"
     "  Folds the constants of the ONNX model IN, simplifies its graph, and writes it to OUT.\n"
     "  OUT may be IN, and - is standard input or output. With IN alone, describes the model.\n"
-    "  With flags and no OUT, does everything but write. A list (...) runs to the next flag.\n"
+    "  With flags and no OUT, does everything but write. N is the same as --check N.\n"
+    "  A list (...) runs to the next flag.\n"
     "\n"
     "Examples\n"
-    "  onnxfold model.onnx                       see its inputs, dimensions and operators\n"
+    "  onnxfold in.onnx                          see its inputs, dimensions and operators\n"
     "  onnxfold in.onnx out.onnx --check         simplify, and compare the outputs of both\n"
-    "  onnxfold in.onnx out.onnx --dim batch=1 seq=128 --require-static\n"
+    "  onnxfold bert.onnx out.onnx --dim batch=1 seq=32 --require-static\n"
     "                                            make it static, or say what is still open\n"
     "  onnxfold in.onnx --list-values            find where to cut, and then\n"
     "  onnxfold in.onnx out.onnx --outputs /head/Conv_output_0\n"

@@ -1,7 +1,7 @@
+/* The command: simplifies one model, or does what else was asked. */
 #include "src/cli/cli.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,8 +20,7 @@ static int was_signalled(void *unused)
     return caught_signal;
 }
 
-/* Until there are files to clean up, a signal simply ends the process. One that is ignored, as under nohup, stays so.
- */
+/* Until there are files to clean up, a signal simply ends the process. One that nohup ignores stays ignored. */
 static void defer_signals(onnxfold_context *context)
 {
     static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
@@ -31,49 +30,6 @@ static void defer_signals(onnxfold_context *context)
             sigaction(signals[i], &(struct sigaction){.sa_handler = catch_signal}, NULL);
     }
     onnxfold_on_cancel(context, was_signalled, NULL);
-}
-
-static bool is_dash(const char *path)
-{
-    return path && strcmp(path, "-") == 0;
-}
-
-typedef struct Input {
-    onnxfold_model *model;
-    char *bytes; /* of standard input */
-} Input;
-
-static Exit load_standard_input(onnxfold_context *context, Input *input)
-{
-    if (isatty(STDIN_FILENO))
-        return complain(EXIT_USAGE, "standard input is a terminal, not a model");
-    size_t size = 0;
-    for (size_t capacity = 1 << 20; !feof(stdin); capacity *= 2) {
-        char *moved = size <= INT32_MAX ? realloc(input->bytes, capacity) : NULL;
-        if (!moved)
-            return complain(EXIT_FAILED, "standard input: %s", size <= INT32_MAX ? "out of memory" : "over 2 GiB");
-        input->bytes = moved;
-        size += fread(moved + size, 1, capacity - size, stdin);
-        if (ferror(stdin))
-            return complain(EXIT_FAILED, "cannot read standard input: %s", strerror(errno));
-    }
-    if (onnxfold_load_bytes(context, input->bytes, size, &input->model) != ONNXFOLD_OK)
-        return complain(EXIT_FAILED, "standard input: %s", onnxfold_error(context));
-    return EXIT_DONE;
-}
-
-static Exit load(onnxfold_context *context, const char *path, Input *input)
-{
-    return is_dash(path) ? load_standard_input(context, input)
-                         : exit_for(context, onnxfold_load_file(context, path, &input->model));
-}
-
-static Exit show(onnxfold_context *context, onnxfold_model *model, onnxfold_text_kind kind, FILE *stream)
-{
-    const char *text;
-    Exit exit = exit_for(context, onnxfold_text(model, kind, &text));
-    print_text(stream, text);
-    return exit;
 }
 
 static Exit save(onnxfold_context *context, onnxfold_model *model, const char *output)
@@ -95,11 +51,11 @@ static Exit write_files(onnxfold_context *context, onnxfold_model *model, const 
     const onnxfold_row *rows = NULL;
     size_t row_count = 0;
     defer_signals(context);
-    Exit exit = side_file_open(&depfile, request->depfile, model, request->output);
-    exit = exit ? exit : side_file_open(&report, request->report, model, request->output);
+    Exit exit = side_file_open(&depfile, request->depfile, model);
+    exit = exit ? exit : side_file_open(&report, request->report, model);
     exit = exit ? exit : write_depfile(&depfile, model, request->output);
     exit = exit || !request->output ? exit : save(context, model, request->output);
-    exit = exit || !request->report ? exit : exit_for(context, onnxfold_rows(model, &rows, &row_count));
+    exit = exit || !request->report ? exit : exit_for(context, onnxfold_model_rows(model, &rows, &row_count));
     exit = exit ? exit : write_report(&report, rows, row_count);
     return side_file_close(&report, side_file_close(&depfile, exit));
 }
@@ -110,7 +66,8 @@ static Exit simplify(onnxfold_context *context, const Request *request, Input *i
     Terminal terminal = {piped ? stderr : stdout, request->quiet};
     if (is_dash(request->output) && isatty(STDOUT_FILENO))
         return complain(EXIT_USAGE, "standard output is a terminal, which is no place for a model");
-    Exit exit = load(context, request->paths[0], input);
+    Exit exit = check_destinations(request);
+    exit = exit ? exit : load(context, request->paths[0], input);
     if (exit)
         return exit;
     if (!request->output && !request->has_options && !request->report)
@@ -122,58 +79,6 @@ static Exit simplify(onnxfold_context *context, const Request *request, Input *i
         exit = show(context, input->model, ONNXFOLD_TEXT_SUMMARY, terminal.reports);
     onnxfold_on_log(context, NULL, NULL);
     return exit;
-}
-
-typedef struct Column {
-    const onnxfold_row *at, *end;
-} Column;
-
-/* Operators come sorted, so the columns are merged. NULL when all are at their end. */
-static const char *next_operator(Column *columns, int count)
-{
-    const char *least = NULL;
-    for (Column *column = columns; column < columns + count; column++) {
-        while (column->at < column->end && strcmp(column->at->section, "operator") != 0)
-            column->at++;
-        if (column->at < column->end && (!least || strcmp(column->at->name, least) < 0))
-            least = column->at->name;
-    }
-    return least;
-}
-
-static Exit compare(onnxfold_context *context, const Input *inputs, int count)
-{
-    Column *columns = calloc((size_t)count, sizeof *columns);
-    if (!columns)
-        return complain(EXIT_FAILED, "out of memory");
-    Exit exit = EXIT_DONE;
-    print_text(stdout, "\noperators of each model, in that order");
-    for (int i = 0; !exit && i < count; i++) {
-        size_t rows;
-        exit = exit_for(context, onnxfold_rows(inputs[i].model, &columns[i].at, &rows));
-        columns[i].end = exit ? NULL : columns[i].at + rows;
-    }
-    for (const char *name; !exit && (name = next_operator(columns, count)); putchar('\n')) {
-        printf("  %-28s", name);
-        for (Column *column = columns; column < columns + count; column++)
-            printf(" %8" PRId64,
-                   column->at < column->end && !strcmp(column->at->name, name) ? column->at++->before : 0);
-    }
-    free(columns);
-    return exit;
-}
-
-static Exit inspect(onnxfold_context *context, const Request *request, Input *inputs)
-{
-    onnxfold_text_kind kind = request->action == ACTION_INSPECT ? ONNXFOLD_TEXT_DESCRIPTION : ONNXFOLD_TEXT_VALUES;
-    Exit exit = EXIT_DONE;
-    for (int i = 0; !exit && i < request->path_count; i++)
-        exit = load(context, request->paths[i], &inputs[i]);
-    for (int i = 0; !exit && i < request->path_count; i++) {
-        print_text(stdout, i ? "\n" : "");
-        exit = show(context, inputs[i].model, kind, stdout);
-    }
-    return exit || request->path_count < 2 ? exit : compare(context, inputs, request->path_count);
 }
 
 static Exit work_on_models(onnxfold_context *context, const Request *request)

@@ -1,8 +1,9 @@
-/* The depfile and the JSON report. */
+/* The files beside the model: the depfile and the JSON report. */
 #include "src/cli/cli.h"
 
 #include <errno.h>
 #include <jansson.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -14,8 +15,58 @@ enum { REPORT_VERSION = 1 };
 static bool same_file(const char *a, const char *b)
 {
     struct stat one, other;
-    return strcmp(a, b) == 0 ||
-           (stat(a, &one) == 0 && stat(b, &other) == 0 && one.st_dev == other.st_dev && one.st_ino == other.st_ino);
+    return stat(a, &one) == 0 && stat(b, &other) == 0 && one.st_dev == other.st_dev && one.st_ino == other.st_ino;
+}
+
+/* A device or a pipe, which many may write to. */
+static bool is_special(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && !S_ISREG(status.st_mode);
+}
+
+typedef struct Place {
+    char folder[PATH_MAX];
+    const char *name;
+} Place;
+
+static Place place_of(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    Place place = {.name = slash ? slash + 1 : path};
+    snprintf(place.folder, sizeof place.folder, "%.*s.", (int)(place.name - path), path);
+    return place;
+}
+
+/* Whether the path is the other, or with `or_data` one of its data files. Neither need exist yet. */
+static bool collides(const char *path, const char *other, bool or_data)
+{
+    if (!path || !other || is_special(path))
+        return false;
+    Place one = place_of(path), two = place_of(other);
+    size_t length = strlen(two.name);
+    const char *rest = strncmp(one.name, two.name, length) == 0 ? one.name + length : NULL;
+    bool is_data = or_data && rest && *rest == '.' && strcmp(rest + strspn(rest, ".0123456789"), "data") == 0;
+    return same_file(path, other) || (rest && (!*rest || is_data) && same_file(one.folder, two.folder));
+}
+
+Exit check_destinations(const Request *request)
+{
+    const char *output = request->output;
+    struct stat status;
+    if (output && !is_dash(output)) {
+        Place place = place_of(output);
+        if (!*place.name || (stat(output, &status) == 0 && S_ISDIR(status.st_mode)))
+            return complain(EXIT_FAILED, "cannot write %s: OUT is the name of a file, not of a folder", output);
+        if (stat(place.folder, &status) != 0)
+            return complain(EXIT_FAILED, "cannot write %s: %s", output,
+                            errno == ENOENT ? "its folder does not exist" : strerror(errno));
+    }
+    if (collides(request->report, output, true) || collides(request->report, request->depfile, false))
+        return complain(EXIT_USAGE, "--report needs a file of its own, not %s", request->report);
+    if (collides(request->depfile, output, true))
+        return complain(EXIT_USAGE, "--depfile needs a file of its own, not %s", request->depfile);
+    return EXIT_DONE;
 }
 
 static Exit cannot_write(const SideFile *file)
@@ -23,19 +74,17 @@ static Exit cannot_write(const SideFile *file)
     return complain(EXIT_FAILED, "cannot write %s: %s", file->path, strerror(errno));
 }
 
-Exit side_file_open(SideFile *file, const char *path, const onnxfold_model *model, const char *output)
+Exit side_file_open(SideFile *file, const char *path, const onnxfold_model *model)
 {
     *file = (SideFile){path};
     if (!path)
         return EXIT_DONE;
-    struct stat status;
-    bool special = stat(path, &status) == 0 && !S_ISREG(status.st_mode);
-    bool taken = output && same_file(path, output);
-    for (size_t i = 0; onnxfold_input_file(model, i); i++)
-        taken |= same_file(path, onnxfold_input_file(model, i));
+    bool special = is_special(path), taken = false;
+    for (size_t i = 0; onnxfold_model_dependency(model, i); i++)
+        taken |= same_file(path, onnxfold_model_dependency(model, i));
     if (taken && !special)
         return complain(EXIT_USAGE, "cannot write %s: the model needs that file", path);
-    if (strcmp(path, "-") == 0 || special) {
+    if (is_dash(path) || special) {
         file->stream = special ? fopen(path, "w") : stdout;
         return file->stream ? EXIT_DONE : cannot_write(file);
     }
@@ -80,14 +129,14 @@ Exit write_depfile(const SideFile *file, const onnxfold_model *model, const char
     bool expressible = write_make_path(file->stream, output);
     fputc(':', file->stream);
     const char *path;
-    for (size_t i = 0; (path = onnxfold_input_file(model, i)); i++) {
+    for (size_t i = 0; (path = onnxfold_model_dependency(model, i)); i++) {
         if (same_file(path, output))
             continue;
         fputs(" \\\n ", file->stream);
         expressible &= write_make_path(file->stream, path);
     }
     fputc('\n', file->stream);
-    for (size_t i = 1; (path = onnxfold_input_file(model, i)); i++) {
+    for (size_t i = 1; (path = onnxfold_model_dependency(model, i)); i++) {
         write_make_path(file->stream, path);
         fputs(":\n", file->stream);
     }

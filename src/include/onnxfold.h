@@ -6,8 +6,11 @@
  *         fprintf(stderr, "%s\n", onnxfold_error(context));
  *     onnxfold_context_free(context);
  *
- * The library never prints or exits. A NULL where something is needed gives ONNXFOLD_BAD_ARGUMENT. Messages, texts
- * and rows are UTF-8, with a model's control characters written as \xNN. Enumerations may gain members. */
+ * The library never prints or exits. A NULL where something is needed gives ONNXFOLD_BAD_ARGUMENT, and each function
+ * that frees takes NULL. What is passed in is copied, and what is returned is the library's, unless a comment says
+ * otherwise. Messages, texts and rows are UTF-8, with a model's control characters written as \xNN.
+ *
+ * Later versions keep every name and number here. Enumerations may gain members, so expect unknown ones. */
 #ifndef ONNXFOLD_H
 #define ONNXFOLD_H
 
@@ -25,18 +28,19 @@ extern "C" {
 #endif
 
 typedef enum onnxfold_status {
-    ONNXFOLD_OK,
-    ONNXFOLD_BAD_MODEL,
-    ONNXFOLD_BAD_ARGUMENT, /* also a name that the model lacks, or a shape that it cannot take */
-    ONNXFOLD_IO_ERROR,
-    ONNXFOLD_NO_MEMORY,
-    ONNXFOLD_OVER_LIMIT,
-    ONNXFOLD_CHECK_FAILED, /* of the options check, require_static or forbid_op */
-    ONNXFOLD_CANCELLED,
-    ONNXFOLD_INTERNAL_ERROR,
-    ONNXFOLD_DECLINED /* an operator may be fine, but there is no safe answer for it */
+    ONNXFOLD_OK = 0,
+    ONNXFOLD_BAD_MODEL = 1,
+    ONNXFOLD_BAD_ARGUMENT = 2, /* also a name that the model lacks, or a shape that it cannot take */
+    ONNXFOLD_IO_ERROR = 3,
+    ONNXFOLD_NO_MEMORY = 4,
+    ONNXFOLD_OVER_LIMIT = 5,
+    ONNXFOLD_CHECK_FAILED = 6, /* of the options check, require_static or forbid_op */
+    ONNXFOLD_CANCELLED = 7,
+    ONNXFOLD_INTERNAL_ERROR = 8,
+    ONNXFOLD_DECLINED = 9 /* an operator may be fine, but there is no safe answer for it */
 } onnxfold_status;
 
+/* Of the library that is running, as "0.1.0". */
 ONNXFOLD_API const char *onnxfold_version(void);
 
 /* ---- Contexts ---- */
@@ -46,38 +50,39 @@ typedef struct onnxfold_context onnxfold_context;
 
 /* NULL when memory is short. */
 ONNXFOLD_API onnxfold_context *onnxfold_context_new(void);
-/* Free its models first. */
+/* Free its models and calls first. */
 ONNXFOLD_API void onnxfold_context_free(onnxfold_context *context);
 /* One line on the last failure. Valid until the next call on the context or its models. */
 ONNXFOLD_API const char *onnxfold_error(const onnxfold_context *context);
 
 /* ---- Options ---- */
 
-/* Keys are the command's long flags with underscores, and values are what follows the flag. A switch takes NULL,
- * "true" or "false". A list is set once for each item. Each step on a model reads the options as they then are. */
+/* A key is a long flag of the command, as "input_shape", and a value is what follows the flag. A switch takes NULL,
+ * "true" or "false". A list gains an item each time. A failure changes nothing. Each step on a model reads the options
+ * as they then are, and only onnxfold_optimize can tell whether the model has a name that they give. */
 ONNXFOLD_API onnxfold_status onnxfold_set_option(onnxfold_context *context, const char *key, const char *value);
 /* Callbacks stay. */
 ONNXFOLD_API void onnxfold_reset_options(onnxfold_context *context);
 
 typedef enum onnxfold_option_kind {
-    ONNXFOLD_OPTION_SWITCH,
-    ONNXFOLD_OPTION_VALUE,
-    ONNXFOLD_OPTION_LIST,
-    ONNXFOLD_OPTION_SWITCH_OR_VALUE,
-    ONNXFOLD_OPTION_SWITCH_OR_LIST
+    ONNXFOLD_OPTION_SWITCH = 0,
+    ONNXFOLD_OPTION_VALUE = 1,
+    ONNXFOLD_OPTION_LIST = 2,
+    ONNXFOLD_OPTION_SWITCH_OR_VALUE = 3,
+    ONNXFOLD_OPTION_SWITCH_OR_LIST = 4
 } onnxfold_option_kind;
 
-/* May gain members at its end. */
+/* May gain members at its end, so use it only through the library's pointers. */
 typedef struct onnxfold_option {
     const char *key;
     onnxfold_option_kind kind;
-    const char *group;    /* NULL, like the next two, for one that is there for other tools' scripts or for tests */
+    const char *group;    /* NULL, like the next two, for another tool's spelling */
     const char *argument; /* as help shows it; empty for a switch */
     const char *summary;
     int command_only; /* it is about the command's own files and printing, so the library refuses it */
 } onnxfold_option;
 
-/* NULL past the last. */
+/* NULL past the last. Indices may change between versions, here and for rules; what is returned lasts for ever. */
 ONNXFOLD_API const onnxfold_option *onnxfold_option_at(size_t index);
 
 /* The rules that skip_optimization names. NULL past the last. A level is "exact", "default" or "aggressive". */
@@ -85,19 +90,21 @@ ONNXFOLD_API const char *onnxfold_rule_name(size_t index);
 ONNXFOLD_API const char *onnxfold_rule_level(size_t index);
 ONNXFOLD_API const char *onnxfold_rule_summary(size_t index);
 
-/* ---- Callbacks. They run on the calling thread and must not use the context. NULL removes one. ---- */
+/* ---- Callbacks ---- */
+
+/* They run on the calling thread, must return, and may not use the context. NULL removes one. */
 
 typedef enum onnxfold_log_level {
-    ONNXFOLD_LOG_ERROR,  /* lines that detail the failure about to be returned */
-    ONNXFOLD_LOG_NOTICE, /* one line on something done that the user may not expect */
-    ONNXFOLD_LOG_REPORT, /* lines that explain or graph_diff asked for */
-    ONNXFOLD_LOG_REWRITE /* with verbose, "rule-name: node" for each rewrite */
+    ONNXFOLD_LOG_ERROR = 0,  /* lines that detail the failure about to be returned */
+    ONNXFOLD_LOG_NOTICE = 1, /* one line on something done that the user may not expect */
+    ONNXFOLD_LOG_REPORT = 2, /* lines that explain or graph_diff asked for */
+    ONNXFOLD_LOG_REWRITE = 3 /* with verbose, "rule-name: node" for each rewrite */
 } onnxfold_log_level;
 
-/* The text has no final newline. */
+/* The text has no final newline, and lasts until the callback returns. */
 typedef void onnxfold_log_callback(void *data, onnxfold_log_level level, const char *text);
-/* Called often. `step` is "reading", "optimizing", "checking" or "writing"; `done` is in [0, 1], or negative where
- * that cannot be told. */
+/* Called often. `step` is a word such as "reading", "optimizing", "checking" or "writing"; `done` is in [0, 1], or
+ * negative where that cannot be told. */
 typedef void onnxfold_progress_callback(void *data, const char *step, double done);
 /* Called often. Once it returns non-zero, the call fails with ONNXFOLD_CANCELLED and leaves no file behind. */
 typedef int onnxfold_cancel_callback(void *data);
@@ -119,7 +126,8 @@ ONNXFOLD_API void onnxfold_free(void *bytes);
 
 typedef struct onnxfold_model onnxfold_model;
 
-/* Weights stay in the files, which must not change until the model is freed, except by onnxfold_save_file. */
+/* Weights stay in the files, which must not change until the model is freed, except by onnxfold_save_file.
+ * After a failure, here and wherever a function makes something, the result is NULL. */
 ONNXFOLD_API onnxfold_status onnxfold_load_file(onnxfold_context *context, const char *path, onnxfold_model **model);
 /* Borrows the bytes until the model is freed. Refuses a model with external data. */
 ONNXFOLD_API onnxfold_status onnxfold_load_bytes(onnxfold_context *context, const void *bytes, size_t size,
@@ -141,28 +149,33 @@ ONNXFOLD_API void onnxfold_model_free(onnxfold_model *model);
  *   "total"      "milliseconds"                           0                spent in the steps so far
  *   "operator"   "Conv", "com.microsoft.Gelu", sorted     nodes as loaded  nodes now
  *   "rule"       each rule that fired                     0                how often
- * More rows and sections may come. */
+ * More rows and sections may come, in any order, but this struct will not change. */
 typedef struct onnxfold_row {
     const char *section, *name;
     int64_t before, after;
 } onnxfold_row;
 
-ONNXFOLD_API onnxfold_status onnxfold_rows(onnxfold_model *model, const onnxfold_row **rows, size_t *count);
+ONNXFOLD_API onnxfold_status onnxfold_model_rows(onnxfold_model *model, const onnxfold_row **rows, size_t *count);
 
 typedef enum onnxfold_text_kind {
-    ONNXFOLD_TEXT_SUMMARY,     /* operators that changed, nodes, size and time */
-    ONNXFOLD_TEXT_DESCRIPTION, /* opsets, inputs, outputs and operators, as they are now */
-    ONNXFOLD_TEXT_EXPLANATION, /* after onnxfold_optimize: why nodes stayed; the option explain narrows it */
-    ONNXFOLD_TEXT_GRAPH_DIFF,  /* nodes removed, added and changed */
-    ONNXFOLD_TEXT_VALUES       /* each result of the main graph, with its operator and shape */
+    ONNXFOLD_TEXT_SUMMARY = 0,     /* operators that changed, nodes, size and time */
+    ONNXFOLD_TEXT_DESCRIPTION = 1, /* opsets, inputs, outputs and operators, as they are now */
+    ONNXFOLD_TEXT_EXPLANATION = 2, /* after onnxfold_optimize: why nodes stayed; the option explain narrows it */
+    ONNXFOLD_TEXT_GRAPH_DIFF = 3,  /* nodes removed, added and changed */
+    ONNXFOLD_TEXT_VALUES = 4       /* each result of the main graph, with its operator and shape */
 } onnxfold_text_kind;
 
 /* Lines for people, each with its newline. Their wording may change. */
-ONNXFOLD_API onnxfold_status onnxfold_text(onnxfold_model *model, onnxfold_text_kind kind, const char **text);
+ONNXFOLD_API onnxfold_status onnxfold_model_text(onnxfold_model *model, onnxfold_text_kind kind, const char **text);
+
+/* The names of the main graph's inputs and outputs, as they are now. An input that has a default is not listed. NULL
+ * past the last. */
+ONNXFOLD_API const char *onnxfold_model_input_name(const onnxfold_model *model, size_t index);
+ONNXFOLD_API const char *onnxfold_model_output_name(const onnxfold_model *model, size_t index);
 
 /* The path of each file that the result depends on: the model, its external data, and the .npy files that options
  * named. NULL past the last. */
-ONNXFOLD_API const char *onnxfold_input_file(const onnxfold_model *model, size_t index);
+ONNXFOLD_API const char *onnxfold_model_dependency(const onnxfold_model *model, size_t index);
 
 /* ---- Values ---- */
 
@@ -204,7 +217,8 @@ typedef struct onnxfold_string {
 
 /* The input, constant, result or output of this name. Results have types and shapes once the model is optimized; the
  * option "keep" saves one from being optimized away. Valid until the model is optimized or freed. */
-ONNXFOLD_API onnxfold_status onnxfold_find_value(onnxfold_model *model, const char *name, const onnxfold_value **value);
+ONNXFOLD_API onnxfold_status onnxfold_model_value(onnxfold_model *model, const char *name,
+                                                  const onnxfold_value **value);
 
 /* ONNXFOLD_UNDEFINED if it is not known, or the value is not a tensor. */
 ONNXFOLD_API onnxfold_type onnxfold_value_type(const onnxfold_value *value);
@@ -213,7 +227,7 @@ ONNXFOLD_API int onnxfold_value_rank(const onnxfold_value *value);
 ONNXFOLD_API int64_t onnxfold_value_dim(const onnxfold_value *value, int axis);
 /* An open dimension in terms of the model's named ones, as "batch" or "past + seq". Otherwise NULL. */
 ONNXFOLD_API const char *onnxfold_value_dim_name(const onnxfold_value *value, int axis);
-/* The number of elements. */
+/* The number of elements. Like the rank, it may be ONNXFOLD_UNKNOWN. */
 ONNXFOLD_API int64_t onnxfold_value_count(const onnxfold_value *value);
 /* The elements, brought into memory if need be. NULL unless they are known, are of this type and can be loaded. */
 ONNXFOLD_API const void *onnxfold_value_data(const onnxfold_value *value, onnxfold_type type);
@@ -243,8 +257,9 @@ ONNXFOLD_API onnxfold_status onnxfold_call_set_int(onnxfold_call *call, const ch
 ONNXFOLD_API onnxfold_status onnxfold_call_set_float(onnxfold_call *call, const char *name, float value);
 ONNXFOLD_API onnxfold_status onnxfold_call_set_string(onnxfold_call *call, const char *name, const char *value);
 
-/* Computes the first `output_count` outputs. ONNXFOLD_BAD_ARGUMENT if the operator cannot take these inputs and
- * attributes. After ONNXFOLD_DECLINED, the outputs still have what could be inferred of their types and shapes. */
+/* Computes the first `output_count` outputs, which last until the call is freed.
+ * ONNXFOLD_BAD_ARGUMENT if the operator cannot take these inputs and attributes. After ONNXFOLD_DECLINED, the outputs
+ * still have what could be inferred of their types and shapes. */
 ONNXFOLD_API onnxfold_status onnxfold_evaluate(onnxfold_call *call, int output_count);
 
 ONNXFOLD_API const char *onnxfold_call_domain(const onnxfold_call *call);
@@ -263,9 +278,9 @@ ONNXFOLD_API const onnxfold_value *onnxfold_call_attribute(onnxfold_call *call, 
 
 /* ---- Custom operators and the veto ---- */
 
-/* These callbacks run on the thread that called the library, perhaps several times for one
- * node. The call that they are lent, and its values, last until they return. They must return, not throw or jump, and
- * may not use the model that is being optimized. */
+/* These callbacks run on the thread that called the library, perhaps several times for one node. The call that they
+ * are lent, and its values, last until they return. They must return, not throw or jump, and may not use the model
+ * that is being optimized. */
 
 /* Returns ONNXFOLD_OK; or ONNXFOLD_DECLINED, and the node stays; or any other code, with which the run then fails. */
 typedef onnxfold_status onnxfold_kernel(void *data, onnxfold_call *call);
@@ -295,10 +310,10 @@ ONNXFOLD_API void *onnxfold_call_allocate(onnxfold_call *call, int output, int r
 /* For both: notes the reason for the explanation, and returns ONNXFOLD_DECLINED. */
 ONNXFOLD_API onnxfold_status onnxfold_call_decline(onnxfold_call *call, const char *reason);
 
-/* `veto` sees each node of the model whose results have become known, with those results. If it returns non-zero, the
- * node stays, and its results count as computed at run time. NULL removes it. */
-typedef int onnxfold_veto_callback(void *data, onnxfold_call *call);
-ONNXFOLD_API void onnxfold_on_fold(onnxfold_context *context, onnxfold_veto_callback *veto, void *data);
+/* The callback sees each node of the model whose results have become known, with those results. If it returns non-zero,
+ * the node stays, and its results count as computed at run time. NULL removes it. */
+typedef int onnxfold_fold_callback(void *data, onnxfold_call *call);
+ONNXFOLD_API void onnxfold_on_fold(onnxfold_context *context, onnxfold_fold_callback *callback, void *data);
 
 #ifdef __cplusplus
 }

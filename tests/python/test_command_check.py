@@ -1,8 +1,7 @@
-"""--check and --explain."""
-
-import re
+"""--check."""
 
 import numpy as np
+import onnx
 import pytest
 from command_support import MODELS, conv_bn, parse, reals
 
@@ -78,53 +77,42 @@ def test_the_checks_inputs_must_fit(shop):
     assert "n both 9 and 8" in shop.fail(2, "--check", "--test-input-shape", "a:9,2", "b:8,2")
 
 
-def explanation(shop, *flags):
-    done = shop.run(*flags, "-q")
-    assert done.returncode == 0, done.stderr
-    return done.stdout
+def test_sequences_and_optionals_are_made_up(shop):
+    text = """g (seq(float[n,2]) s, optional(float[2]) o) => (float[?,2] y, seq(float[n,2]) z) {
+        all = ConcatFromSequence<axis = 0>(s)  b = OptionalGetElement(o)  y = Add(all, b)  z = SequenceErase(s) }"""
+    shop.save(parse(text))
+    shop.simplify("--check", "2")
+    assert "passed with n=2: 2 outputs" in shop.done.stderr
 
 
-def test_shape_nodes_are_traced_to_dimensions_that_free_them(shop):
-    source = MODELS / "swin_ts17" / "model.onnx"
-    assert len(explanation(shop, source, "--explain").splitlines()) < 15
-    text = explanation(shop, source, "--explain", "Shape")
-    assert "the dimension height (axis 2 of the input image)" in text
-    advice = re.search("try: (.*)", text)[1].replace("=N", "=128").split()
-    assert explanation(shop, source, *advice, "--explain", "Shape") == "No Shape is left.\n"
+def test_a_mismatch_shows_through_a_sequence(shop):
+    text = """g (seq(float[]) s) => (float[1,1,2] y)
+        <int64 last = {-1}, float[1,1,1] w = {1}, float[1] big = {16777216}, float[1] one = {1}, float[1] zero = {0}> {
+        item = SequenceAt(s, last)  x = Reshape(item, shape)  c = Conv(x, w, big)
+        y = BatchNormalization<epsilon = 0.0>(c, one, zero, big, one) }"""
+    shop.save(parse(text, shape=np.int64([1, 1, 2])))
+    assert "give it with --test-input-shape" in shop.fail(1, "--check")
+    assert "differs in 2 of 2" in shop.fail(1, "--check", "--test-input-shape", "s:2")
+    shop.simplify("--check", "--test-input-shape", "s:2", "--exact")
 
 
-@pytest.mark.parametrize(
-    "inputs, body, said, unsaid",
-    [
-        ("float[n,m] x", "y = Shape<start = 1>(x)", "try: --dim m=N\n", "dimension n"),
-        ("float[?,3] x", "y = Shape(x)", "try: --input-shape x:N,3", "--dim"),
-        (
-            "float[n] x",
-            "z = NonZero(x) y = Shape(z)",
-            "from NonZero, whose shape depends on data (first at z)",
-            "--dim",
-        ),
-        ("float[2] x", "z = custom.Op(x) y = Shape(z)", "from Op, for which no shape is inferred", "--dim"),
-        ("float[2] x", "y = custom.Op(x)", "the operator is not known", "try"),
-        ("int64[2] x", "y = Neg(x)", "Nothing is left to fold", "stayed"),
-        (
-            "int64[1] x",
-            "a = Constant<value_int = 1>() b = Constant<value_int = 400000>() r = Range(a, b, a) y = Gather(r, x)",
-            "would grow the file\n  1 Range; the first is r\n  try: --fold-all",
-            "--dim",
-        ),
-    ],
-)
-def test_causes(shop, inputs, body, said, unsaid):
-    shop.save(parse(f"g ({inputs}) => (int64[?] y) {{ {body} }}"))
-    text = explanation(shop, "in.onnx", "--explain")
-    assert said in text and unsaid not in text
-    if "--fold-all" in said:
-        assert "Nothing is left" in explanation(shop, "in.onnx", "--explain", "--fold-all")
-
-
-def test_requirements(shop):
-    shop.save(parse("g (float[4] x) => (int64[1,?] y) { y = NonZero(x) }"))
-    assert "from NonZero, whose shape depends on data" in shop.fail(1, "--require-static", "-q")
-    error = shop.fail(1, "--forbid-op", "Shape,NonZero", "com.example.Thing")
-    assert "the data of the input x" in error and error.endswith("--forbid-op failed: 1 NonZero stayed\n")
+def test_a_model_over_1_gib_is_checked_without_being_written(shop):
+    """The table is a hole in a file, and only its shape is read."""
+    model = parse(
+        """g (float[n,2] x) => (seq(map(int64, float[])) y, int64[2] size) {
+            size = Shape(table)  t = Transpose(w)  scores = MatMul(x, t)
+            y = ai.onnx.ml.ZipMap<classlabels_int64s = [7, 8]>(scores) }""",
+        w=reals(2, 2),
+    )
+    model.opset_import.add(domain="ai.onnx.ml", version=1)
+    rows = (1 << 27) + 1
+    table = model.graph.initializer.add(name="table", data_type=onnx.TensorProto.FLOAT, dims=[rows, 2])
+    table.data_location = onnx.TensorProto.EXTERNAL
+    table.external_data.add(key="location", value="table")
+    shop.save(model)
+    with open(shop.folder / "table", "wb") as file:
+        file.truncate(rows * 8)
+    done = shop.run("in.onnx", "out.onnx", "--check", "2", "--verify-ir")
+    assert "the check passed" in done.stderr
+    nodes = onnx.load(shop.folder / "out.onnx").graph.node
+    assert [(node.op_type, node.output) for node in nodes] == [("MatMul", ["scores"]), ("ZipMap", ["y"])]

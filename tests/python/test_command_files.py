@@ -37,6 +37,22 @@ def test_a_bad_file_gets_one_line_that_names_it_once(shop, content):
     assert error.count("\n") == 1 and error.count("in.onnx") == 1
 
 
+@pytest.mark.parametrize(
+    "arguments, status, message",
+    [
+        (["."], 1, "not of a folder"),
+        (["new/"], 1, "not of a folder"),
+        (["new/out.onnx"], 1, "its folder does not exist"),
+        ([""], 2, "OUT is empty"),
+        (["out.onnx", "--report", "./out.onnx"], 2, "a file of its own"),
+        (["-", "--report", "-"], 2, "a file of its own"),
+    ],
+)
+def test_a_bad_destination_is_refused_before_the_model_is_read(shop, arguments, status, message):
+    done = shop.run("absent.onnx", *arguments)
+    assert done.returncode == status and message in done.stderr
+
+
 def test_in_place_and_through_pipes(shop):
     shop.save(conv_bn())
     piped = subprocess.run([COMMAND, "-", "-"], input=conv_bn().SerializeToString(), capture_output=True, check=True)
@@ -113,7 +129,8 @@ def test_report(shop):
     assert list(report["bytes"].values()) == [(shop.folder / name).stat().st_size for name in ("in.onnx", "out.onnx")]
     assert report["operators"] == {"Exp": {"before": 2, "after": 1}, "Identity": {"before": 1, "after": 1}}
     assert report["rules"] == {"remove-identity": 1, "merge-nodes": 1}
-    assert json.loads(shop.run("in.onnx", "--report", "-").stdout)["bytes"]["after"] is None
+    unsaved = json.loads(shop.run("in.onnx", "--report", "-").stdout)
+    assert (unsaved["bytes"]["after"], unsaved["operators"]) == (None, report["operators"])
     assert "cannot write missing/report.json" in shop.fail(1, "--report", "missing/report.json", "--depfile", "d")
 
 

@@ -23,6 +23,8 @@ FUSED, UNFUSED = ["Conv", "Relu"], ["Conv", "BatchNormalization", "Relu"]
         "--dim batch=1 in.onnx out.onnx",
         "--check --no-large-tensor in.onnx out.onnx",
         "--threads 1 --target-opset 17 --dtype fp32 -- in.onnx out.onnx",
+        "--dim=batch=1 h=8 in.onnx --exact false --aggressive=1 out.onnx",
+        "--outputs=y in.onnx out.onnx --keep=y x 1",
         "in.onnx out.onnx --skip_optimization eliminate_nop_monotone_argmax",
     ],
 )
@@ -31,6 +33,13 @@ def test_ways_to_ask(shop, line):
     done = shop.run(*line.split())
     assert done.returncode == 0, done.stderr
     assert operations(onnx.load(shop.folder / "out.onnx")) == FUSED
+
+
+@pytest.mark.parametrize("flags", ["--exact true", "--size-threshold 1 G", "--dim=batch=1 h=8", "\u2013check"])
+def test_a_part_of_a_flag_is_not_taken_for_out(shop, flags):
+    shop.save(conv_bn())
+    shop.run("in.onnx", *flags.split())
+    assert os.listdir(shop.folder) == ["in.onnx"]
 
 
 def test_table(shop):
@@ -89,6 +98,9 @@ def test_every_name_of_the_peers_stands_for_rules_that_exist(shop):
         ("--no-large-tensor=40k", True),
         ("--no-large-tensor 40 KB", True),
         ("--no-large-tensor 0.04MiB", True),
+        ("--no-large-tensor 1.5 gb", True),
+        ("--no-large-tensor 40 K", True),
+        ("--no-large-tensor 40000 B", False),
         ("--no-large-tensor 10m", True),
         ("--size-threshold 40959", False),
         ("--fold-size-threshold 1K", False),
@@ -151,6 +163,14 @@ def test_initializers_that_are_inputs(shop):
         ("--exact=maybe", "true, false"),
         ("--exact --aggressive", "cannot go together"),
         ("extra.onnx", "one too many"),
+        ("--output y", "use --outputs"),
+        ("--dim batch=1 \u2014check", "long dash"),
+        ("--forbid-op ,", 'no operator ","'),
+        ("--forbid-op ai.onnx.Rellu", "did you mean ai.onnx.Relu"),
+        ("--report ./out.onnx", "a file of its own"),
+        ("--report out.onnx.data", "a file of its own"),
+        ("--depfile out.onnx.1.data", "a file of its own"),
+        ("--report side --depfile ./side", "a file of its own"),
         ("--target-opset 13", "has opset 17"),
         ("--dtype fp16", "not offered"),
         ("--report in.onnx", "needs that file"),
@@ -188,6 +208,7 @@ def test_describing_and_comparing(shop):
     assert re.search(r"BatchNormalization +1 +0\n +Conv +1 +1\n", text)
     assert re.search(r"Conv +c +float\[batch,4,h,w\]", shop.run("in.onnx", "--list-values").stdout)
     assert re.search(r"nodes +4 +2\nsize .* not saved", shop.run("in.onnx", "--check").stdout)
+    assert "whatever the other flags say" in shop.run("in.onnx", "--list-values", "--dim", "batch=1").stderr
     assert shop.contents() == before
 
 

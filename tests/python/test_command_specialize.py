@@ -15,6 +15,9 @@ from support import assert_agree, operations, run
         (["--input-shape", "Nx3x8x6"], ["N", 3, 8, 6]),
         (["--input-shape", "x:1,", "3,", "8,", "6"], [1, 3, 8, 6]),
         (["--input-shape", "x: (1, 3, 8, 6)"], [1, 3, 8, 6]),
+        (["--input-shape", "x:1", "3", "-1", "6"], [1, 3, "h", 6]),
+        (["--input-shape", "x:{N,3,*,none};"], ["N", 3, "h", "w"]),
+        (["--dim", "batch=1;h=8;w=6"], [1, 3, 8, 6]),
         (["--input-shape=x=1,3,8,6"], [1, 3, 8, 6]),
         (["--input-shape", "x[1,3,8,6]"], [1, 3, 8, 6]),
         (["--override-input-shapes", "x:[n,3,max2,6]"], ["n", 3, "max2", 6]),
@@ -74,6 +77,9 @@ def test_distinct_dims(shop):
         ("--input-shape x:3,8,8", "float[batch,3,h,w]"),
         ("--input-shape x:1,3,8.5,8", '"8.5"'),
         ("--input-shape x:1,8,8,3", "the Conv node c gets float[1,8,8,3]"),
+        ("--input-shape x 1,3,8,8", 'takes NAME:SHAPE, not "x" alone'),
+        ("--input-shape x:1,3,8,8 2,3,8,8", "given twice"),
+        ("--unused-output ,", 'no output ","'),
         ("--outputs C", "did you mean c"),
         ("--keep something", "--list-values"),
         ("--unused-output y", "no output"),
@@ -116,6 +122,7 @@ def value_set(shop, declared, text):
         ("float[n,2]", "[[1, -2.5], [1e-3, -inf]]", np.float32([[1, -2.5], [1e-3, -np.inf]])),
         ("float[1]", "1.e2", np.float32([100])),
         ("string[1]", "en/us", np.array(["en/us"], object)),
+        ("string[1]", " a, b=c, ", np.array([" a, b=c, "], object)),
     ],
 )
 def test_values_on_the_command_line(shop, declared, text, expected):

@@ -1,7 +1,6 @@
 """What `make install` puts in a prefix is enough, alone, for a C, C++ or CMake program."""
 
 import os
-import pathlib
 import re
 import shutil
 import subprocess
@@ -10,7 +9,7 @@ import numpy as np
 import onnx
 import onnx.parser
 import pytest
-from support import COMMAND, ROOT, operations
+from support import ROOT, operations
 
 STRICT = "-Wall -Wextra -Wpedantic -Werror"
 FOUNDING_KERNELS = """\
@@ -49,14 +48,6 @@ int main(void) {
     printf("%s %s %d", model->base.descriptor->name, model->graph->node[0]->op_type, evaluate() + optimize());
 }
 """
-
-
-@pytest.fixture(scope="module")
-def prefix(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("prefix")
-    build = pathlib.Path(COMMAND).parent
-    subprocess.run(["make", "-s", "-C", build, "install", f"prefix={folder}"], check=True, capture_output=True)
-    return folder
 
 
 @pytest.fixture
@@ -111,6 +102,11 @@ def test_only_the_listed_symbols_are_exported(shell, prefix):
         lines = shell(f"nm --defined-only {flag} {prefix}/lib/{name}").splitlines()
         assert sorted(line.split()[2] for line in lines if len(line.split()) == 3) == listed
     assert "[libonnxfold.so.0]" in shell(f"readelf -d {prefix}/lib/libonnxfold.so")
+
+
+def test_every_function_has_a_c_test():
+    called = set(re.findall(r"\w+", "".join(path.read_text() for path in (ROOT / "tests" / "unit").glob("*.c"))))
+    assert set((ROOT / "packaging" / "exported-symbols.txt").read_text().split()) - called == set()
 
 
 @pytest.mark.parametrize("libraries", ["--libs onnxfold libprotobuf-c", "--static --libs onnxfold"])

@@ -62,4 +62,4 @@ def test_a_kill_between_renames_leaves_the_old_model_or_the_new(shop, shim, sour
 def test_a_missing_folder_is_named(shop):
     shop.save(model())
     done = shop.run("in.onnx", "absent/out.onnx")
-    assert done.returncode == 1 and "cannot write absent/out.onnx: No such file" in done.stderr
+    assert done.returncode == 1 and "cannot write absent/out.onnx: its folder does not exist" in done.stderr

@@ -2,7 +2,7 @@
 
 import importlib
 import os
-import pathlib
+import pickle
 import shutil
 import signal
 import subprocess
@@ -14,7 +14,7 @@ import numpy as np
 import onnx
 import onnx.parser
 import pytest
-from support import COMMAND, ROOT, command, operations, run
+from support import ROOT, command, operations, run
 
 HEADER = '<ir_version: 8, opset_import: ["" : 18]>'
 GRAPH = """
@@ -35,15 +35,6 @@ def model_of(graph=GRAPH):
 def first_dim(model):
     dim = model.graph.input[0].type.tensor_type.shape.dim[0]
     return dim.dim_param or dim.dim_value
-
-
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("site")
-    shutil.copytree(ROOT / "python" / "onnxfold", folder / "onnxfold")
-    shutil.copy(pathlib.Path(COMMAND).parent / ".libs" / "libonnxfold.so.0", folder / "onnxfold")
-    shutil.copy(COMMAND, folder / "onnxfold" / "onnxfold")
-    return folder
 
 
 @pytest.fixture(scope="module")
@@ -81,6 +72,10 @@ def test_shapes_are_pinned_unless_they_are_for_the_check(onnxfold):
     assert first_dim(onnxfold.simplify(model_of(), 1, dynamic_input_shape=True, input_shapes=shapes)[0]) == "batch"
     sole = model_of("g (float[n] x) => (float[n] y) { y = Relu(x) }")
     assert first_dim(onnxfold.simplify(sole, overwrite_input_shapes={None: [5]})[0]) == 5
+    assert (
+        first_dim(onnxfold.slim(model_of("g (float[n,2] x) => (float[n,2] y) { y = Relu(x) }"), input_shapes=(5, 2)))
+        == 5
+    )
 
 
 def test_inputs_are_set_from_numbers_and_arrays(onnxfold):
@@ -108,6 +103,22 @@ def test_a_returned_model_holds_its_weights(onnxfold, tmp_path):
     np.testing.assert_array_equal(onnx.numpy_helper.to_array(result.graph.initializer[0]), np.arange(4096))
 
 
+def test_only_public_names_show(onnxfold):
+    assert [name for name in dir(onnxfold) if not name.startswith("_")] == onnxfold.__all__
+    for name in onnxfold.__all__:
+        if name.endswith("Error"):
+            assert b"onnxfold." not in pickle.dumps(getattr(onnxfold, name)("why"))
+
+
+def test_arguments_as_scripts_give_them(onnxfold, path, tmp_path):
+    expected = onnxfold.slim(path)
+    assert onnxfold.slim(bytearray(path.read_bytes()), verbose=0, model_check=1) == expected
+    assert onnxfold.simplify(path, import_custom_schemas=False, output_path=tmp_path / "out.onnx") == (expected, True)
+    assert onnx.load(tmp_path / "out.onnx") == expected
+    echo = model_of("g (string[1] x) => (string[1] y) { y = Identity(x) }")
+    assert run(onnxfold.slim(echo, set_inputs={"x": " So: a=1, b=2, "}))[0].tolist() == [" So: a=1, b=2, "]
+
+
 def test_failures_raise(onnxfold, path):
     with pytest.raises(OSError, match="absent.onnx"):
         onnxfold.simplify("absent.onnx")
@@ -129,11 +140,15 @@ def test_verify_passes_a_true_result_and_names_a_false_one(onnxfold, path):
     assert onnxfold.verify(path, onnxfold.slim(path)) is True
     assert onnxfold.verify(path, model_of(GRAPH.replace("batch", "7")))
     with pytest.raises(onnxfold.CheckError, match="output y.*elements differ"):
-        onnxfold.verify(path, model_of(GRAPH.replace("{1, 2, 3}", "{1, 2, 3.01}")), inputs={"flag": True})
+        onnxfold.verify(path, model_of(GRAPH.replace("{1, 2, 3}", "{1, 2, 3.01}")), input_data={"flag": True})
     with pytest.raises(onnxfold.CheckError, match=r"int64\[2\] became int64\[1\]"):
         onnxfold.verify(path, model_of(GRAPH.replace("Shape(", "Shape<end = 1>(").replace("int64[2]", "int64[1]")))
     with pytest.raises(onnxfold.CheckError, match="cannot load the result"):
         onnxfold.verify(path, b"not a model")
+    with pytest.raises(TypeError, match="not tuple"):
+        onnxfold.verify(path, onnxfold.simplify(path))
+    with pytest.raises(onnxfold.FileError, match="absent.onnx"):
+        onnxfold.verify("absent.onnx", path)
     with pytest.raises(ValueError, match="bach"):
         onnxfold.verify(path, path, dims={"bach": 1})
 
@@ -183,6 +198,8 @@ def test_a_wheel_works_alone_in_a_new_environment(source, path, tmp_path):
     [wheel] = tmp_path.glob("onnxfold-*-py3-none-*.whl")
     sizes = {entry.filename: entry.file_size for entry in zipfile.ZipFile(wheel).infolist()}
     assert "onnxfold/py.typed" in sizes
+    [metadata] = [zipfile.ZipFile(wheel).read(name).decode() for name in sizes if name.endswith("/METADATA")]
+    assert 'Requires-Dist: onnxruntime; extra == "verify"' in metadata
     assert sizes["onnxfold/onnxfold"] < sizes["onnxfold/libonnxfold.so.0"] / 4
 
     venv.create(tmp_path / "new")

@@ -8,6 +8,7 @@
     X(faults) \
     X(threads) \
     X(custom) \
+    X(steps) \
     X(evaluate) \
     X(dim) \
     X(element) \

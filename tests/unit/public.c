@@ -35,12 +35,17 @@ onnxfold_call *new_call(onnxfold_context *context, const char *domain, const cha
     return call;
 }
 
-onnxfold_model *new_model(onnxfold_context *context, const char *lines)
+String new_model_bytes(const char *lines)
 {
     static const float w[] = {1, 2, 3};
-    String bytes = model_fields(JOIN(initializer_field("w", ONNXFOLD_FLOAT, INTS(3), RAW_DATA(w)),
-                                     port_field(GRAPH_INPUT, "x", ONNXFOLD_FLOAT, "batch,3"),
-                                     port_field(GRAPH_OUTPUT, "y", ONNXFOLD_FLOAT, NULL), node_fields(lines)));
+    return model_fields(JOIN(initializer_field("w", ONNXFOLD_FLOAT, INTS(3), RAW_DATA(w)),
+                             port_field(GRAPH_INPUT, "x", ONNXFOLD_FLOAT, "batch,3"),
+                             port_field(GRAPH_OUTPUT, "y", ONNXFOLD_FLOAT, NULL), node_fields(lines)));
+}
+
+onnxfold_model *new_model(onnxfold_context *context, const char *lines)
+{
+    String bytes = new_model_bytes(lines);
     onnxfold_model *model;
     assert_status(context, onnxfold_load_bytes(context, bytes.data, bytes.size, &model), ONNXFOLD_OK);
     arena_defer(test_arena, free_model, model);
@@ -51,7 +56,7 @@ int64_t nodes_of(onnxfold_model *model, const char *op_type)
 {
     const onnxfold_row *rows;
     size_t count;
-    ck_assert_int_eq(onnxfold_rows(model, &rows, &count), ONNXFOLD_OK);
+    ck_assert_int_eq(onnxfold_model_rows(model, &rows, &count), ONNXFOLD_OK);
     for (size_t i = 0; i < count; i++)
         if (strcmp(rows[i].section, "operator") == 0 && strcmp(rows[i].name, op_type) == 0)
             return rows[i].after;

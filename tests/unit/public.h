@@ -12,6 +12,7 @@ onnxfold_call *new_call(onnxfold_context *context, const char *domain, const cha
 /* Loads a model with the input x, a float[batch,3]; the constant w, which is {1, 2, 3}; and the output y. Each line is
  * a node, as "Add x w -> y". An operator with a leading dot is of the domain com.example, in version 2. */
 onnxfold_model *new_model(onnxfold_context *context, const char *lines);
+String new_model_bytes(const char *lines);
 
 /* How many nodes of the operator it has now. */
 int64_t nodes_of(onnxfold_model *model, const char *op_type);

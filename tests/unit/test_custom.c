@@ -47,7 +47,7 @@ static onnxfold_model *optimized(onnxfold_context *context, const char *lines)
 static const char *named(onnxfold_model *model, const char *name)
 {
     const onnxfold_value *value;
-    return onnxfold_find_value(model, name, &value) ? "missing" : value_text(value);
+    return onnxfold_model_value(model, name, &value) ? "missing" : value_text(value);
 }
 
 START_TEST(a_custom_operator_folds_with_its_neighbours)

@@ -1,9 +1,9 @@
 /* A whole run through the public interface: short of memory, cancelled, and beside others. */
 #include "tests/unit/failing.h"
+#include "tests/unit/files.h"
 #include "tests/unit/public.h"
 #include "tests/wire.h"
 
-#include <dirent.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -45,49 +45,10 @@ static String model_with_everything(int side)
     return JOIN(model_fields(graph), field(25, function));
 }
 
-static void write_file(const char *path, const void *bytes, size_t size)
-{
-    FILE *file = fopen(path, "wb");
-    ck_assert(file && fwrite(bytes, 1, size, file) == size && fclose(file) == 0);
-}
-
-static String read_file(const char *path)
-{
-    FILE *file = fopen(path, "rb");
-    ck_assert(file && fseek(file, 0, SEEK_END) == 0);
-    size_t size = (size_t)ftell(file);
-    char *bytes = NEW(test_arena, char, size);
-    ck_assert(fseek(file, 0, SEEK_SET) == 0 && fread(bytes, 1, size, file) == size && fclose(file) == 0);
-    return (String){bytes, size};
-}
-
-static int for_each_file(const char *folder, int (*visit)(const char *name))
-{
-    DIR *entries = opendir(folder);
-    ck_assert_ptr_nonnull(entries);
-    int count = 0;
-    for (const struct dirent *entry; (entry = readdir(entries));) {
-        if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
-            continue;
-        ck_assert(!visit || visit(entry->d_name) == 0);
-        count++;
-    }
-    closedir(entries);
-    return count;
-}
-
-static void remove_folder(void *folder)
-{
-    for_each_file(".", unlink);
-    ck_assert(chdir("..") == 0 && rmdir(folder) == 0);
-}
-
 /* Moves into a new folder with in.onnx and its weights. */
 static void lay_out_model(int side)
 {
-    char *folder = arena_format(test_arena, "faults-XXXXXX");
-    ck_assert(mkdtemp(folder) && chdir(folder) == 0);
-    arena_defer(test_arena, remove_folder, folder);
+    enter_new_folder();
     String model = model_with_everything(side);
     write_file("in.onnx", model.data, model.size);
     size_t count = (size_t)side * (size_t)side;
@@ -125,10 +86,10 @@ static void *simplify(void *data)
     status = status ? status : onnxfold_optimize(model);
     const char *text;
     for (int kind = 0; kind <= ONNXFOLD_TEXT_VALUES && !status; kind++)
-        status = onnxfold_text(model, (onnxfold_text_kind)kind, &text);
+        status = onnxfold_model_text(model, (onnxfold_text_kind)kind, &text);
     const onnxfold_row *rows;
     size_t size;
-    status = status ? status : onnxfold_rows(model, &rows, &size);
+    status = status ? status : onnxfold_model_rows(model, &rows, &size);
     run->nodes = status ? -1 : rows[0].after;
     void *bytes = NULL;
     status = status ? status : onnxfold_save_bytes(model, &bytes, &size);

@@ -1,132 +1,12 @@
-/* What was done to a model, as rows and as texts. */
-#include "src/api/handles.h"
+/* The texts that tell people about a model. */
+#include "src/api/job.h"
 
 #include "src/base/checked.h"
-#include "src/base/table.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
-typedef VEC(onnxfold_row) Rows;
-
-enum { ROW_NODES, ROW_BYTES, ROW_MILLISECONDS, ROW_INPUTS, ROW_OUTPUTS, FIRST_OPERATOR_ROW };
 enum { WIDEST_COLUMN = 48 };
-
-const char *operator_label(Arena *arena, const Node *node)
-{
-    bool standard = domain_named(node->domain) == DOMAIN_ONNX;
-    return standard ? node->op_type : arena_format(arena, "%s.%s", node->domain, node->op_type);
-}
-
-static void record_node(Node *node, void *data)
-{
-    onnxfold_model *model = data;
-    Arena *arena = model->env->lasting;
-    LoadedNode loaded = {node,
-                         node_label(node),
-                         NEW(arena, Value *, node->input_count),
-                         NEW(arena, const char *, node->output_count),
-                         node->input_count,
-                         node->output_count};
-    for (int i = 0; i < node->input_count; i++)
-        loaded.inputs[i] = node_input(node, i);
-    for (int i = 0; i < node->output_count; i++)
-        loaded.output_names[i] = node->outputs[i]->name;
-    VEC_PUSH(arena, &model->loaded_nodes, loaded);
-}
-
-/* An input with a default is a weight to most users. */
-static int64_t count_inputs(const Graph *graph)
-{
-    int64_t count = 0;
-    for (size_t i = 0; i < graph->inputs.count; i++)
-        count += !graph->inputs.at[i]->record;
-    return count;
-}
-
-void record_loaded_nodes(onnxfold_model *model)
-{
-    const Graph *graph = model->model->graph;
-    for_all_nodes(graph, record_node, model);
-    model->loaded_inputs = count_inputs(graph);
-    model->loaded_outputs = graph->output_count;
-}
-
-typedef struct Census {
-    Table by_name;
-    VEC(onnxfold_row *) rows;
-} Census;
-
-static onnxfold_row *operator_row(Census *census, const char *name)
-{
-    Arena *arena = census->by_name.arena;
-    void **slot = names_slot(&census->by_name, name);
-    if (!*slot) {
-        *slot = COPY(arena, onnxfold_row, (&(onnxfold_row){"operator", printable(arena->env->lasting, name)}), 1);
-        VEC_PUSH(arena, &census->rows, *slot);
-    }
-    return *slot;
-}
-
-static void count_operator(Node *node, void *data)
-{
-    Census *census = data;
-    operator_row(census, operator_label(census->by_name.arena, node))->after++;
-}
-
-static int by_name(const void *a, const void *b)
-{
-    return strcmp(((const onnxfold_row *)a)->name, ((const onnxfold_row *)b)->name);
-}
-
-static Rows make_rows(const onnxfold_model *model, Arena *scratch)
-{
-    Arena *arena = model->env->lasting;
-    const Graph *graph = model->model->graph;
-    const onnxfold_row totals[] = {
-        [ROW_NODES] = {"total", "nodes", (int64_t)model->loaded_nodes.count,
-                       count_nodes(graph) + model->saved_identities},
-        [ROW_BYTES] = {"total", "bytes", model->model->file_size, model->saved_bytes},
-        [ROW_MILLISECONDS] = {"total", "milliseconds", 0, (int64_t)(model->seconds * 1000 + 1)},
-        [ROW_INPUTS] = {"total", "inputs", model->loaded_inputs, count_inputs(graph)},
-        [ROW_OUTPUTS] = {"total", "outputs", model->loaded_outputs, graph->output_count},
-    };
-    Rows rows = {0};
-    for (int i = 0; i < COUNT_OF(totals); i++)
-        VEC_PUSH(arena, &rows, totals[i]);
-
-    Census census = {{scratch}};
-    for (size_t i = 0; i < model->loaded_nodes.count; i++)
-        operator_row(&census, operator_label(scratch, model->loaded_nodes.at[i].node))->before++;
-    for_all_nodes(graph, count_operator, &census);
-    if (model->saved_identities)
-        operator_row(&census, "Identity")->after += model->saved_identities;
-    for (size_t i = 0; i < census.rows.count; i++)
-        VEC_PUSH(arena, &rows, *census.rows.at[i]);
-    qsort(rows.at + FIRST_OPERATOR_ROW, census.rows.count, sizeof *rows.at, by_name);
-
-    for (int number = 0; number < MAX_RULES; number++)
-        if (model->report.fired[number])
-            VEC_PUSH(arena, &rows, ((onnxfold_row){"rule", rule_at(number)->name, 0, model->report.fired[number]}));
-    return rows;
-}
-
-static void list_rows(onnxfold_model *model, Arena *scratch, void *rows)
-{
-    *(Rows *)rows = make_rows(model, scratch);
-}
-
-onnxfold_status onnxfold_rows(onnxfold_model *model, const onnxfold_row **rows, size_t *count)
-{
-    if (!rows || !count)
-        return NULL_ARGUMENT(model ? model->context : NULL);
-    Rows made = {0};
-    onnxfold_status status = model_attempt(model, list_rows, &made);
-    *rows = made.at;
-    *count = made.count;
-    return status;
-}
 
 static const char *size_text(Arena *arena, int64_t bytes)
 {
@@ -147,7 +27,7 @@ static bool is_operator_row(const onnxfold_row *row)
     return strcmp(row->section, "operator") == 0;
 }
 
-static void write_summary(Text *text, const onnxfold_model *model)
+static void write_summary(Text *text, onnxfold_model *model)
 {
     Arena *arena = text->arena;
     Rows rows = make_rows(model, arena);
@@ -181,7 +61,7 @@ const char *shape_text(Arena *arena, const Fact *fact)
     return fact_text(arena, &shown);
 }
 
-static void describe_ports(Text *text, const onnxfold_model *model)
+static void describe_ports(Text *text, const onnxfold_model *model, int64_t listed_inputs)
 {
     const Graph *graph = model->model->graph;
     int width = 0;
@@ -196,7 +76,7 @@ static void describe_ports(Text *text, const onnxfold_model *model)
         if (!input->record)
             text_line(text, "  %-*s  %s", width, input->name, shape_text(text->arena, &declared));
     }
-    int64_t defaults = (int64_t)graph->inputs.count - count_inputs(graph);
+    int64_t defaults = (int64_t)graph->inputs.count - listed_inputs;
     if (defaults)
         text_line(text, "  and %s", counted(text->arena, defaults, "initializer"));
     text_line(text, "outputs");
@@ -208,7 +88,7 @@ static void describe_ports(Text *text, const onnxfold_model *model)
     }
 }
 
-static void write_description(Text *text, const onnxfold_model *model)
+static void write_description(Text *text, onnxfold_model *model)
 {
     Arena *arena = text->arena;
     Rows rows = make_rows(model, arena);
@@ -221,7 +101,7 @@ static void write_description(Text *text, const onnxfold_model *model)
     text_line(text, "  %s, %s%s", counted(arena, rows.at[ROW_NODES].after, "node"), size_text(arena, ir->file_size),
               model_data_file(ir, 0) ? " with external data" : "");
     text_line(text, "  IR version %" PRId64 ", %s", ir->ir_version, join_names(arena, opsets, 8));
-    describe_ports(text, model);
+    describe_ports(text, model, rows.at[ROW_INPUTS].after);
     int width = 0;
     for (size_t i = 0; i < rows.count; i++)
         width = is_operator_row(&rows.at[i]) ? widen(width, rows.at[i].name) : width;
@@ -248,7 +128,7 @@ static void list_if_new(Node *node, void *data)
                   node_label(node));
 }
 
-void write_graph_diff(Text *text, const onnxfold_model *model)
+void write_graph_diff(Text *text, onnxfold_model *model)
 {
     Differ differ = {text, {text->arena}};
     text_line(text, "Nodes removed (-), added (+) and rewired (~):");
@@ -261,6 +141,19 @@ void write_graph_diff(Text *text, const onnxfold_model *model)
     for_all_nodes(model->model->graph, list_if_new, &differ);
 }
 
+static void write_values(Text *text, onnxfold_model *model)
+{
+    Job job = job_on(model, text->arena);
+    Table survey = survey_values(&job);
+    FOR_EACH_NODE (node, job.model->graph) {
+        for (int i = 0; node->kind != OP_CONSTANT && i < node->output_count; i++) {
+            const char *name = node->outputs[i]->name;
+            if (name && node->outputs[i]->uses)
+                text_line(text, "  %-20s %s  %s", node->op_type, name, shape_text(job.arena, names_get(&survey, name)));
+        }
+    }
+}
+
 typedef struct TextRequest {
     onnxfold_text_kind kind;
     const char **text;
@@ -268,7 +161,7 @@ typedef struct TextRequest {
 
 static void make_text(onnxfold_model *model, Arena *scratch, void *data)
 {
-    static void (*const writers[])(Text *, const onnxfold_model *) = {
+    static void (*const writers[])(Text *, onnxfold_model *) = {
         [ONNXFOLD_TEXT_SUMMARY] = write_summary,         [ONNXFOLD_TEXT_DESCRIPTION] = write_description,
         [ONNXFOLD_TEXT_EXPLANATION] = write_explanation, [ONNXFOLD_TEXT_VALUES] = write_values,
         [ONNXFOLD_TEXT_GRAPH_DIFF] = write_graph_diff,
@@ -281,7 +174,7 @@ static void make_text(onnxfold_model *model, Arena *scratch, void *data)
     *request->text = arena_format(model->env->lasting, "%s", text_chars(&text));
 }
 
-onnxfold_status onnxfold_text(onnxfold_model *model, onnxfold_text_kind kind, const char **text)
+onnxfold_status onnxfold_model_text(onnxfold_model *model, onnxfold_text_kind kind, const char **text)
 {
     if (!text)
         return NULL_ARGUMENT(model ? model->context : NULL);

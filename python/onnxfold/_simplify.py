@@ -1,0 +1,105 @@
+"""The two entry points, with the signatures of onnxsim and of onnxslim."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, Union, overload
+
+from . import _native
+from ._models import parse_model, source_of
+from ._options import library_options
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
+
+    from ._models import Model, Path
+
+    Shapes = Mapping[Any, Sequence[Union[int, str, None]]]  # the name may be None for a sole input
+    Names = Union[Sequence[str], Literal[False], None]
+
+
+def run(model: Model, output: Path | None, keywords: Mapping[str, Any], lenient: bool = False) -> Any:
+    with tempfile.TemporaryDirectory(prefix="onnxfold-") as folder:
+        options = library_options(keywords, folder, lenient)
+        source = source_of(model, folder)
+        if output is not None:
+            _native.optimize(source, os.fsdecode(output), options, in_memory=False)
+            return None
+        # A result that is returned holds its weights, whatever was asked of a file.
+        options = [option for option in options if option[0] != "save_as_external_data"]
+        return parse_model(_native.optimize(source, os.path.join(folder, "result.onnx"), options, in_memory=True))
+
+
+def simplify(
+    model: Model,
+    check_n: int = 0,
+    perform_optimization: bool = True,
+    skip_fuse_bn: bool = False,
+    overwrite_input_shapes: Shapes | None = None,
+    test_input_shapes: Shapes | None = None,
+    skipped_optimizers: Names = None,
+    skip_constant_folding: bool = False,
+    skip_shape_inference: bool = False,
+    input_data: Mapping[str, Any] | None = None,
+    dynamic_input_shape: bool = False,
+    custom_lib: str | None = None,
+    include_subgraph: bool = False,
+    unused_output: Names = None,
+    tensor_size_threshold: str | int | None = None,
+    mutable_initializer: bool = False,
+    *,
+    input_shapes: Shapes | None = None,
+    initializers_as_constants: bool = True,
+    inline_functions: bool = False,
+    target_opset_version: int | str | None = None,
+    check_rtol: float | None = None,
+    check_atol: float | None = None,
+    input_fill: str = "random",
+    import_custom_schemas: bool = True,
+    output_path: Path | None = None,
+    **options: Any,
+) -> tuple[ModelProto, bool]:
+    """Returns the simplified model and True. A failed check raises CheckError, as every other failure raises.
+
+    `model` is a ModelProto, which is not changed, or a path. With `output_path`, the result is also saved there.
+    `options` are the command's long flags with underscores.
+    """
+    keywords = {
+        "check_n": check_n or None,
+        "skip_optimization": not perform_optimization,
+        "skip_fuse_bn": bool(skip_fuse_bn),
+        "overwrite_input_shapes": overwrite_input_shapes,
+        "test_input_shapes": test_input_shapes,
+        "skipped_optimizers": skipped_optimizers,
+        "skip_constant_folding": bool(skip_constant_folding),
+        "skip_shape_inference": bool(skip_shape_inference),
+        "input_data": input_data,
+        "custom_lib": custom_lib or None,
+        "unused_output": unused_output,
+        "tensor_size_threshold": tensor_size_threshold,
+        "mutable_initializer": bool(mutable_initializer),
+        "model_check_inputs" if dynamic_input_shape else "input_shapes": input_shapes,
+        "initializers_as_non_constants": not initializers_as_constants,
+        "target_opset_version": target_opset_version,
+        "check_rtol": check_rtol,
+        "check_atol": check_atol,
+        "input_fill": input_fill,
+    }
+    result = run(model, output_path or None, {**keywords, **options})
+    return parse_model(os.fsdecode(output_path)) if output_path else result, True
+
+
+@overload
+def slim(model: Model, output_model: None = None, **options: Any) -> ModelProto: ...
+@overload
+def slim(model: Model, output_model: Path, **options: Any) -> None: ...
+def slim(model: Model, output_model: Path | None = None, **options: Any) -> ModelProto | None:
+    """Returns the simplified model, or writes it to `output_model`, which may be `model`'s own path.
+
+    `options` are the command's long flags with underscores, and so onnxslim's keywords too: input_shapes, inputs,
+    outputs, skip_optimizations, skip_fusion_patterns, no_shape_infer, size_threshold, dtype, save_as_external_data,
+    model_check, model_check_inputs and verbose. An unknown one is ignored with a warning.
+    """
+    return run(model, output_model or None, options, lenient=True)
