@@ -1,8 +1,11 @@
 """Pretrained models from Hugging Face, simplified by each tool and verified in ONNX Runtime.
 
-usage: python pretrained.py FOLDER [--fetch-only] [--peers NAME,NAME]
+usage: python pretrained.py FOLDER [--fetch-only | --no-fetch] [--peers NAME,NAME]
 
 FOLDER keeps the models between runs. Exporting two of them needs torch, transformers and timm.
+
+An error is the largest difference from the original's outputs, over their largest value. "Rounding alone" is the error
+of the original once ONNX Runtime optimizes it, and so shows how much the model makes of a change in the last bit.
 """
 
 from __future__ import annotations
@@ -17,6 +20,9 @@ from common import TOOLS, Feed, environment, measure, operations, print_heading,
 
 MINILM = "Xenova/all-MiniLM-L6-v2"
 VOICE = ("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx")
+KOKORO = "onnx-community/Kokoro-82M-v1.0-ONNX"
+SECONDS_FOR_A_TOOL = 600
+COMMANDS = {"onnxfold --exact": [*TOOLS["onnxfold"], "--exact"], **TOOLS}
 RNG = np.random.default_rng(0)
 
 
@@ -42,15 +48,20 @@ def download(root: pathlib.Path) -> None:
 
     def fetch(name: str, repository: str, file: str, feeds: list[Feed]) -> None:
         if path := prepare(root / name, feeds):
-            try:
-                path.symlink_to(huggingface_hub.hf_hub_download(repository, file))
-            except huggingface_hub.errors.HfHubHTTPError as error:
-                print(f"{repository}/{file} cannot be had: {error.response.status_code}")
+            path.symlink_to(huggingface_hub.hf_hub_download(repository, file))
 
-    for file in huggingface_hub.list_repo_files(MINILM):
-        if file.endswith(".onnx"):
-            name = pathlib.Path(file).stem.replace("model", "minilm")
-            fetch(name, MINILM, file, text_feeds("input_ids", "attention_mask", "token_type_ids"))
+    sentences = text_feeds("input_ids", "attention_mask", "token_type_ids")
+    styled = [
+        {
+            "input_ids": RNG.integers(43, 70, (1, n)),
+            "style": RNG.standard_normal((1, 256), np.float32) / 10,
+            "speed": np.float32([1]),
+        }
+        for n in (7, 16)
+    ]
+    for variant in "", "_quantized":
+        fetch(f"minilm{variant}", MINILM, f"onnx/model{variant}.onnx", sentences)
+        fetch(f"kokoro{variant}", KOKORO, f"onnx/model{variant}.onnx", styled)
     # The first and last scale are the noise's, so at 0 the voice is deterministic.
     silent = np.float32([0, 1, 0])
     phonemes = [
@@ -84,25 +95,31 @@ def export(root: pathlib.Path) -> None:
     save("resnet18", lambda: timm.create_model("resnet18.a1_in1k", pretrained=True), images, {"x": {0: "batch"}})
 
 
-def outputs_of(path: pathlib.Path, feeds: list[Feed]) -> list[Any]:
-    loaded = session(path, optimized=False)
+def outputs_of(path: pathlib.Path, feeds: list[Feed], optimized: bool = False) -> list[Any]:
+    loaded = session(path, optimized)
     return [array.astype(np.float64) for feed in feeds for array in loaded.run(None, feed)]
+
+
+def error_of(outputs: list[Any], expected: list[Any]) -> str:
+    pairs = list(zip(expected, outputs, strict=True))
+    if any(want.shape != got.shape for want, got in pairs):
+        return "another shape"
+    error = max(np.abs(want - got).max() / np.abs(want).max() for want, got in pairs)
+    return f"error {error:.0e}" if error else "error 0"
 
 
 def outcome(tool: str, source: pathlib.Path, expected: list[Any]) -> str:
     with tempfile.TemporaryDirectory() as scratch:
         target = pathlib.Path(scratch, "out.onnx")
-        if not (cost := measure([*TOOLS[tool], str(source), str(target)], 120)):
+        if not (cost := measure([*COMMANDS[tool], str(source), str(target)], SECONDS_FOR_A_TOOL)):
             return "failed"
         try:
-            pairs = zip(expected, outputs_of(target, saved_feeds(source.parent)), strict=True)
-            error = max(np.abs(want - got).max() / np.abs(want).max() for want, got in pairs)
+            outputs = outputs_of(target, saved_feeds(source.parent))
         except Exception:
             return "does not run"
         size = target.stat().st_size / source.stat().st_size
-        return (
-            f"{operations(target)}; size {size:.2f}; {cost.seconds:.2f} s; {cost.mebibytes:.0f} MiB; error {error:.0e}"
-        )
+        spent = f"{cost.seconds:.2f} s; {cost.mebibytes:.0f} MiB"
+        return f"{operations(target)}; size {size:.2f}; {spent}; {error_of(outputs, expected)}"
 
 
 def main() -> None:
@@ -117,11 +134,14 @@ def main() -> None:
         export(arguments.folder)
     if arguments.fetch_only:
         return
-    tools = ["onnxfold", *filter(None, arguments.peers.split(","))]
-    print_heading("model", "operations", *tools)
+    tools = ["onnxfold", "onnxfold --exact", *filter(None, arguments.peers.split(","))]
+    print_heading("model", "operations", "rounding alone", *tools)
     for source in sorted(arguments.folder.glob("*/model.onnx")):
         expected = outputs_of(source, saved_feeds(source.parent))
-        print_row(source.parent.name, operations(source), *(outcome(tool, source, expected) for tool in tools))
+        rounding = error_of(outputs_of(source, saved_feeds(source.parent), optimized=True), expected)
+        print_row(
+            source.parent.name, operations(source), rounding, *(outcome(tool, source, expected) for tool in tools)
+        )
     print(f"\n{environment()}")
 
 

@@ -51,3 +51,5 @@ libcore_la_SOURCES += passes/rules/relayout.c
 libcore_la_SOURCES += passes/rules/broadcasting.c
 libcore_la_SOURCES += passes/rules/dim_lists.c
 libcore_la_SOURCES += passes/rules/dim_lists.h
+libcore_la_SOURCES += passes/rules/carry.c
+libcore_la_SOURCES += passes/rules/carry.h

@@ -1,5 +1,18 @@
-/* Nodes whose work broadcasting does anyway. Measure: the operands that are expanded or uniform. */
+/* Nodes whose work broadcasting does anyway. Measure: the operands that are expanded, uniform or viewed. */
 #include "passes/rules/match.h"
+
+#define BROADCASTERS                                                                                            \
+    ON(OP_ADD, OP_SUB, OP_MUL, OP_DIV, OP_POW, OP_MOD, OP_MIN, OP_MAX, OP_SUM, OP_AND, OP_OR, OP_XOR, OP_WHERE, \
+       OP_EQUAL, OP_LESS, OP_GREATER, OP_LESS_OR_EQUAL, OP_GREATER_OR_EQUAL, OP_MATMUL)
+
+/* Gives the node another operand, if its result then keeps its shape. */
+static bool rewrite_operand(Rewriter *rw, Node *node, int index, Value *operand)
+{
+    Value **inputs = inputs_of(rw, node);
+    inputs[index] = operand;
+    Value *lean = emit(rw, node->kind, node->attributes, node->input_count, inputs);
+    return same_shape(lean, node->outputs[0]) && rewrite_to(rw, node, lean);
+}
 
 /* What stands for an operand if broadcasting can do the rest: the input of its Expand, or its one number. */
 static Value *before_broadcasting(Rewriter *rw, const Node *node, Value *operand)
@@ -31,19 +44,43 @@ static bool hides_zero_divisor(Rewriter *rw, const Node *node, int index)
 static bool broadcast_implicitly(Rewriter *rw, Node *node)
 {
     for (int i = 0; i < node->input_count && node->input_count <= MAX_SIBLINGS && rw->opset >= 8; i++) {
-        Value **inputs = inputs_of(rw, node);
-        inputs[i] = hides_zero_divisor(rw, node, i) ? NULL : before_broadcasting(rw, node, inputs[i]);
-        Value *lean = emit(rw, node->kind, node->attributes, node->input_count, inputs);
-        if (same_shape(lean, node->outputs[0]))
-            return rewrite_to(rw, node, lean);
+        Value *narrow = before_broadcasting(rw, node, node_input(node, i));
+        if (narrow && !hides_zero_divisor(rw, node, i) && rewrite_operand(rw, node, i, narrow))
+            return true;
+    }
+    return false;
+}
+
+/* The input of a view that only puts axes of length 1 in front, and that nothing else reads. */
+static Value *before_leading_ones(const Value *operand)
+{
+    const Node *view = sole_producer(operand, OP_UNKNOWN);
+    Value *data = is_view(view) && !reads_dequantized(view) ? node_input(view, 0) : NULL;
+    int added = data && fact_has_rank(&data->fact) ? operand->fact.rank - data->fact.rank : 0;
+    return added > 0 && dims_same(dims_between(&operand->fact, added, operand->fact.rank), fact_dims(&data->fact)) &&
+                   dim_is(dims_product(dims_between(&operand->fact, 0, added)), 1)
+               ? data
+               : NULL;
+}
+
+/* x + Unsqueeze(y, 0) => x + y, where the result keeps its shape */
+static bool drop_leading_ones(Rewriter *rw, Node *node)
+{
+    bool multiplies = node->kind == OP_MATMUL;
+    for (int i = 0;
+         i < node->input_count && node->input_count <= MAX_SIBLINGS && (multiplies || node->traits & ELEMENTWISE);
+         i++) {
+        Value *data = before_leading_ones(node_input(node, i));
+        if (data && data->fact.rank >= (multiplies ? 2 : 1) && rewrite_operand(rw, node, i, data))
+            return true;
     }
     return false;
 }
 
 const Rule broadcasting_rules[] = {
-    {"broadcast-implicitly", LEVEL_EXACT, STAGE_FUSE,
-     ON(OP_ADD, OP_SUB, OP_MUL, OP_DIV, OP_POW, OP_MOD, OP_MIN, OP_MAX, OP_SUM, OP_AND, OP_OR, OP_XOR, OP_WHERE,
-        OP_EQUAL, OP_LESS, OP_GREATER, OP_LESS_OR_EQUAL, OP_GREATER_OR_EQUAL, OP_MATMUL),
-     broadcast_implicitly, "An Expand that broadcasting makes needless goes, and a uniform operand becomes a scalar."},
+    {"broadcast-implicitly", LEVEL_EXACT, STAGE_FUSE, BROADCASTERS, broadcast_implicitly,
+     "An Expand that broadcasting makes needless goes, and a uniform operand becomes a scalar."},
+    {"drop-leading-ones", LEVEL_EXACT, STAGE_FINISH, BROADCASTERS, drop_leading_ones,
+     "A view that only puts axes of length 1 in front goes, where broadcasting does the same."},
     {0},
 };

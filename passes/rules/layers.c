@@ -1,7 +1,9 @@
 /* BatchNormalization and per-channel sums, into the layer before them. Measure: the number of nodes. */
 #include "passes/rules/layer.h"
 
+#include "passes/rules/carry.h"
 #include "passes/rules/match.h"
+#include "src/ir/edit.h"
 
 #include <math.h>
 
@@ -187,10 +189,57 @@ static bool fuse_bias(Rewriter *rw, Node *node)
     return rewrite_to(rw, node, emit_layer(rw, layer, node_input(layer, LAYER_WEIGHT), bias));
 }
 
+/* Adds the offset to the stored bias of a layer, or of a MatMul's Add, as `kind` would. */
+static bool offset_bias(Rewriter *rw, Node *node, OpKind kind, Value *offset)
+{
+    Value *bias = NULL;
+    int input = LAYER_BIAS;
+    if (is_layer(rw, node) && attr_float(node->attributes, "beta", 1) == 1) {
+        bias = node_input(node, LAYER_BIAS);
+        offset = per_channel(rw, node, offset);
+    } else if (node->kind == OP_ADD && producer_of(beside_constant(node, &bias), OP_MATMUL)) {
+        input = node_input(node, 1) == bias;
+    } else {
+        return false;
+    }
+    Value *sum = can_remake(rw, bias) ? EMIT(rw, kind, NO_ATTRIBUTES, bias, offset) : NULL;
+    return same_shape(sum, bias) && sum->fact.constant && rewrite_input(node, input, sum);
+}
+
+/* 1 + Split(Layer(x, w, b))[0] => Split(Layer(x, w, b + [1 ... 0 ...]))[0], and so through any moves */
+static bool absorb_offset(Rewriter *rw, Node *node)
+{
+    enum { MAX_MOVES = 8 };
+    Value *offset;
+    Value *path[MAX_MOVES + 1] = {beside_constant(node, &offset)};
+    if (!same_shape(path[0], node->outputs[0]) ||
+        (offset->fact.type != TYPE_FLOAT && offset->fact.type != TYPE_DOUBLE) || offset->kind != VALUE_CONSTANT ||
+        rw->opset < 8)
+        return false;
+    int moves = 0;
+    Node *above;
+    while ((above = sole_reader(path[moves]) ? path[moves]->producer : NULL) && above->state == NODE_SOUND &&
+           is_move(above) && moves < MAX_MOVES)
+        path[++moves] = node_input(above, 0);
+    if (moves == 0 || !above || above->state != NODE_SOUND || !is_modest_addend(rw, offset))
+        return false;
+    rw->before = above;
+    offset = without_leading_ones(rw, offset);
+    for (int i = 0; offset && i < moves; i++)
+        offset = operand_before_move(rw, path[i], offset, 0);
+    if (!offset_bias(rw, above, node->kind, offset))
+        return false;
+    for (int i = 0; i <= moves; i++)
+        value_forget(rw->arena, path[i]);
+    return rewrite_to(rw, node, path[0]);
+}
+
 const Rule layer_rules[] = {
     {"fuse-batch-norm", LEVEL_DEFAULT, STAGE_FUSE, ON(OP_BATCH_NORMALIZATION), fuse_batch_norm,
      "BatchNormalization goes into the Conv, ConvTranspose, Gemm or MatMul before it."},
     {"fuse-bias", LEVEL_DEFAULT, STAGE_FUSE, ON(OP_ADD, OP_SUB), fuse_bias,
      "A per-channel sum goes into the bias of the Conv, ConvTranspose, Gemm or BatchNormalization before it."},
+    {"absorb-offset", LEVEL_DEFAULT, STAGE_FUSE, ON(OP_ADD, OP_SUB), absorb_offset,
+     "A sum with a constant goes into the bias above it, through views, moves and Split (float and double)."},
     {0},
 };

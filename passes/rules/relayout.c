@@ -5,6 +5,7 @@
 /* A change of layout that is being carried up through a region. `order` is empty for a view. */
 typedef struct Relayout {
     Rewriter *rw;
+    bool (*admits)(const Node *node); /* to the region */
     Ints order;
     const Fact *from, *to;
     Region region;
@@ -20,6 +21,17 @@ static bool works_along_one_axis(const Node *node)
 static bool commutes_with_transpose(const Node *node)
 {
     return is_pointwise(node) || works_along_one_axis(node);
+}
+
+/* The sums that norms are made of. Along other axes, a runtime adds in another order. */
+static bool sums_in_place(const Node *node)
+{
+    return (node->kind == OP_REDUCE_MEAN || node->kind == OP_REDUCE_SUM) && attr_int(node->attributes, "keepdims", 1);
+}
+
+static bool commutes_but_for_rounding(const Node *node)
+{
+    return commutes_with_transpose(node) || sums_in_place(node);
 }
 
 static Value *transposed_operand(Relayout *change, Value *operand)
@@ -58,6 +70,37 @@ static Value *viewed_operand(Relayout *change, Value *operand)
     return node_input(producer, 0);
 }
 
+/* A member of the region on operands in the new layout, with its axes renumbered. */
+static Value *emit_member(const Relayout *change, const Node *node, Value **inputs)
+{
+    Rewriter *rw = change->rw;
+    Ints places = inverse_order(rw->arena, change->order);
+    Attributes attributes = node->attributes;
+    Ints axes;
+    int axis;
+    rw->origin = node;
+    if (works_along_one_axis(node)) {
+        if (!axis_of(node, -1, &axis))
+            return NULL;
+        attributes = attributes_with(rw->arena, attributes, int_attribute("axis", places.at[axis]));
+    } else if (sums_in_place(node)) {
+        if (!reduced_axes(rw, node, &axes) || axes.count == 0)
+            return NULL;
+        axes = permute_ints(rw->arena, places, axes);
+        if (node->signature->input_count > 1)
+            return EMIT(rw, node->kind, attributes, inputs[0], emit_ints(rw, axes));
+        attributes = attributes_with(rw->arena, attributes, ints_attribute("axes", axes));
+    }
+    return emit(rw, node->kind, attributes, node->input_count, inputs);
+}
+
+/* One number reads the same in any layout. */
+static bool has_no_layout(const Relayout *change, const Value *operand)
+{
+    return operand == OMITTED || operand->fact.rank == 0 ||
+           (operand->fact.rank == 1 && dim_is(operand->fact.dims[0], 1) && change->to->rank > 0);
+}
+
 /* The region's first node again, in the new layout. */
 static Value *rebuild_region(Relayout *change)
 {
@@ -66,38 +109,30 @@ static Value *rebuild_region(Relayout *change)
         Value *new;
     } Converted;
     Rewriter *rw = change->rw;
+    bool transposes = change->order.count > 0;
     VEC(Converted) known = {0};
     Value *result = NULL;
     for (int i = change->region.count - 1; i >= 0; i--) {
         const Node *node = change->region.nodes[i];
-        Value **inputs = inputs_of(rw, node);
-        Attributes attributes = node->attributes;
-        int axis;
+        const Fact *own = &node->outputs[0]->fact;
         if (node->input_count > MAX_SIBLINGS ||
-            (change->order.count ? node->outputs[0]->fact.rank != change->order.count
-                                 : !facts_same_shape(&node->outputs[0]->fact, change->from)))
+            (transposes ? own->rank != change->order.count : !facts_same_shape(own, change->from)))
             return NULL;
-        for (int j = 0; j < node->input_count; j++) {
-            Value *operand = inputs[j];
-            size_t at = 0;
-            while (at < known.count && known.at[at].old != operand)
-                at++;
-            if (operand == OMITTED || operand->fact.rank == 0 ||
-                (operand->fact.rank == 1 && dim_is(operand->fact.dims[0], 1) && change->to->rank > 0))
+        Value **inputs = inputs_of(rw, node);
+        for (int j = 0; j < (sums_in_place(node) ? 1 : node->input_count); j++) {
+            if (has_no_layout(change, inputs[j]))
                 continue;
-            if (at == known.count)
-                VEC_PUSH(rw->arena, &known,
-                         ((Converted){operand,
-                                      (change->order.count ? transposed_operand : viewed_operand)(change, operand)}));
+            size_t at = 0;
+            while (at < known.count && known.at[at].old != inputs[j])
+                at++;
+            if (at == known.count) {
+                Value *converted =
+                    transposes ? transposed_operand(change, inputs[j]) : viewed_operand(change, inputs[j]);
+                VEC_PUSH(rw->arena, &known, ((Converted){inputs[j], converted}));
+            }
             inputs[j] = known.at[at].new;
         }
-        if (works_along_one_axis(node) && !axis_of(node, -1, &axis))
-            return NULL;
-        if (works_along_one_axis(node))
-            attributes = attributes_with(rw->arena, attributes,
-                                         int_attribute("axis", inverse_order(rw->arena, change->order).at[axis]));
-        rw->origin = node;
-        if (!(result = emit(rw, node->kind, attributes, node->input_count, inputs)))
+        if (!(result = emit_member(change, node, inputs)))
             return NULL;
         VEC_PUSH(rw->arena, &known, ((Converted){node->outputs[0], result}));
     }
@@ -116,24 +151,34 @@ static bool reads_one_of(const Region *region, bool (*wanted)(const Node *))
 /* The output of `root` in another layout, if that adds at most `allowed` nodes. */
 static Value *relayout(Relayout change, Node *root, int allowed)
 {
-    bool (*admits)(const Node *) = change.order.count ? commutes_with_transpose : is_pointwise;
-    if (!root || root->state != NODE_SOUND || !admits(root))
+    if (!root || root->state != NODE_SOUND || !change.admits(root))
         return NULL;
     change.from = &root->outputs[0]->fact;
     change.region = (Region){{root}, 1};
-    while (region_grow(&change.region, admits))
+    while (region_grow(&change.region, change.admits))
         continue;
     Value *result =
         reads_one_of(&change.region, change.order.count ? is_transpose : is_view) ? rebuild_region(&change) : NULL;
     return change.added <= allowed ? result : NULL;
 }
 
+static bool carry_transpose_up(Rewriter *rw, Node *node, bool (*admits)(const Node *), int allowed)
+{
+    Relayout change = {rw, admits, .to = &node->outputs[0]->fact};
+    return transpose_order(rw, node, &change.order) && change.order.count > 1 &&
+           rewrite_to(rw, node, relayout(change, sole_producer(node_input(node, 0), OP_UNKNOWN), allowed));
+}
+
 /* Transpose(Relu(Transpose(x))) => Relu(x), and so for any elementwise work, where it leaves fewer Transposes */
 static bool cancel_transposes(Rewriter *rw, Node *node)
 {
-    Relayout change = {rw, .to = &node->outputs[0]->fact};
-    return transpose_order(rw, node, &change.order) && change.order.count > 1 &&
-           rewrite_to(rw, node, relayout(change, sole_producer(node_input(node, 0), OP_UNKNOWN), 0));
+    return carry_transpose_up(rw, node, commutes_with_transpose, 0);
+}
+
+/* Transpose(Norm(Transpose(x))) => the norm along other axes, where it is spelled out and both Transposes go */
+static bool cancel_transposes_across_sums(Rewriter *rw, Node *node)
+{
+    return carry_transpose_up(rw, node, commutes_but_for_rounding, -1);
 }
 
 /* Transpose(a) + Transpose(b) => Transpose(a + b) */
@@ -143,14 +188,14 @@ static bool share_transpose(Rewriter *rw, Node *node)
     if (node->input_count < 2 || !transpose_order(rw, sole_producer(node_input(node, 0), OP_TRANSPOSE), &order) ||
         order.count < 2)
         return false;
-    Relayout change = {rw, inverse_order(rw->arena, order), .to = &node->outputs[0]->fact};
+    Relayout change = {rw, commutes_with_transpose, inverse_order(rw->arena, order), .to = &node->outputs[0]->fact};
     return rewrite_to(rw, node, emit_transpose(rw, relayout(change, node, -2), order));
 }
 
 /* View(Relu(View(x))) => Relu(x), where x has the final shape */
 static bool cancel_views(Rewriter *rw, Node *node)
 {
-    Relayout change = {rw, .to = &node->outputs[0]->fact};
+    Relayout change = {rw, is_pointwise, .to = &node->outputs[0]->fact};
     Value *direct = relayout(change, sole_producer(node_input(node, 0), OP_UNKNOWN), 0);
     return same_shape(direct, node->outputs[0]) && rewrite_to(rw, node, direct);
 }
@@ -158,6 +203,8 @@ static bool cancel_views(Rewriter *rw, Node *node)
 const Rule relayout_rules[] = {
     {"cancel-transposes", LEVEL_EXACT, STAGE_FUSE, ON(OP_TRANSPOSE), cancel_transposes,
      "Transposes cancel across elementwise operators, Concat and Softmax."},
+    {"cancel-transposes-across-sums", LEVEL_DEFAULT, STAGE_FINISH, ON(OP_TRANSPOSE), cancel_transposes_across_sums,
+     "Transposes cancel across ReduceMean and ReduceSum too, as around a spelled-out norm of the channels."},
     {"share-transpose", LEVEL_EXACT, STAGE_FUSE, ON(OP_ADD, OP_SUB, OP_MUL, OP_DIV, OP_SUM, OP_MIN, OP_MAX, OP_CONCAT),
      share_transpose, "Transpose(a) + Transpose(b) => Transpose(a + b)"},
     {"cancel-views", LEVEL_EXACT, STAGE_FUSE, VIEWS, cancel_views, "Views cancel across elementwise operators."},

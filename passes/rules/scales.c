@@ -2,6 +2,7 @@
  *
  * The factor is carried up through everything that is linear in it, until each path ends in a stored constant. No value
  * on the way may have a reader off it, since all of them change. */
+#include "passes/rules/carry.h"
 #include "passes/rules/layer.h"
 #include "passes/rules/match.h"
 
@@ -88,62 +89,9 @@ static bool scale_layer(Plan *plan, Node *layer, Value *factor)
            (!bias || remake(plan, layer, LAYER_BIAS, EMIT(rw, plan->kind, NO_ATTRIBUTES, bias, factor)));
 }
 
-static Value *with_rank(Rewriter *rw, Value *factor, int rank)
-{
-    return factor ? emit_unsqueeze(rw, factor, ints_range(rw->arena, 0, rank - factor->fact.rank)) : NULL;
-}
-
-static Value *without_leading_ones(Rewriter *rw, Value *factor)
-{
-    int ones = 0;
-    while (factor && ones < factor->fact.rank && dim_is(factor->fact.dims[ones], 1))
-        ones++;
-    return emit_squeeze(rw, factor, ints_range(rw->arena, 0, ones));
-}
-
-/* A view that regroups some last axes of fixed length regroups the factor alike. */
-static Value *factor_before_view(Rewriter *rw, const Node *view, Value *factor)
-{
-    enum { MOST_ELEMENTS = 1 << 16 };
-    const Fact *before = &node_input(view, 0)->fact;
-    const Fact *after = &view->outputs[0]->fact;
-    for (int last = factor->fact.rank; last <= after->rank; last++) {
-        Fact tail = fact_of_shape(rw->arena, TYPE_UNKNOWN, (Dims){after->dims + after->rank - last, last});
-        Ints dims;
-        if (!fact_static_dims(rw->arena, &tail, &dims) || ints_product(dims) > MOST_ELEMENTS)
-            return NULL;
-        for (int own = 1; own <= before->rank; own++) {
-            Dims grouped = {before->dims + before->rank - own, own};
-            if (dim_is(dims_product(grouped), ints_product(dims)))
-                return emit_view(rw, EMIT(rw, OP_EXPAND, NO_ATTRIBUTES, factor, emit_ints(rw, dims)), grouped);
-        }
-    }
-    return NULL;
-}
-
-/* A scalar on one part is a list along the axis: that number there, and 1 elsewhere. */
-static Value *factor_before_split(Rewriter *rw, const Node *split, const Value *part, Value *factor)
-{
-    int axis;
-    if (factor->fact.rank != 0 || !axis_of(split, 0, &axis))
-        return NULL;
-    Value **runs = NEW(rw->arena, Value *, split->output_count);
-    for (int i = 0; i < split->output_count; i++) {
-        Dim length = fact_dim(&split->outputs[i]->fact, axis);
-        Value *number = split->outputs[i] == part ? factor : emit_scalar(rw, factor->fact.type, 1);
-        if (!dim_is_constant(length) || !affords(rw, packed_size(factor->fact.type, length.offset)))
-            return NULL;
-        runs[i] = EMIT(rw, OP_EXPAND, NO_ATTRIBUTES, number, emit_ints(rw, INTS(length.offset)));
-    }
-    Value *list = emit(rw, OP_CONCAT, ATTRIBUTES(int_attribute("axis", 0)), split->output_count, runs);
-    return emit_unsqueeze(rw, list, ints_range(rw->arena, 1, part->fact.rank - axis));
-}
-
 static bool scale_producer(Plan *plan, Node *node, const Value *value, Value *factor)
 {
-    Rewriter *rw = plan->rw;
     bool scalar = factor->fact.rank == 0;
-    Ints order;
     if (reads_dequantized(node))
         return false;
     switch (node->kind) {
@@ -161,19 +109,10 @@ static bool scale_producer(Plan *plan, Node *node, const Value *value, Value *fa
         if (scalar)
             return scale_either_input(plan, node, factor);
         return factor->fact.rank == 1 && node_input(node, 1)->fact.rank >= 2 && scale_input(plan, node, 1, factor);
-    case OP_SPLIT:
-        return scale_input(plan, node, 0, factor_before_split(rw, node, value, factor));
     default:
-        break;
+        return is_move(node) ? scale_input(plan, node, 0, operand_before_move(plan->rw, value, factor, 1))
+                             : scale_layer(plan, node, factor);
     }
-    if (!(node->traits & (MOVES | VIEW)) || node->output_count != 1)
-        return scale_layer(plan, node, factor);
-    if (!scalar && transpose_order(rw, node, &order))
-        factor = without_leading_ones(
-            rw, emit_transpose(rw, with_rank(rw, factor, order.count), inverse_order(rw->arena, order)));
-    else if (!scalar)
-        factor = is_view(node) ? factor_before_view(rw, node, factor) : NULL;
-    return scale_input(plan, node, 0, factor);
 }
 
 static bool scale_value(Plan *plan, Value *value, Value *factor)

@@ -74,6 +74,18 @@ static bool from_the_front(Bounds *bounds, Dim length)
     return bounds->start >= 0 && bounds->end >= 0 && bounds->step > 0 && bounds->step <= INT32_MAX;
 }
 
+/* Whether it takes off so many elements at the front and so many at the back, whatever the length. */
+static bool is_trim(Bounds bounds)
+{
+    return bounds.step == 1 && bounds.start >= 0 && (bounds.end < 0 || bounds.end >= MAX_OPEN_DIM);
+}
+
+static Bounds both_trims(Bounds a, Bounds b)
+{
+    int64_t end = saturating_add(min_int(a.end, 0), min_int(b.end, 0));
+    return (Bounds){saturating_add(a.start, b.start), end < 0 ? end : INT64_MAX, 1};
+}
+
 /* Slice(Slice(x)) => Slice(x) */
 static bool merge_slices(Rewriter *rw, Node *outer)
 {
@@ -89,6 +101,8 @@ static bool merge_slices(Rewriter *rw, Node *outer)
         Bounds b = second[axis];
         if (is_whole(a) || is_whole(b))
             first[axis] = is_whole(a) ? b : a;
+        else if (!dim_is_constant(data->fact.dims[axis]) && is_trim(a) && is_trim(b))
+            first[axis] = both_trims(a, b);
         else if (from_the_front(&a, data->fact.dims[axis]) &&
                  from_the_front(&b, fact_dim(&inner->outputs[0]->fact, axis)))
             first[axis] =

@@ -33,11 +33,13 @@ def uniform(g, kind, shape, number):
 
 def operand(g, x):
     shape = x.shape if g.chance(0.4) else g.narrower(x.shape)
-    way = g.one_of("value", "value", "weight", "uniform", "uniform", "expanded", "unary")
+    way = g.one_of("value", "value", "weight", "uniform", "uniform", "expanded", "unary", "raised")
     if way == "uniform":
         return uniform(g, x.type, shape, g.one_of(0, 0, 1, 1, -0.0, 2))
     if way == "expanded":
         return g.op("Expand", [g.value(x.type, []), g.dims(shape)], shape)
+    if way == "raised":
+        return g.unsqueeze(g.value(x.type, shape[1:]), 0)
     if way == "unary":
         return g.map("Not" if x.type == BOOL else "Neg", g.value(x.type, shape))
     return g.weight(x.type, shape) if way == "weight" else g.value(x.type, shape)
@@ -143,8 +145,9 @@ def activation(g):
 
 
 def normalization(g):
-    x = g.pick(REALS, RANKED)
-    count = g.rng.randint(1, min(x.rank, 2))
+    of_images = g.chance(0.3)
+    x = g.value(FLOAT, [g.length(), 2, *g.shape(g.one_of(1, 2))]) if of_images else g.pick(REALS, RANKED)
+    count = x.rank - 2 if of_images else g.rng.randint(1, min(x.rank, 2))
 
     def mean(value):
         return g.reduce("ReduceMean", value, g.near(list(range(x.rank - count, x.rank)), [0], [x.rank - 1]))
@@ -156,7 +159,7 @@ def normalization(g):
         y = g.map("Div", y, g.map("Sqrt", variance))
     else:
         y = g.map("Mul", y, g.map("Pow", variance, g.constant(x.type, g.near(-0.5, 0.5))))
-    tail = x.shape[-count:]
+    tail = [2, *[1] * count] if of_images else x.shape[-count:]
     for kind in g.one_of([], ["Mul"], ["Mul", "Add"], ["Mul", "Add"], ["Add"], ["Add", "Mul"]):
         y = g.map(kind, y, g.weight(x.type, g.one_of(tail, tail, [1, *tail], g.narrower(x.shape))))
 
@@ -219,7 +222,19 @@ def gemm(g):
     weight = g.weight(x.type, [inner, columns][:: -1 if flips[1] else 1])
     bias = g.weight(x.type, g.one_of([columns], [1, columns], [rows, 1], [], [rows, columns])) if g.chance() else None
     scales = {"alpha": g.one_of(None, 0.5), "beta": g.one_of(None, 2.0, 0.0)}
-    per_channel_work(g, g.op("Gemm", [x, weight, bias], [rows, columns], transA=flips[0], transB=flips[1], **scales))
+    y = g.op("Gemm", [x, weight, bias], [rows, columns], transA=flips[0], transB=flips[1], **scales)
+    per_channel_work(g, transpose(g, y) if g.chance(0.25) else y)
+
+
+def sibling_gemms(g):
+    x, flip = g.pick(REALS, [2]), g.one_of(0, 1)
+    for _ in range(g.one_of(2, 3, 4)):
+        width, own = g.one_of(1, 2, 4), g.near(flip, 1 - flip)
+        weight = g.weight(x.type, [x.shape[1], width][:: -1 if own else 1])
+        bias = g.weight(x.type, g.near([width], [], [1, width])) if g.chance(0.8) else None
+        y = g.op("Gemm", [x, weight, bias], [x.shape[0], width], transB=own, alpha=g.near(None, 0.5))
+        if g.chance(0.7):
+            g.unsqueeze(y, 2)
 
 
 def matmul(g, a, b):
@@ -237,12 +252,14 @@ def products(g):
     x = transpose(g, x) if g.chance(0.3) else x
     inner, columns = x.shape[-1], g.length()
     shape = g.one_of([inner], [inner, columns], [inner, columns], [*g.narrower(x.shape[:-2]), inner, columns])
-    way = g.one_of("value", "transposed", "expanded")
+    way = g.one_of("value", "transposed", "expanded", "raised")
     if way == "transposed" and len(shape) == 2:
         other = g.transpose(g.value(x.type, shape[::-1]), [1, 0])
     elif way == "expanded":
         narrow = g.value(x.type, [1 if g.chance(0.2) else length for length in shape[-2:]])
         other = g.op("Expand", [narrow, g.dims(shape)], shape)
+    elif way == "raised":
+        other = g.unsqueeze(g.value(x.type, shape[-2:]), 0) if shape[1:] else g.value(x.type, shape)
     else:
         other = g.value(x.type, shape)
     y = matmul(g, x, other)
@@ -253,7 +270,7 @@ def products(g):
 
 
 def scaled(g):
-    """Weights, linear work, and then a factor."""
+    """Weights, linear work, and then a factor or an offset."""
     x = g.pick(REALS, range(1, 4))
     y = linear(g, x, g.one_of(1, 2, 4, 6))
     for _ in range(g.one_of(0, 1, 2, 3)):
@@ -268,7 +285,7 @@ def scaled(g):
         matmul(g, y, g.map("Mul", g.value(y.type, [y.shape[-1], 2]), 0.25))
         return
     shape = g.one_of([], [], [length if is_fixed(length) else 1 for length in g.narrower(y.shape)])
-    g.map(g.one_of("Mul", "Div"), y, g.constant(y.type, g.arrays.choice([-2, 0.5, 3], shape)))
+    g.map(g.one_of("Mul", "Div", "Add", "Sub"), y, g.constant(y.type, g.arrays.choice([-2, 0.5, 3], shape)))
 
 
 def transformer(g):
@@ -311,4 +328,4 @@ def dropout(g):
 
 
 STEPS = [unary, choose, casts, clips, reduction, normalization, gemm, products, transformer, rotary, recurrent, dropout]
-STEPS += [binary, binary, binary, activation, activation, window, window, scaled, scaled]
+STEPS += [binary, binary, binary, activation, activation, window, window, scaled, scaled, sibling_gemms]

@@ -13,6 +13,7 @@ from .excuses import INEXACT, UNDEFINED, rings
 from .library import Refusal, simplify
 
 LEVELS = (["--aggressive"], [], ["--exact"])
+FETCHED = range(TensorProto.FLOAT, TensorProto.UINT64 + 1)  # the types that ONNX Runtime gives to NumPy
 ROUNDING = {"float16": 1e-3, "float32": 2e-7, "float64": 1e-12}
 # ONNX Runtime's choice between 0 and -0 in these depends on the operands' layout.
 LOSE_THE_SIGN_OF_ZERO = {"Where", "Max", "Min", "Clip", "Relu", "MaxPool", "ReduceMax", "ReduceMin", "MatMul"}
@@ -89,6 +90,13 @@ def distance(a, b):
     return np.where((a == b) | (np.isnan(a) & np.isnan(b)), 0, apart)
 
 
+def overflowed(a, b):
+    """Where one is not finite, and the other is near the end of its type's range."""
+    if a.dtype.name not in ROUNDING:
+        return np.zeros(a.shape, bool)
+    return (np.isfinite(a) != np.isfinite(b)) & (np.fmin(np.abs(a), np.abs(b)) > np.finfo(a.dtype).max / 32)
+
+
 def sizes_in(model, feed):
     shapes = ((value.type.tensor_type.shape.dim, feed[value.name].shape) for value in model.graph.input)
     return {d.dim_param: n for dims, shape in shapes for d, n in zip(dims, shape, strict=False) if d.dim_param}
@@ -152,7 +160,9 @@ class Trial:
         if complaint and not complaint_of_checker(self.bytes):
             raise Fault("the checker refuses it", flags, complaint)
         computed = {name for node in graph.node for name in node.output} - set(names[0])
-        graph.output.extend(v for v in graph.value_info if v.name in computed and v.type.HasField("tensor_type"))
+        graph.output.extend(
+            v for v in graph.value_info if v.name in computed and v.type.tensor_type.elem_type in FETCHED
+        )
         try:
             result = session(model)
         except Exception as error:
@@ -180,6 +190,8 @@ class Trial:
             if want.tobytes() == got.tobytes():
                 continue
             apart = distance(want, got)
+            if "--exact" not in flags:
+                apart = np.where(overflowed(want, got), 0, apart)
             if apart.any() and not self.is_rounding(run, i, want, apart):
                 return "the values differ", f"tensor {i}: {want.ravel()[:12]} became {got.ravel()[:12]}"
             if "--exact" in flags and self.must_keep_bits(want, got, apart) and self.differs_unfolded(run, i, want):

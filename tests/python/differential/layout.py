@@ -176,9 +176,12 @@ def there_and_back(g):
 
     y = change(x)
     for _ in range(g.one_of(0, 1, 1, 2, 3)):
-        way = g.one_of("unary", "alike", "alike", "narrow", "softmax", "concat")
+        way = g.one_of("unary", "alike", "alike", "narrow", "softmax", "concat", "centre")
         if way == "softmax" and y.type == FLOAT and y.rank:
             y = g.map(g.one_of("Softmax", "LogSoftmax"), y, axis=g.signed(g.rng.randrange(y.rank), y.rank))
+        elif way == "centre" and y.type == FLOAT and y.rank:
+            axes = g.rng.sample(range(y.rank), g.one_of(1, min(y.rank, 2)))
+            y = g.map("Sub", y, g.reduce(g.one_of("ReduceMean", "ReduceSum"), y, axes))
         elif way == "concat" and transposes:
             y = g.concat([y, change(g.value(x.type, x.shape))], g.rng.randrange(y.rank))
             break
