@@ -74,6 +74,9 @@ int threads_of(const onnxfold_context *context);
 void log_text(const onnxfold_context *context, onnxfold_log_level level, Text *text);
 void log_line(const onnxfold_model *model, onnxfold_log_level level, const char *format, ...) PRINTF_LIKE(3);
 
+/* The name or formula of an open dimension, if all its parts have names; otherwise NULL. */
+const char *dim_name(Arena *arena, Dim dim);
+
 /* From malloc. */
 typedef struct Bytes {
     char *at;

@@ -51,8 +51,6 @@ Tensor *parse_tensor(const Job *job, const Value *input, const char *text);
 /* Fails unless the input's declared shape allows these dimensions. */
 void require_fit(const Job *job, const Value *input, Ints dims, const char *origin);
 
-/* The name of a dimension that is one named symbol; otherwise NULL. */
-const char *dim_name(Arena *arena, Dim dim);
 /* `sizes` maps names to int64_t. Also reads a name such as "past + 1" as the arithmetic that it spells. */
 bool size_of_name(Arena *arena, const Table *sizes, const char *name, int64_t *size);
 

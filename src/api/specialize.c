@@ -18,6 +18,9 @@ static void declare_shape(const Job *job, Assignment shape)
     if (input->record)
         job_refuse(job, "the input %s has an initializer, which fixes its shape", input->name);
     Fact fact = parse_shape(job, input, shape.text);
+    if (dim_is(fact_count(&fact), 0) && job->model == job->handle->model)
+        log_line(job->handle, ONNXFOLD_LOG_NOTICE, "the input %s is now empty: 0 is a size, and -1 leaves one open",
+                 input->name);
     redeclare(job, input, &fact);
     job->model->shapes_changed = true;
 }

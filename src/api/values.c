@@ -59,11 +59,8 @@ static void name_dims(void *data)
 {
     onnxfold_value *value = data;
     const char **names = NEW(value->scope->arena, const char *, value->fact->rank);
-    for (int axis = 0; axis < value->fact->rank; axis++) {
-        Dim dim = value->fact->dims[axis];
-        if (!dim_is_constant(dim) && dim_is_nameable(dim))
-            names[axis] = dim_text(value->scope->arena, dim);
-    }
+    for (int axis = 0; axis < value->fact->rank; axis++)
+        names[axis] = dim_name(value->scope->arena, value->fact->dims[axis]);
     value->dim_names = names;
 }
 

@@ -52,6 +52,12 @@ def test_an_opened_dimension_is_not_stored_as_a_number(shop):
     assert shapes([*after.graph.input, *after.graph.output]) == {"x": [None, 3], "y": [None, 3]}
 
 
+def test_a_size_of_zero_gets_a_notice(shop):
+    shop.save(parse("g (float[n,m] x) => (float[n,m] y) { y = Relu(x) }"))
+    assert shapes(shop.simplify("--overwrite-input-shape", "0,-1", "--check").graph.input) == {"x": [0, "m"]}
+    assert shop.done.stderr.count("0 is a size") == 1
+
+
 def test_a_name_that_is_a_sum(shop):
     text = 'g (float[past] a, float[seq] b, float["past + 2*seq"] m) => (float[?,5] y) { y = custom.Op(a, b, m) }'
     shop.save(parse(text))
