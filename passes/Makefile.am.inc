@@ -53,3 +53,5 @@ libcore_la_SOURCES += passes/rules/dim_lists.c
 libcore_la_SOURCES += passes/rules/dim_lists.h
 libcore_la_SOURCES += passes/rules/carry.c
 libcore_la_SOURCES += passes/rules/carry.h
+libcore_la_SOURCES += passes/rules/view_forms.c
+libcore_la_SOURCES += passes/rules/view_forms.h

@@ -84,6 +84,8 @@ Value *emit_cast(Rewriter *rw, Value *data, ElementType type);
 Value *emit_transpose(Rewriter *rw, Value *data, Ints order);
 Node *emit_split(Rewriter *rw, Value *data, int axis, Ints sizes);
 
+/* These three are in rules/view_forms.c and rules/dim_lists.c. */
+
 /* One node with constant arguments that gives `data` this shape; `data` itself if it has it. */
 Value *emit_view(Rewriter *rw, Value *data, Dims shape);
 /* The same, or else a Reshape to a list from emit_dims. */

@@ -1,4 +1,5 @@
-/* Keeps activations at rank 2, so that MatMul and Add become Gemm. Measure: the MatMuls of higher rank. */
+/* Keeps activations at rank 2, so that MatMul and Add become Gemm, and a Gemm needs no views around it.
+ * Measure: the nodes of higher rank, other than views. */
 #include "passes/rules/match.h"
 
 #include <stdlib.h>
@@ -57,6 +58,27 @@ static bool starts_gemm(const Node *node)
     return reader && reader->kind == OP_ADD;
 }
 
+/* The result of a view of a matrix with the same rows, which goes if its reader is flattened. */
+static bool is_unflattened(const Value *value)
+{
+    const Node *view = sole_producer(value, OP_UNKNOWN);
+    const Fact *flat = is_view(view) ? &node_input(view, 0)->fact : NULL;
+    return flat && flat->rank == 2 && value->fact.rank > 2 && dim_same(flat->dims[1], fact_dim(&value->fact, -1));
+}
+
+/* A view of rows as a matrix, which goes if they are flattened before it. */
+static bool flattens(const Node *node)
+{
+    return is_view(node) && node->outputs[0]->fact.rank == 2 &&
+           dim_same(node->outputs[0]->fact.dims[1], fact_dim(&node_input(node, 0)->fact, -1));
+}
+
+static bool is_start(const Node *node)
+{
+    return starts_gemm(node) ||
+           (node->kind == OP_ADD && (is_unflattened(node_input(node, 0)) || is_unflattened(node_input(node, 1))));
+}
+
 /* False on meeting an earlier start, whose job this is. */
 static bool join(Rows *rows, Node *node)
 {
@@ -64,7 +86,7 @@ static bool join(Rows *rows, Node *node)
         return true;
     node->scratch = node;
     VEC_PUSH(rows->rw->arena, &rows->members, node);
-    return !starts_gemm(node) || node->order >= rows->rw->origin->order;
+    return !is_start(node) || node->order >= rows->rw->origin->order;
 }
 
 static bool gather_members(Rows *rows, Node *first)
@@ -94,13 +116,15 @@ static int nodes_saved(const Rows *rows)
         const Node *node = rows->members.at[i];
         bool leaves = false;
         saved += starts_gemm(node) && is_member(sole_reader(node->outputs[0]));
-        FOR_EACH_USE (use, node->outputs[0])
+        FOR_EACH_USE (use, node->outputs[0]) {
             leaves |= !is_member(use->user) && !is_view(use->user);
+            saved += flattens(use->user);
+        }
         saved -= leaves;
         for (int j = 0; j < node->input_count; j++) {
             const Value *input = node_input(node, j);
-            saved -= input && has_rows(rows, input) && !is_member(input->producer) &&
-                     !is_view(sole_producer(input, OP_UNKNOWN));
+            if (input && has_rows(rows, input) && !is_member(input->producer))
+                saved += is_unflattened(input) - !is_view(sole_producer(input, OP_UNKNOWN));
         }
     }
     return saved;
@@ -157,7 +181,7 @@ static bool rebuild(Rows *rows)
 static bool flatten_to_gemm(Rewriter *rw, Node *node)
 {
     const Fact *result = &node->outputs[0]->fact;
-    if (result->rank < 3 || !starts_gemm(node) || rw->opset < 7)
+    if (result->rank < 3 || !is_start(node) || rw->opset < 7)
         return false;
     Rows rows = {rw, dims_between(result, 0, result->rank - 1)};
     bool changed = gather_members(&rows, node) && nodes_saved(&rows) > 0 && rebuild(&rows);
@@ -167,7 +191,7 @@ static bool flatten_to_gemm(Rewriter *rw, Node *node)
 }
 
 const Rule flatten_rules[] = {
-    {"flatten-to-gemm", LEVEL_AGGRESSIVE, STAGE_FINISH, ON(OP_MATMUL), flatten_to_gemm,
-     "Activations stay at rank 2 where that turns enough MatMuls and Adds into Gemms."},
+    {"flatten-to-gemm", LEVEL_AGGRESSIVE, STAGE_FINISH, ON(OP_MATMUL, OP_ADD), flatten_to_gemm,
+     "Activations stay at rank 2 where that turns enough MatMuls and Adds into Gemms, or frees Gemms of their views."},
     {0},
 };

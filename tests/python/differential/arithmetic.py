@@ -296,8 +296,11 @@ def transformer(g):
             if g.chance(0.7):
                 transpose(g, g.reshape(y, [*y.shape[:-1], y.shape[-1] // 2, 2]))
         return
+    flattened = g.chance(0.4)
     for _ in range(g.one_of(4, 5, 6)):
-        y = linear(g, x, g.one_of(x.shape[-1], 1, 3))
+        rows = g.reshape(x, [math.prod(x.shape[:-1]), x.shape[-1]]) if flattened else x
+        y = linear(g, rows, g.one_of(x.shape[-1], 1, 3))
+        y = g.reshape(y, [*x.shape[:-1], y.shape[-1]]) if flattened else y
         x = g.map("Add", x, y) if x.shape == y.shape and g.chance(0.3) else y
         if x.type == FLOAT and g.chance(0.3):
             x = g.map("Sub", x, g.reduce("ReduceMean", x, [x.rank - 1])) if g.chance() else g.map("Tanh", x)
