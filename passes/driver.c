@@ -2,11 +2,16 @@
  * tries its rules. */
 #include "passes/optimizer.h"
 
-enum { MAX_SWEEPS = 64, WEIGHT_ELEMENTS = 1024 };
+enum { MAX_SWEEPS = 64 };
 
 bool may_apply(const Optimizer *optimizer, int rule)
 {
     return !optimizer->options->skipped[rule] && optimizer->rewrites < optimizer->rewrite_cap;
+}
+
+const char *rewrite_label(const Optimizer *optimizer, const Node *node)
+{
+    return optimizer->options->on_rewrite ? node_label(node) : NULL;
 }
 
 void record_rewrite(Optimizer *optimizer, int rule, const char *label)
@@ -18,61 +23,6 @@ void record_rewrite(Optimizer *optimizer, int rule, const char *label)
         options->on_rewrite(options->data, optimizer->rule_table[rule], label);
     if (options->verify)
         verify_model(optimizer->model);
-}
-
-static int narrowest_source(const Node *node)
-{
-    int narrowest = 0;
-    for (int i = 0; i < node->input_count; i++) {
-        const Value *input = node_input(node, i);
-        const Tensor *tensor = input ? input->fact.constant : NULL;
-        if (!tensor || tensor->count <= WEIGHT_ELEMENTS || tensor->type == TYPE_BOOL)
-            continue;
-        int bits = input->kind == VALUE_CONSTANT ? element_info(tensor->type)->bits : input->narrowest_source;
-        narrowest = bits && (!narrowest || bits < narrowest) ? bits : narrowest;
-    }
-    return narrowest;
-}
-
-static void learn(const Optimizer *optimizer, Value *value, const Fact *fact)
-{
-    Fact typed = fact->kind == FACT_TENSOR ? fact_of_type(fact->type) : fact_unknown();
-    value_learn(optimizer->scratch, value, optimizer->options->ignore_shapes && !fact_is_known(fact) ? &typed : fact);
-}
-
-static bool read_outputs_known(const Node *node)
-{
-    for (int i = 0; i < node->output_count; i++)
-        if (node->outputs[i]->uses && !fact_is_known(&node->outputs[i]->fact))
-            return false;
-    return true;
-}
-
-void infer_node(Optimizer *optimizer, Node *node)
-{
-    if (node->state == NODE_KNOWN && read_outputs_known(node)) {
-        node->stale = false;
-        return;
-    }
-    NodeCall result;
-    Outcome outcome = interpret_node(&optimizer->interpreter, optimizer->scratch, node, &result);
-    const Call *call = &result.call;
-    static const NodeState states[] = {[OUTCOME_INVALID] = NODE_INVALID,
-                                       [OUTCOME_PARTIAL] = NODE_SOUND,
-                                       [OUTCOME_DECLINED] = NODE_OPAQUE,
-                                       [OUTCOME_KNOWN] = NODE_KNOWN};
-    node->state = states[outcome];
-    node->traits = call->op ? call->op->traits : 0;
-    if (node->signature || call->op)
-        node->reason = call->reason ? arena_format(optimizer->model->arena, "%s", call->reason) : NULL;
-    const Graph *body = result.body_inputs ? node_subgraph(node, 0) : NULL;
-    for (size_t i = 0; body && i < body->inputs.count; i++)
-        learn(optimizer, body->inputs.at[i], &result.body_inputs[i]);
-    for (int i = 0; i < node->output_count; i++) {
-        learn(optimizer, node->outputs[i], &call->out[i]);
-        node->outputs[i]->narrowest_source = outcome == OUTCOME_KNOWN ? narrowest_source(node) : 0;
-    }
-    node->stale = false;
 }
 
 void remove_with_feeders(Optimizer *optimizer, Node *node)
@@ -97,7 +47,7 @@ static bool inline_chosen_branch(Optimizer *optimizer, Node *node)
         node->kind == OP_IF && condition ? chosen_branch(node->attributes, &condition->fact, node->output_count) : NULL;
     if (!branch || !may_apply(optimizer, PASS_INLINE_BRANCH))
         return false;
-    const char *label = node_label(node);
+    const char *label = rewrite_label(optimizer, node);
     inline_subgraph(node, branch);
     record_rewrite(optimizer, PASS_INLINE_BRANCH, label);
     return true;
@@ -124,11 +74,14 @@ static void simplify(Optimizer *optimizer, Node *node)
         infer_node(optimizer, node);
     }
     shield_zero_divisor(optimizer, node);
-    if (node->state < NODE_SOUND || (node->state == NODE_KNOWN && fold_if_cheap(optimizer, node)) ||
-        merge_node(optimizer, node))
+    /* Until a rule of a new stage fires, nothing else can. Inner graphs share entries in the tables, so they are swept
+     * in full. */
+    bool settled = optimizer->rewrites == optimizer->settled_at && !node->graph->owner;
+    if (node->state < NODE_SOUND || (node->state == NODE_KNOWN && fold_if_cheap(optimizer, node)))
         return;
-    if (node->state == NODE_SOUND || node->kept)
-        try_rules(optimizer, node);
+    optimizer->left_known |= node->state == NODE_KNOWN;
+    if ((settled || !merge_node(optimizer, node)) && (node->state == NODE_SOUND || node->kept))
+        try_rules(optimizer, node, settled ? optimizer->stage : STAGE_CLEAN);
 }
 
 static void visit(Optimizer *optimizer, Node *node)
@@ -169,26 +122,6 @@ static void sweep_graph(Optimizer *optimizer, const Graph *graph)
     }
 }
 
-static bool is_quantizer(const Node *node)
-{
-    return node->kind == OP_QUANTIZE_LINEAR || node->kind == OP_DYNAMIC_QUANTIZE_LINEAR ||
-           node->kind == OP_MS_QUANTIZE_LINEAR || node->kind == OP_MS_DYNAMIC_QUANTIZE_MATMUL;
-}
-
-static void mark_quantizer_feeders(const Graph *graph)
-{
-    graph->sink->feeds_quantizer = graph->owner && graph->owner->feeds_quantizer;
-    for (Node *node = graph->sink->previous; node; node = node->previous) {
-        node->feeds_quantizer = false;
-        for (int i = 0; i < node->output_count; i++)
-            FOR_EACH_USE (use, node->outputs[i])
-                node->feeds_quantizer |= use->user->feeds_quantizer || is_quantizer(use->user);
-        const Graph *inner;
-        for (int i = 0; (inner = node_subgraph(node, i)); i++)
-            mark_quantizer_feeders(inner);
-    }
-}
-
 /* Returns whether the stage brings any of its own. */
 static bool enlist_rules(Optimizer *optimizer, Stage stage)
 {
@@ -209,54 +142,30 @@ static bool enlist_rules(Optimizer *optimizer, Stage stage)
 
 static void settle(Optimizer *optimizer)
 {
-    mark_quantizer_feeders(optimizer->model->graph);
-    int64_t before = -1;
-    for (int sweeps = 0; optimizer->rewrites != before; sweeps++) {
-        if (sweeps == MAX_SWEEPS && optimizer->options->verify)
-            env_fail(optimizer->model->env, STATUS_INTERNAL, "internal error: the rules do not settle");
-        if (sweeps == MAX_SWEEPS)
-            return;
-        before = optimizer->rewrites;
-        optimizer->model->sweep++;
-        sweep_graph(optimizer, optimizer->model->graph);
-        before -= fold_remaining(optimizer);
-        drain_worklist(optimizer);
+    if (optimizer->has_quantizer) {
+        mark_quantizer_feeders(optimizer->model->graph);
+        optimizer->settled_at = -1;
     }
+    for (int sweeps = 0; sweeps < MAX_SWEEPS; sweeps++) {
+        int64_t before = optimizer->rewrites;
+        optimizer->model->sweep++;
+        optimizer->left_known = false;
+        sweep_graph(optimizer, optimizer->model->graph);
+        bool newly_kept = optimizer->left_known && fold_remaining(optimizer);
+        drain_worklist(optimizer);
+        optimizer->settled_at = optimizer->rewrites == before && !newly_kept ? before : -1;
+        if (optimizer->settled_at >= 0)
+            return;
+    }
+    if (optimizer->options->verify)
+        env_fail(optimizer->model->env, STATUS_INTERNAL, "internal error: the rules do not settle");
 }
 
 void run_stage(Optimizer *optimizer, Stage stage)
 {
+    optimizer->stage = stage;
     if (enlist_rules(optimizer, stage) || stage == STAGE_CLEAN)
         settle(optimizer);
-}
-
-static void forget_facts(Optimizer *optimizer, const Graph *graph)
-{
-    Fact unknown = fact_unknown();
-    for (size_t i = 0; graph->owner && i < graph->inputs.count; i++)
-        value_declare(optimizer->scratch, graph->inputs.at[i], &unknown);
-    FOR_EACH_NODE (node, graph) {
-        if (node->state == NODE_KNOWN)
-            continue;
-        for (int i = 0; i < node->output_count; i++)
-            value_declare(optimizer->scratch, node->outputs[i], &unknown);
-        const Graph *inner;
-        for (int i = 0; node->state == NODE_SOUND && (inner = node_subgraph(node, i)); i++)
-            forget_facts(optimizer, inner);
-    }
-}
-
-static void infer_graph(Optimizer *optimizer, const Graph *graph)
-{
-    FOR_EACH_NODE (node, graph) {
-        ArenaMark mark = arena_mark(optimizer->scratch);
-        if (node->state != NODE_KNOWN)
-            infer_node(optimizer, node);
-        arena_rewind(optimizer->scratch, mark);
-        const Graph *inner;
-        for (int i = 0; node->state == NODE_SOUND && (inner = node_subgraph(node, i)); i++)
-            infer_graph(optimizer, inner);
-    }
 }
 
 void settle_afresh(Optimizer *optimizer)
@@ -266,8 +175,8 @@ void settle_afresh(Optimizer *optimizer)
     for (int round = 0; round < MAX_ROUNDS && optimizer->rewrites != before; round++) {
         before = optimizer->rewrites;
         optimizer->model->sweep++;
-        forget_facts(optimizer, optimizer->model->graph);
-        infer_graph(optimizer, optimizer->model->graph);
-        settle(optimizer);
+        infer_afresh(optimizer, optimizer->model->graph);
+        if (optimizer->settled_at < 0 || optimizer->has_quantizer)
+            settle(optimizer);
     }
 }

@@ -44,7 +44,7 @@ void shield_zero_divisor(Optimizer *optimizer, Node *node)
     Value *divisor = node->graph->owner && node->input_count == 2 ? node_input(node, 1) : NULL;
     if (!divisor || divisor->kind != VALUE_CONSTANT || !is_zero_divisor(optimizer->scratch, &node->inputs[1]))
         return;
-    Node *shield = node_new(node->graph, signature_at(OP_IDENTITY, opset_version(&optimizer->model->opsets, "")), 1, 1);
+    Node *shield = node_new(node->graph, signature_at(OP_IDENTITY, optimizer->opset), 1, 1);
     node_insert_before(shield, node);
     node_set_input(shield, 0, divisor);
     node_set_input(node, 1, shield->outputs[0]);
@@ -157,7 +157,7 @@ static const char *fold_together(Optimizer *optimizer, Nodes nodes, int64_t most
     unmark(nodes);
     const char *refusal = balance.added - balance.freed > most_growth ? "not yet" : verdict(optimizer, &balance);
     for (size_t i = 0; !refusal && i < results.count; i++) {
-        const char *label = node_label(results.at[i]->producer);
+        const char *label = rewrite_label(optimizer, results.at[i]->producer);
         value_store(results.at[i]);
         merge_constant(optimizer, results.at[i]);
         record_rewrite(optimizer, PASS_FOLD, label);

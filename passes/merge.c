@@ -48,7 +48,7 @@ static bool computes_same(const Node *a, const Node *b)
 /* An output that is merged away is written as an Identity, which takes every kind of value only from opset 16. */
 static bool must_stay(const Optimizer *optimizer, const Value *value)
 {
-    if (value->fact.kind != FACT_TENSOR && opset_version(&optimizer->model->opsets, "") < 16)
+    if (value->fact.kind != FACT_TENSOR && optimizer->opset < 16)
         FOR_EACH_USE (use, value)
             if (is_sink(use->user))
                 return true;
@@ -69,7 +69,7 @@ bool merge_node(Optimizer *optimizer, Node *node)
         slot->item = node;
         return false;
     }
-    const char *label = node_label(node);
+    const char *label = rewrite_label(optimizer, node);
     for (int i = 0; i < node->output_count; i++)
         if (node->outputs[i]->uses)
             value_replace(node->outputs[i], twin->outputs[i]);

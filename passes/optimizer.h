@@ -16,14 +16,20 @@ typedef struct Optimizer {
     Interpreter interpreter;
     VEC(int) rules[OP_COUNT]; /* the numbers of those in force */
     const Rule *rule_table[MAX_RULES];
+    int64_t opset;
+    Stage stage;
     int64_t rewrites, rewrite_cap;
+    int64_t settled_at; /* `rewrites`, when a sweep last changed nothing; -1 if facts have changed since */
+    bool has_quantizer; /* rules make none */
+    bool left_known;    /* this sweep has passed a known node without folding it */
     int64_t constant_bytes_limit;
     Table nodes, constants, crowded_constants, contents;
 } Optimizer;
 
 /* Whether the pass or rule may make one more change. */
 bool may_apply(const Optimizer *optimizer, int rule);
-/* `label` is the node's from before the change. */
+/* The node's label, if anyone listens. It must be taken before the node is changed. */
+const char *rewrite_label(const Optimizer *optimizer, const Node *node);
 void record_rewrite(Optimizer *optimizer, int rule, const char *label);
 
 /* Sweeps until nothing changes, with the rules of this stage and those before it. */
@@ -33,9 +39,17 @@ void run_stage(Optimizer *optimizer, Stage stage);
 void settle_afresh(Optimizer *optimizer);
 /* Infers the node's outputs, and computes them if its inputs are known. */
 void infer_node(Optimizer *optimizer, Node *node);
+/* Infers every node that is not known as if nothing were. Clears `settled_at` if that changes anything. */
+void infer_afresh(Optimizer *optimizer, const Graph *graph);
 /* Removes the node if it is dead, and those that die with it. */
 void remove_with_feeders(Optimizer *optimizer, Node *node);
-bool try_rules(Optimizer *optimizer, Node *node);
+/* Those in force, of the stage `from` and later ones. */
+bool try_rules(Optimizer *optimizer, Node *node, Stage from);
+
+bool is_quantizer(const Node *node);
+void mark_quantizer_feeders(const Graph *graph);
+/* Whether only exact rules may run on it. Relies on those marks. */
+bool needs_its_bits(const Node *node);
 
 void inline_functions(Optimizer *optimizer);
 void drop_unused_functions(Optimizer *optimizer);

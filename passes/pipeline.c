@@ -45,8 +45,8 @@ static void prepare_inputs(Optimizer *optimizer)
 static void remove_dead_code(Optimizer *optimizer, const Graph *graph)
 {
     for (Node *node = graph->sink->previous; node; node = node->previous) {
-        const char *label = node_label(node);
         if (node_is_dead(node) && may_apply(optimizer, PASS_DEAD_CODE)) {
+            const char *label = rewrite_label(optimizer, node);
             node_remove(node);
             record_rewrite(optimizer, PASS_DEAD_CODE, label);
             continue;
@@ -84,10 +84,29 @@ static void set_budgets(Optimizer *optimizer)
     optimizer->report->size_limit = options->fold_all ? 0 : model->file_size + growth;
 }
 
-/* Far more than any graph needs, so that rules that undid each other would still end. */
-static void allow_rewrites(Node *node, void *cap)
+typedef struct Survey {
+    size_t nodes;
+    int64_t links;
+    bool has_quantizer;
+} Survey;
+
+static void survey_node(Node *node, void *data)
 {
-    *(int64_t *)cap += REWRITES_PER_LINK * ((int64_t)node->input_count + node->output_count);
+    Survey *survey = data;
+    survey->nodes++;
+    survey->links += (int64_t)node->input_count + node->output_count;
+    survey->has_quantizer |= is_quantizer(node);
+}
+
+/* Returns a number of rewrites far above what any graph needs, so that rules that undid each other would still end. */
+static int64_t survey_model(Optimizer *optimizer)
+{
+    Survey survey = {0};
+    for_all_nodes(optimizer->model->graph, survey_node, &survey);
+    optimizer->opset = opset_version(&optimizer->model->opsets, "");
+    optimizer->has_quantizer = survey.has_quantizer;
+    table_reserve(&optimizer->nodes, survey.nodes);
+    return optimizer->rewrites + REWRITES_PER_LINK * (survey.links + REWRITES_PER_LINK);
 }
 
 void optimize(Model *model, const Options *options, Report *report)
@@ -101,6 +120,7 @@ void optimize(Model *model, const Options *options, Report *report)
                              arena,
                              arena_new(model->env),
                              interpreter_new(model->arena),
+                             .settled_at = -1,
                              .nodes = {arena},
                              .constants = {arena},
                              .crowded_constants = {arena},
@@ -113,8 +133,7 @@ void optimize(Model *model, const Options *options, Report *report)
     prepare_inputs(optimizer);
     set_budgets(optimizer);
     inline_functions(optimizer);
-    int64_t runaway = optimizer->rewrites + REWRITES_PER_LINK * REWRITES_PER_LINK;
-    for_all_nodes(model->graph, allow_rewrites, &runaway);
+    int64_t runaway = survey_model(optimizer);
     optimizer->rewrite_cap = min_int(optimizer->rewrite_cap, runaway);
     remove_dead_code(optimizer, model->graph);
     for (Stage stage = 0; stage < STAGE_COUNT; stage++)

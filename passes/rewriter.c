@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { MAX_KNOWN_INTS = 1 << 12, MAX_STEPS_FROM_LENGTHS = 32 };
+enum { MAX_KNOWN_INTS = 1 << 12 };
 
 const Value omitted_input;
 
@@ -300,49 +300,33 @@ static bool has_pinned_output(const Node *node)
     return false;
 }
 
-/* Whether a short tensor is computed from a Shape, within so many steps. */
-static bool comes_from_lengths(const Value *value, int *steps_left)
+/* Removes what the rule emitted and did not commit. */
+static bool apply_rule(Rewriter *rw, const Rule *rule, Node *node)
 {
-    const Node *producer = value ? value->producer : NULL;
-    if (!producer || (*steps_left)-- <= 0)
-        return false;
-    if (producer->kind == OP_SHAPE || producer->kind == OP_SIZE)
-        return true;
-    bool is_short = fact_is_static(&value->fact) && dim_at_most(fact_count(&value->fact), dim_of(MAX_CONTENTS));
-    for (int i = 0; is_short && i < producer->input_count; i++)
-        if (comes_from_lengths(node_input(producer, i), steps_left))
-            return true;
-    return false;
+    rw->before = node;
+    rw->emitted.count = rw->bypassed.count = 0;
+    bool changed = rule->apply(rw, node);
+    for (size_t i = rw->emitted.count; i-- > 0;)
+        if (node_is_dead(rw->emitted.at[i]))
+            node_remove(rw->emitted.at[i]);
+    /* At once, so that no rule counts them as readers. */
+    for (size_t i = 0; changed && i < rw->bypassed.count; i++)
+        remove_with_feeders(rw->optimizer, rw->bypassed.at[i]);
+    return changed;
 }
 
-/* Whether a change in the last bit could become a whole step: of a quantizer, or of a length that is scaled as a real.
- */
-static bool needs_its_bits(const Node *node)
+bool try_rules(Optimizer *optimizer, Node *node, Stage from)
 {
-    int steps_left = MAX_STEPS_FROM_LENGTHS;
-    return node->feeds_quantizer || (node->output_count > 0 && is_real(node->outputs[0]->fact.type) &&
-                                     comes_from_lengths(node->outputs[0], &steps_left));
-}
-
-bool try_rules(Optimizer *optimizer, Node *node)
-{
-    if (has_pinned_output(node) || (node->kept && guards_hazard(optimizer, node)))
+    if (optimizer->rewrites >= optimizer->rewrite_cap || has_pinned_output(node) ||
+        (node->kept && guards_hazard(optimizer, node)))
         return false;
-    const char *label = node_label(node);
-    int64_t opset = opset_version(&optimizer->model->opsets, "");
+    const char *label = rewrite_label(optimizer, node);
+    Rewriter rw = {optimizer, optimizer->model, optimizer->scratch, optimizer->opset, node, node};
     for (size_t i = 0; i < optimizer->rules[node->kind].count; i++) {
         int number = optimizer->rules[node->kind].at[i];
-        if (optimizer->rule_table[number]->level != LEVEL_EXACT && needs_its_bits(node))
-            continue;
-        Rewriter rw = {optimizer, optimizer->model, optimizer->scratch, opset, node, node};
-        bool changed = may_apply(optimizer, number) && optimizer->rule_table[number]->apply(&rw, node);
-        for (size_t j = rw.emitted.count; j-- > 0;)
-            if (node_is_dead(rw.emitted.at[j]))
-                node_remove(rw.emitted.at[j]);
-        if (changed) {
-            /* At once, so that no rule counts them as readers. */
-            for (size_t j = 0; j < rw.bypassed.count; j++)
-                remove_with_feeders(optimizer, rw.bypassed.at[j]);
+        const Rule *rule = optimizer->rule_table[number];
+        if (rule->stage >= from && (rule->level == LEVEL_EXACT || !needs_its_bits(node)) &&
+            apply_rule(&rw, rule, node)) {
             record_rewrite(optimizer, number, label);
             return true;
         }

@@ -5,6 +5,7 @@ libcore_la_SOURCES += proto/read_external.c
 libcore_la_SOURCES += proto/read_graph.c
 libcore_la_SOURCES += proto/read_model.c
 libcore_la_SOURCES += proto/read_tensor.c
+libcore_la_SOURCES += proto/read_varints.c
 libcore_la_SOURCES += proto/reader.h
 libcore_la_SOURCES += proto/scan.c
 libcore_la_SOURCES += proto/scan.h

@@ -294,6 +294,7 @@ static Graph *read_graph(Scope *outer, const GraphProto *proto, Node *owner)
     Reader *reader = outer->reader;
     Scope scope = open_scope(outer, owner);
     Fact *declared = NEW(reader->model->arena, Fact, proto->n_input);
+    table_reserve(&scope.values, proto->n_input + proto->n_initializer + proto->n_node);
     scope.graph->record = proto;
     scope.graph->declared_inputs = declared;
     for (size_t i = 0; i < proto->n_input; i++) {

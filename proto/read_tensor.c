@@ -84,56 +84,6 @@ static Tensor *from_typed_field(Reader *reader, const TensorProto *proto, Elemen
     }
 }
 
-static bool always_same(const Recipe *a, const Recipe *b)
-{
-    (void)a;
-    (void)b;
-    return true;
-}
-
-/* Inputs: the bytes of a packed int32_data, and the element type and count. Only a varint's low 16 bits matter. */
-static Tensor *decode_varints(Arena *arena, const Recipe *recipe)
-{
-    const Tensor *encoded = tensor_load(arena, recipe->inputs[0]);
-    Tensor *tensor =
-        tensor_new(arena, (ElementType)tensor_int(recipe->inputs[1], 0), INTS(tensor_int(recipe->inputs[1], 1)));
-    const uint8_t *bytes = encoded->data;
-    bool wide = element_width(tensor->type) == sizeof(uint16_t);
-    int64_t done = 0;
-    uint32_t entry = 0;
-    /* Without a branch on the data, which would be mispredicted half the time. */
-    for (int64_t at = 0, shift = 0; at < encoded->count && done < tensor->count; at++) {
-        uint32_t more = bytes[at] >> 7;
-        entry |= (uint32_t)(bytes[at] & 0x7f) << shift;
-        if (wide)
-            ((uint16_t *)tensor->data)[done] = (uint16_t)entry;
-        else
-            ((uint8_t *)tensor->data)[done] = (uint8_t)entry;
-        done += !more;
-        entry &= -more;
-        shift = min_int(shift + 7, 21) & -(int64_t)more;
-    }
-    if (done < tensor->count)
-        env_fail(arena->env, STATUS_IO, "the model's file changed while it was being read");
-    return tensor;
-}
-
-static uint64_t count_varints(Arena *arena, const Tensor *encoded)
-{
-    ArenaMark mark = arena_mark(arena);
-    const uint8_t *bytes = tensor_load(arena, encoded)->data;
-    uint64_t count = 0;
-    int64_t at = 0;
-    for (uint64_t word; at + 8 <= encoded->count; at += 8) {
-        memcpy(&word, bytes + at, sizeof word);
-        count += (~word >> 7 & UINT64_MAX / 255) * (UINT64_MAX / 255) >> 56; /* the bytes without their top bit */
-    }
-    for (; at < encoded->count; at++)
-        count += bytes[at] < 0x80;
-    arena_rewind(arena, mark);
-    return count;
-}
-
 /* Small tensors are always in memory. */
 static Tensor *promise(Reader *reader, ElementType type, Ints dims, const Recipe *recipe)
 {
@@ -143,12 +93,10 @@ static Tensor *promise(Reader *reader, ElementType type, Ints dims, const Recipe
 
 static Tensor *from_varints(Reader *reader, const TensorProto *proto, ElementType type, int64_t count, Extent extent)
 {
-    Tensor *inputs[] = {
-        tensor_in_source(reader->scratch, TYPE_UINT8, INTS((int64_t)extent.size), extent.source, extent.offset),
-        tensor_of_ints(reader->scratch, TYPE_INT64, INTS(2), INTS(type, count).at)};
-    require_amount(reader, proto, count_varints(reader->scratch, inputs[0]), count, "values");
-    return promise(reader, type, dims_of(proto),
-                   &(Recipe){decode_varints, always_same, sizeof(Recipe), 0, COUNT_OF(inputs), inputs});
+    int64_t held;
+    const Recipe *recipe = varint_recipe(reader->scratch, type, extent, &held);
+    require_amount(reader, proto, (uint64_t)held, count, "values");
+    return promise(reader, type, dims_of(proto), recipe);
 }
 
 /* Where the data lies, if the message does not hold it. */
@@ -241,6 +189,6 @@ Tensor *read_sparse_tensor(Reader *reader, const SparseTensorProto *proto)
         bad_model(reader, "a sparse tensor has a dimension that is negative or too large");
     Tensor *inputs[] = {values, flat_positions(reader, indices, dims, values->count),
                         tensor_of_ints(reader->scratch, TYPE_INT64, INTS(dims.count), dims.at)};
-    Recipe recipe = {make_dense, always_same, sizeof recipe, 0, COUNT_OF(inputs), inputs};
+    Recipe recipe = {make_dense, NULL, sizeof recipe, 0, COUNT_OF(inputs), inputs};
     return promise(reader, values->type, dims, &recipe);
 }

@@ -35,6 +35,9 @@ typedef struct Extent {
 /* Where an external tensor lies. `size` is what its shape needs, or -1 if that is not known. */
 Extent locate_external(Reader *reader, const TensorProto *proto, int64_t size);
 
+/* A recipe for the list of 8-bit or 16-bit elements in a packed int32_data. `count` gets how many there are. */
+const Recipe *varint_recipe(Arena *arena, ElementType type, Extent extent, int64_t *count);
+
 Fact read_type(Reader *reader, const TypeProto *proto);
 
 Graph *read_main_graph(Reader *reader, const GraphProto *proto);

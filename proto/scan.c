@@ -5,7 +5,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { MAX_NESTING = 100, WINDOW_SIZE = 1 << 15, PADDED_LENGTH = 5 };
+enum { MAX_NESTING = 100, WINDOW_SIZE = 1 << 15, PADDED_LENGTH = 5, LONGEST_VARINT = 10 };
+/* From here on, reading raw_data again costs less than the two copies that protobuf-c's way makes of it. */
+enum { RAW_PAYLOAD_FROM = 512 };
 enum { WIRE_VARINT = 0, WIRE_64_BITS = 1, WIRE_SIZED = 2, WIRE_32_BITS = 5 };
 enum { DATA_TYPE = 2, FLOAT_DATA = 4, INT32_DATA = 5, RAW_DATA = 9, DOUBLE_DATA = 10, HANDLE = (1 << 29) - 1 };
 
@@ -15,7 +17,7 @@ typedef struct Scanner {
     Payloads *payloads;
     Arena *scratch;
     uint8_t *window;
-    uint64_t window_at, window_size;
+    uint64_t window_at, window_end;
     uint8_t *skeleton;
     size_t size, capacity;
 } Scanner;
@@ -59,33 +61,40 @@ static _Noreturn void overrun(const Scanner *scanner, uint64_t end)
     refuse(scanner, end == scanner->source->size ? "it is truncated, or not protobuf" : "its protobuf is corrupt");
 }
 
-/* At least one byte from `at` on, which must lie in the file. */
-static const uint8_t *peek(Scanner *scanner, uint64_t at)
+static void move_window(Scanner *scanner, uint64_t at)
 {
-    if (at - scanner->window_at >= scanner->window_size) {
-        scanner->window_at = at;
-        scanner->window_size = (uint64_t)min_int(WINDOW_SIZE, (int64_t)(scanner->source->size - at));
-        source_read(scanner->env, scanner->source, at, scanner->window_size, scanner->window);
-        env_poll(scanner->env);
-    }
+    scanner->window_at = at;
+    scanner->window_end = (uint64_t)min_int((int64_t)at + WINDOW_SIZE, (int64_t)scanner->source->size);
+    source_read(scanner->env, scanner->source, at, scanner->window_end - at, scanner->window);
+    env_poll(scanner->env);
+}
+
+/* The bytes [at, end), which must lie in the file and fit the window. */
+static inline const uint8_t *peek(Scanner *scanner, uint64_t at, uint64_t end)
+{
+    if (at < scanner->window_at || end > scanner->window_end)
+        move_window(scanner, at);
     return scanner->window + (at - scanner->window_at);
 }
 
-static uint64_t read_varint(Scanner *scanner, uint64_t *at, uint64_t end)
+static inline uint64_t read_varint(Scanner *scanner, uint64_t *at, uint64_t end)
 {
+    int64_t available = min_int((int64_t)(end - *at), LONGEST_VARINT);
+    const uint8_t *bytes = peek(scanner, *at, *at + (uint64_t)available);
     uint64_t value = 0;
-    for (int shift = 0; shift < 64; shift += 7) {
-        if (*at >= end)
-            overrun(scanner, end);
-        uint8_t byte = *peek(scanner, (*at)++);
-        value |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80)
+    for (int i = 0; i < available; i++) {
+        value |= (uint64_t)(bytes[i] & 0x7f) << 7 * i;
+        if (bytes[i] < 0x80) {
+            *at += (uint64_t)i + 1;
             return value;
+        }
     }
+    if (available < LONGEST_VARINT)
+        overrun(scanner, end);
     refuse(scanner, "its protobuf is corrupt");
 }
 
-static Field read_field(Scanner *scanner, uint64_t at, uint64_t end)
+static inline Field read_field(Scanner *scanner, uint64_t at, uint64_t end)
 {
     Field field = {.start = at};
     uint64_t tag = read_varint(scanner, &at, end);
@@ -107,15 +116,19 @@ static Field read_field(Scanner *scanner, uint64_t at, uint64_t end)
     return field;
 }
 
-static uint8_t *extend(Scanner *scanner, size_t size)
+static void grow_skeleton(Scanner *scanner, size_t size)
 {
-    if (size > scanner->capacity - scanner->size) {
-        scanner->capacity = 2 * scanner->capacity + size;
-        uint8_t *grown = env_alloc(scanner->env, scanner->capacity);
-        memcpy(grown, scanner->skeleton, scanner->size);
-        env_release(scanner->env, scanner->skeleton);
-        scanner->skeleton = grown;
-    }
+    scanner->capacity = 2 * scanner->capacity + size;
+    uint8_t *grown = env_alloc(scanner->env, scanner->capacity);
+    memcpy(grown, scanner->skeleton, scanner->size);
+    env_release(scanner->env, scanner->skeleton);
+    scanner->skeleton = grown;
+}
+
+static inline uint8_t *extend(Scanner *scanner, size_t size)
+{
+    if (size > scanner->capacity - scanner->size)
+        grow_skeleton(scanner, size);
     scanner->size += size;
     return scanner->skeleton + scanner->size - size;
 }
@@ -129,16 +142,14 @@ static void put_varint(Scanner *scanner, uint64_t value)
 
 static void copy_field(Scanner *scanner, const Field *field, const ProtobufCFieldDescriptor *declared)
 {
-    for (uint64_t at = field->start; at < field->end;) {
-        const uint8_t *bytes = peek(scanner, at);
-        size_t size =
-            (size_t)min_int((int64_t)(field->end - at), (int64_t)(scanner->window_at + scanner->window_size - at));
-        memcpy(extend(scanner, size), bytes, size);
-        at += size;
-    }
+    size_t size = field->end - field->start;
+    uint8_t *copy = extend(scanner, size);
+    if (size <= WINDOW_SIZE)
+        memcpy(copy, peek(scanner, field->start, field->end), size);
+    else
+        source_read(scanner->env, scanner->source, field->start, size, copy);
     size_t length = field->end - field->body;
-    if (declared && declared->type == PROTOBUF_C_TYPE_STRING &&
-        memchr(scanner->skeleton + scanner->size - length, 0, length))
+    if (declared && declared->type == PROTOBUF_C_TYPE_STRING && memchr(copy + size - length, 0, length))
         env_fail(scanner->env, STATUS_BAD_MODEL, "a `%s` field at byte %" PRIu64 " holds a NUL", declared->name,
                  field->start);
 }
@@ -156,7 +167,7 @@ static Field find_payload(Scanner *scanner, const Field *tensor)
 {
     Field found = {0};
     ElementType type = TYPE_UNKNOWN;
-    for (uint64_t at = tensor->body; at < tensor->end && tensor->end - tensor->body > SMALL_TENSOR_BYTES;) {
+    for (uint64_t at = tensor->body; at < tensor->end && tensor->end - tensor->body > RAW_PAYLOAD_FROM;) {
         Field field = read_field(scanner, at, tensor->end);
         if (field.number == DATA_TYPE && field.wire_type == WIRE_VARINT) {
             read_varint(scanner, &at, field.end); /* the tag */
@@ -166,7 +177,8 @@ static Field find_payload(Scanner *scanner, const Field *tensor)
         if (field.number != RAW_DATA && field.number != FLOAT_DATA && field.number != DOUBLE_DATA &&
             field.number != INT32_DATA)
             continue;
-        if (found.number || field.wire_type != WIRE_SIZED || field.end - field.body <= SMALL_TENSOR_BYTES)
+        uint64_t least = field.number == RAW_DATA ? RAW_PAYLOAD_FROM : SMALL_TENSOR_BYTES + 1;
+        if (found.number || field.wire_type != WIRE_SIZED || field.end - field.body < least)
             return (Field){0};
         found = field;
     }

@@ -19,6 +19,7 @@ typedef struct Job {
     const char *path;
     ByteSink *sink;
     void *sink_data;
+    int64_t message_size; /* as the messages now are */
     int64_t written, reused;
 } Job;
 
@@ -60,6 +61,11 @@ static void attach_external(Arena *arena, const Stored *stored, const char *loca
     add_entry(arena, proto, "length", arena_format(arena, "%" PRId64, stored->size));
 }
 
+static void measure_message(Job *job)
+{
+    job->message_size = (int64_t)onnxfold_pb__model_proto__get_packed_size(job->writer.proto);
+}
+
 /* Returns the size of the data file: 0 if no tensor is large enough to go there. */
 static int64_t move_data_out(Job *job, const char *location)
 {
@@ -79,16 +85,12 @@ static int64_t move_data_out(Job *job, const char *location)
         end = stored->offset + stored->size;
         attach_external(writer->arena, stored, location, stored->offset);
     }
+    measure_message(job);
     return end;
 }
 
-static int64_t message_size(const Writer *writer)
-{
-    return (int64_t)onnxfold_pb__model_proto__get_packed_size(writer->proto);
-}
-
-/* Builds the messages with all data inline, and returns their size. */
-static int64_t build(Job *job)
+/* Builds the messages with all data inline. */
+static void build(Job *job)
 {
     Writer *writer = &job->writer;
     for (;; job->options.recorded_shapes_only = true) {
@@ -96,11 +98,12 @@ static int64_t build(Job *job)
         build_model(writer);
         for (size_t i = 0; i < writer->tensors.count; i++)
             attach_inline(&writer->tensors.at[i]);
-        int64_t size = message_size(writer);
-        if (job->options.recorded_shapes_only || !job->options.size_limit || size <= job->options.size_limit)
-            return size;
+        measure_message(job);
+        if (job->options.recorded_shapes_only || !job->options.size_limit ||
+            job->message_size <= job->options.size_limit)
+            return;
         arena_rewind(writer->arena, mark);
-        *writer = (Writer){writer->env, writer->arena, writer->model, writer->options};
+        *writer = writer_new(writer->model, writer->arena, writer->options);
     }
 }
 
@@ -126,9 +129,10 @@ static void append(ProtobufCBuffer *buffer, size_t size, const uint8_t *bytes)
         stream_write(packer->stream, bytes, size);
 }
 
-static int64_t pack(const Writer *writer, const char *label, ByteSink *sink, void *data)
+static int64_t pack(const Job *job, const char *label, ByteSink *sink, void *data)
 {
-    if (message_size(writer) > MAX_MESSAGE_BYTES)
+    const Writer *writer = &job->writer;
+    if (job->message_size > MAX_MESSAGE_BYTES)
         env_fail(writer->env, STATUS_LIMIT, "cannot write %s: without external data, protobuf's limit is 2 GiB", label);
     Packer packer = {{append}, writer, stream_open(writer->arena, label, sink, data)};
     onnxfold_pb__model_proto__pack_to_buffer(writer->proto, &packer.base);
@@ -138,7 +142,7 @@ static int64_t pack(const Writer *writer, const char *label, ByteSink *sink, voi
 static StagedFile *stage_model(Job *job, bool durable)
 {
     StagedFile *file = staged_open(job->writer.arena, job->path);
-    job->written = pack(&job->writer, job->path, staged_write, file);
+    job->written = pack(job, job->path, staged_write, file);
     staged_close(file, durable);
     return file;
 }
@@ -222,7 +226,8 @@ static void write_files(void *data)
     const char *data_path = choose_data_path(job);
     int64_t largest = min_int(job->options.external_above ? job->options.external_above : INT64_MAX, MAX_MESSAGE_BYTES);
     bool in_place = !input->source->bytes && paths_same_file(job->path, input->source->path);
-    bool external = build(job) > largest || job->options.external_data || input->data_files.count;
+    build(job);
+    bool external = job->message_size > largest || job->options.external_data || input->data_files.count;
     /* Whoever reads a pipe has no folder to find a data file in. */
     int64_t data_size = external && !path_is_special(job->path) ? move_data_out(job, path_file_name(data_path)) : 0;
     if (!in_place)
@@ -241,13 +246,13 @@ static void write_stream(void *data)
 {
     Job *job = data;
     build(job);
-    job->written = pack(&job->writer, "the model", job->sink, job->sink_data);
+    job->written = pack(job, "the model", job->sink, job->sink_data);
 }
 
 /* Whatever happens, threads are joined and temporary files deleted before the call returns. */
 static int64_t run(Model *model, Job *job, void (*body)(void *))
 {
-    job->writer = (Writer){model->env, arena_new(model->env), model, &job->options};
+    job->writer = writer_new(model, arena_new(model->env), &job->options);
     bool done = env_try(model->env, body, job);
     arena_free(job->writer.arena);
     if (!done)

@@ -1,9 +1,9 @@
 /* Settles which graph stores each initializer, and gives every value a name that is unique in its scope. */
 #include "proto/writer.h"
 
-#include "src/base/table.h"
-
 #include <string.h>
+
+typedef VEC(Value *) Values;
 
 /* A value's scratch. */
 typedef struct Label {
@@ -14,7 +14,8 @@ typedef struct Label {
 /* A graph's scratch. */
 typedef struct Room {
     Layout layout;
-    VEC(const char *) taken;
+    bool is_inner;
+    VEC(const char *) taken; /* by an inner graph, which gives them back */
     Table node_names;
 } Room;
 
@@ -23,8 +24,9 @@ struct Naming {
     const Model *model;
     Table taken;    /* the names in scope */
     Table suffixes; /* the last one tried for each stem */
-    VEC(Value *) labelled;
+    Values labelled;
     VEC(Graph *) rooms;
+    size_t results; /* in the main graph */
 };
 
 static Label *label_of(Naming *naming, Value *value)
@@ -41,6 +43,7 @@ static Room *room_of(Naming *naming, Graph *graph)
     if (!graph->scratch) {
         Room *room = graph->scratch = NEW(naming->arena, Room, 1);
         room->node_names.arena = naming->arena;
+        room->is_inner = graph->owner;
         VEC_PUSH(naming->arena, &naming->rooms, graph);
     }
     return graph->scratch;
@@ -70,6 +73,7 @@ static Graph *home_of(const Value *value)
 static void place_initializers(Naming *naming, const Graph *graph)
 {
     for (Node *node = graph->first; node; node = node->next) {
+        naming->results += graph->owner ? 0 : (size_t)node->output_count;
         for (int i = 0; i < node->input_count; i++) {
             Value *value = node_input(node, i);
             /* Copies follow in the order of the outputs, so a second run finds the same order. */
@@ -103,6 +107,7 @@ Naming *names_start(Arena *arena, const Model *model)
     *naming = (Naming){arena, model, {arena}, {arena}};
     arena_defer(arena, names_finish, naming);
     place_initializers(naming, model->graph);
+    table_reserve(&naming->taken, naming->labelled.count + naming->results);
     for (size_t i = 0; i < naming->labelled.count; i++) {
         Value *value = naming->labelled.at[i];
         Layout *layout = &room_of(naming, label_of(naming, value)->place)->layout;
@@ -123,11 +128,21 @@ static const char *free_name(Naming *naming, const Table *taken, const char *ste
     return name;
 }
 
+static bool take_if_free(Naming *naming, Room *room, const char *name)
+{
+    void **owner = names_slot(&naming->taken, name);
+    if (*owner)
+        return false;
+    *owner = room;
+    if (room->is_inner)
+        VEC_PUSH(naming->arena, &room->taken, name);
+    return true;
+}
+
 static const char *take_name(Naming *naming, Room *room, const char *stem)
 {
     const char *name = free_name(naming, &naming->taken, stem);
-    *names_slot(&naming->taken, name) = room;
-    VEC_PUSH(naming->arena, &room->taken, name);
+    take_if_free(naming, room, name);
     return name;
 }
 
@@ -164,16 +179,24 @@ static bool needs_name(const Value *value)
     return value->uses || value->name || !value->producer->record;
 }
 
-/* On the first round, only a value whose own name is free gets it. */
-static void name_value(Naming *naming, Room *room, Value *value, bool first_round)
+/* A value whose own name is free gets it. The others wait until all of those have. */
+static void claim_own_name(Naming *naming, Room *room, Value *value, Values *waiting)
 {
     Label *label = label_of(naming, value);
-    if (label->name || (first_round && (!value->name || value->name_is_hint || names_get(&naming->taken, value->name))))
+    if (label->name)
         return;
+    if (value->name && *value->name && !value->name_is_hint && take_if_free(naming, room, value->name))
+        label->name = value->name;
+    else
+        VEC_PUSH(naming->arena, waiting, value);
+}
+
+static void make_up_name(Naming *naming, Room *room, Value *value)
+{
     const char *stem = value->name && *value->name ? value->name
                        : value->producer           ? value->producer->op_type
                                                    : "constant";
-    label->name = value->producer && !needs_name(value) ? "" : take_name(naming, room, stem);
+    label_of(naming, value)->name = value->producer && !needs_name(value) ? "" : take_name(naming, room, stem);
 }
 
 const Layout *names_enter(Naming *naming, Graph *graph)
@@ -185,23 +208,25 @@ const Layout *names_enter(Naming *naming, Graph *graph)
     room->layout.port_names = NEW(naming->arena, const char *, graph->ports.count);
     for (int i = 0; i < graph->sink->input_count; i++)
         name_port(naming, graph, i, &named);
-    for (int round = 0; round < 2; round++) {
-        for (size_t i = 0; i < room->layout.initializers.count; i++)
-            name_value(naming, room, room->layout.initializers.at[i], round == 0);
-        FOR_EACH_NODE (node, graph) {
-            for (int i = 0; i < node->output_count; i++)
-                name_value(naming, room, node->outputs[i], round == 0);
-            if (round == 0 && node->record && node->name && !names_get(&room->node_names, node->name))
-                *names_slot(&room->node_names, node->name) = node;
-        }
+    Values waiting = {0};
+    for (size_t i = 0; i < room->layout.initializers.count; i++)
+        claim_own_name(naming, room, room->layout.initializers.at[i], &waiting);
+    FOR_EACH_NODE (node, graph) {
+        for (int i = 0; i < node->output_count; i++)
+            claim_own_name(naming, room, node->outputs[i], &waiting);
+        void **bearer = node->record && node->name ? names_slot(&room->node_names, node->name) : NULL;
+        if (bearer && !*bearer)
+            *bearer = node;
     }
+    for (size_t i = 0; i < waiting.count; i++)
+        make_up_name(naming, room, waiting.at[i]);
     return &room->layout;
 }
 
 void names_leave(Naming *naming, Graph *graph)
 {
     const Room *room = graph->scratch;
-    for (size_t i = 0; graph->owner && i < room->taken.count; i++)
+    for (size_t i = 0; i < room->taken.count; i++)
         *names_slot(&naming->taken, room->taken.at[i]) = NULL;
 }
 

@@ -7,6 +7,21 @@ static bool is_open(const DimensionProto *dimension)
            (dimension->value_case == DIMENSION_CASE(DIM_VALUE) && dimension->dim_value < 0);
 }
 
+static bool same_dim(const void *stored, const void *sought)
+{
+    return dim_same(*(const Dim *)stored, *(const Dim *)sought);
+}
+
+static char *name_of_dim(Writer *writer, Dim dim)
+{
+    Slot *slot = table_slot(&writer->dim_names, dim_hash(dim), &dim, same_dim);
+    if (!slot->item) {
+        slot->key = COPY(writer->arena, Dim, &dim, 1);
+        slot->item = (char *)dim_text(writer->arena, dim);
+    }
+    return slot->item;
+}
+
 /* A declared name stays. A declared number that is proved wrong would now fail a runtime's checks, so it goes. */
 static DimensionProto *write_dimension(Writer *writer, const DimensionProto *declared, Dim dim)
 {
@@ -18,7 +33,7 @@ static DimensionProto *write_dimension(Writer *writer, const DimensionProto *dec
         dimension->dim_value = dim.offset;
     } else if (!dim_is_constant(dim) && dim_is_nameable(dim) && (is_open(dimension) || (anew && !named))) {
         dimension->value_case = DIMENSION_CASE(DIM_PARAM);
-        dimension->dim_param = (char *)dim_text(writer->arena, dim);
+        dimension->dim_param = name_of_dim(writer, dim);
     } else if (anew && !named) {
         dimension->value_case = DIMENSION_CASE(_NOT_SET);
     }
@@ -82,6 +97,37 @@ ValueInfoProto *describe_port(Writer *writer, const ValueInfoProto *declared, co
     return info;
 }
 
+static bool same_type(const void *stored, const void *sought)
+{
+    const Fact *a = stored;
+    const Fact *b = sought;
+    return a->type == b->type && facts_same_shape(a, b);
+}
+
+/* A ValueInfoProto's `type`, as a field that protobuf-c copies without looking inside. It would otherwise measure each
+ * of the five nested messages again for every one around it, and most values share a few types. */
+static ProtobufCMessageUnknownField *packed_type(Writer *writer, const Fact *fact)
+{
+    enum { TYPE_FIELD = 2 };
+    uint64_t hash = hash_bytes(fact->dims, (size_t)fact->rank * sizeof(Dim), fact->type);
+    Slot *slot = table_slot(&writer->packed_types, hash, fact, same_type);
+    if (slot->item)
+        return slot->item;
+    ValueInfoProto *alone = MESSAGE(writer->arena, value_info_proto, NULL);
+    alone->type = write_type(writer, NULL, fact);
+    size_t size = protobuf_c_message_get_packed_size(&alone->base);
+    uint8_t *bytes = NEW(writer->arena, uint8_t, size);
+    protobuf_c_message_pack(&alone->base, bytes);
+    ProtobufCMessageUnknownField after_tag = {TYPE_FIELD, PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED, size - 1, bytes + 1};
+    return slot->item = COPY(writer->arena, ProtobufCMessageUnknownField, &after_tag, 1);
+}
+
+static bool is_plain(const ValueInfoProto *info)
+{
+    return !info->base.n_unknown_fields &&
+           !(info->type && (info->type->denotation || info->type->base.n_unknown_fields));
+}
+
 ValueInfoProto *describe_value(Writer *writer, const Value *value, const char *name)
 {
     const ValueInfoProto *recorded = value->info;
@@ -91,7 +137,11 @@ ValueInfoProto *describe_value(Writer *writer, const Value *value, const char *n
         return NULL;
     ValueInfoProto *info = describe_port(writer, recorded, NULL, name);
     bool stale = writer->model->shapes_changed;
-    if (inferred && (fact_has_rank(fact) || !info->type || stale)) {
+    if (inferred && fact_has_rank(fact) && is_plain(info)) {
+        info->type = NULL;
+        info->base.n_unknown_fields = 1;
+        info->base.unknown_fields = packed_type(writer, fact);
+    } else if (inferred && (fact_has_rank(fact) || !info->type || stale)) {
         TypeProto *bare = MESSAGE(writer->arena, type_proto, info->type);
         bare->value_case = TYPE_CASE(_NOT_SET);
         info->type = write_type(writer, bare, fact);
@@ -103,7 +153,7 @@ ValueInfoProto *describe_value(Writer *writer, const Value *value, const char *n
 
 const void *info_with_fact(Model *model, const void *info, const Fact *fact)
 {
-    Writer writer = {model->env, model->arena, model};
+    Writer writer = writer_new(model, model->arena, NULL);
     ValueInfoProto *copy = MESSAGE(model->arena, value_info_proto, info);
     TypeProto *bare = MESSAGE(model->arena, type_proto, copy->type);
     bare->value_case = TYPE_CASE(_NOT_SET);

@@ -4,6 +4,7 @@
 
 #include "proto/model_io.h"
 #include "proto/schema.h"
+#include "src/base/table.h"
 
 /* A tensor of the output, and the message that will say where its data is. */
 typedef struct Stored {
@@ -22,7 +23,13 @@ typedef struct Writer {
     ModelProto *proto;
     VEC(Stored) tensors;
     int64_t identities;
+    Table dim_names, packed_types;
 } Writer;
+
+static inline Writer writer_new(Model *model, Arena *arena, const WriteOptions *options)
+{
+    return (Writer){model->env, arena, model, options, .dim_names = {arena}, .packed_types = {arena}};
+}
 
 /* Fills `proto`, and lists its tensors, whose data is left to be attached. */
 void build_model(Writer *writer);

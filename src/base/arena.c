@@ -18,11 +18,12 @@ enum { GAP = 16 };
 enum { GAP = 0 };
 #endif
 
-enum { CHUNK_SIZE = 1 << 16, ALIGNMENT = 8 };
+enum { SMALL_CHUNK = 1 << 16, SMALL_ARENA = 1 << 19, ALIGNMENT = 8 };
 
 struct Chunk {
     Chunk *previous;
     size_t size;
+    size_t total; /* with the chunks before it */
     unsigned char bytes[];
 };
 
@@ -53,23 +54,33 @@ void arena_free(Arena *arena)
     env_release(arena->env, arena);
 }
 
-static void add_chunk(Arena *arena, size_t size)
+/* An arena that has outgrown small chunks takes huge pages, an eighth of its size at a time. */
+static size_t next_chunk_size(size_t total)
 {
+    if (total < SMALL_ARENA)
+        return SMALL_CHUNK;
+    return (total / 8 / HUGE_PAGE_SIZE + 1) * HUGE_PAGE_SIZE - ENV_BLOCK_OVERHEAD - sizeof(Chunk);
+}
+
+__attribute__((cold, noinline)) static void add_chunk(Arena *arena, size_t size)
+{
+    size_t total = arena->top.chunk ? arena->top.chunk->total : 0;
     Chunk *chunk = arena->spare;
-    if (chunk && size <= CHUNK_SIZE) {
+    if (chunk && size <= chunk->size) {
         arena->spare = NULL;
     } else {
-        size = size > CHUNK_SIZE ? size : CHUNK_SIZE;
+        size = size > next_chunk_size(total) ? size : next_chunk_size(total);
         chunk = env_alloc(arena->env, sizeof *chunk + size);
         chunk->size = size;
     }
     ASAN_POISON_MEMORY_REGION(chunk->bytes, chunk->size);
+    chunk->total = total + chunk->size;
     chunk->previous = arena->top.chunk;
     arena->top.chunk = chunk;
     arena->top.used = 0;
 }
 
-static void *take(Arena *arena, size_t count, size_t size)
+static inline void *take(Arena *arena, size_t count, size_t size)
 {
     size_t bytes;
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX / 2)
@@ -141,7 +152,7 @@ void arena_rewind(Arena *arena, ArenaMark mark)
     while (arena->top.chunk != mark.chunk) {
         Chunk *chunk = arena->top.chunk;
         arena->top.chunk = chunk->previous;
-        if (!arena->spare && chunk->size == CHUNK_SIZE)
+        if (!arena->spare && chunk->size <= HUGE_PAGE_SIZE)
             arena->spare = chunk;
         else
             release_chunk(arena, chunk);

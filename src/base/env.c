@@ -1,3 +1,4 @@
+#define _DEFAULT_SOURCE /* madvise */
 #include "src/base/env.h"
 
 #include "src/base/arena.h"
@@ -9,12 +10,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 struct Block {
     _Alignas(max_align_t) Block *previous;
     Block *next;
     size_t size;
 };
+
+_Static_assert(sizeof(Block) <= ENV_BLOCK_OVERHEAD, "a block that is meant to fill huge pages would spill over");
 
 struct Trap {
     jmp_buf landing;
@@ -130,11 +134,24 @@ static Block *take_spare(Env *env, size_t size)
     return NULL;
 }
 
+/* One huge page saves 512 page faults, and as many misses of the TLB each time that it is walked. */
+static void *allocate(size_t size)
+{
+    if (size < HUGE_PAGE_SIZE - ENV_BLOCK_OVERHEAD)
+        return malloc(size);
+    void *memory;
+    size += ENV_BLOCK_OVERHEAD;
+    if (posix_memalign(&memory, HUGE_PAGE_SIZE, size) != 0)
+        return NULL;
+    madvise(memory, size - size % HUGE_PAGE_SIZE, MADV_HUGEPAGE); /* only advice */
+    return memory;
+}
+
 void *env_alloc(Env *env, size_t size)
 {
     Block *block = size >= SPARE_FROM ? take_spare(env, size) : NULL;
     if (!block && size <= PTRDIFF_MAX - sizeof(Block))
-        block = malloc(sizeof(Block) + size);
+        block = allocate(sizeof(Block) + size);
     if (!block)
         env_fail(env, STATUS_NO_MEMORY, "out of memory");
     *block = (Block){.next = env->blocks, .size = size};

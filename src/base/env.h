@@ -34,6 +34,8 @@ typedef struct Block Block;
 typedef struct Trap Trap;
 
 enum { ENV_MESSAGE_SIZE = 1024, ENV_SPARE_BLOCKS = 4 };
+/* A block of whole huge pages, less this overhead, lies in nothing but those. */
+enum { HUGE_PAGE_SIZE = 1 << 21, ENV_BLOCK_OVERHEAD = 64 };
 
 typedef struct Env {
     Status status; /* of the last failure */

@@ -12,10 +12,21 @@ int available_cores(void)
     return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (int)min_int(CPU_COUNT(&allowed), MAX_THREADS) : 1;
 }
 
+#if defined(__x86_64__)
+#include <cpuid.h>
+
+/* Clang's __builtin_cpu_supports does not know it. */
+static bool has_f16c(void)
+{
+    unsigned eax, ebx, ecx, edx;
+    return __get_cpuid(1, &eax, &ebx, &ecx, &edx) && ecx & bit_F16C;
+}
+#endif
+
 CpuLevel detect_cpu(void)
 {
 #if defined(__x86_64__)
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && has_f16c())
         return CPU_AVX2;
 #endif
     return CPU_BASELINE;

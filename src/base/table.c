@@ -26,7 +26,7 @@ static uint64_t nonzero(uint64_t hash)
     return hash ? hash : 1;
 }
 
-static Slot *probe(const Table *table, uint64_t hash, const void *key, KeysEqual *equal)
+static inline Slot *probe(const Table *table, uint64_t hash, const void *key, KeysEqual *equal)
 {
     size_t mask = table->capacity - 1;
     for (size_t i = hash & mask;; i = (i + 1) & mask) {
@@ -43,10 +43,14 @@ static bool never_equal(const void *stored, const void *sought)
     return false;
 }
 
-static void grow(Table *table)
+void table_reserve(Table *table, size_t count)
 {
     Table old = *table;
-    size_t capacity = old.capacity ? 2 * old.capacity : 16;
+    size_t capacity = old.capacity ? old.capacity : 4;
+    while (4 * count > 3 * capacity)
+        capacity *= 2;
+    if (capacity == old.capacity)
+        return;
     table->slots = NEW(table->arena, Slot, capacity);
     table->capacity = capacity;
     for (size_t i = 0; i < old.capacity; i++)
@@ -62,7 +66,7 @@ void *table_get(const Table *table, uint64_t hash, const void *key, KeysEqual *e
 Slot *table_slot(Table *table, uint64_t hash, const void *key, KeysEqual *equal)
 {
     if (4 * table->count >= 3 * table->capacity)
-        grow(table);
+        table_reserve(table, table->count + 1);
     Slot *slot = probe(table, nonzero(hash), key, equal);
     if (!slot->hash) {
         *slot = (Slot){nonzero(hash), key, NULL};
@@ -73,7 +77,7 @@ Slot *table_slot(Table *table, uint64_t hash, const void *key, KeysEqual *equal)
 
 static bool same_name(const void *stored, const void *sought)
 {
-    return strcmp(stored, sought) == 0;
+    return stored == sought || strcmp(stored, sought) == 0;
 }
 
 void *names_get(const Table *table, const char *name)

@@ -24,6 +24,8 @@ typedef struct Table {
 /* With NULL for `equal`, the hash alone is the key. */
 typedef bool KeysEqual(const void *stored, const void *sought);
 
+/* Makes room for this many entries in all, which saves growing step by step. */
+void table_reserve(Table *table, size_t count);
 void *table_get(const Table *table, uint64_t hash, const void *key, KeysEqual *equal);
 /* The key's slot, valid until the next call. A new one has a NULL item and borrows `key`. */
 Slot *table_slot(Table *table, uint64_t hash, const void *key, KeysEqual *equal);

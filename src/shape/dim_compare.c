@@ -60,6 +60,13 @@ static bool prove_nonnegative(Dim dim, int *steps)
            (term->coefficient > 0 && atom->is.range.low >= 0 && prove_nonnegative(rest, steps));
 }
 
+/* 1 if it is proved, and otherwise 0. */
+static Dim prove_at_most(Dim a, Dim b)
+{
+    int steps = PROOF_STEPS;
+    return dim_of(prove_nonnegative(dim_sub(b, a), &steps));
+}
+
 bool dim_at_most(Dim a, Dim b)
 {
     if (a.polynomial == b.polynomial && !dim_is_unknown(a))
@@ -70,8 +77,7 @@ bool dim_at_most(Dim a, Dim b)
     int64_t lowest = dim_range(b).low;
     if (highest <= lowest && highest != INT64_MAX && lowest != INT64_MIN)
         return true;
-    int steps = PROOF_STEPS;
-    return prove_nonnegative(dim_sub(b, a), &steps);
+    return dim_is(remembered(prove_at_most, a, b), 1);
 }
 
 Answer dim_less(Dim a, Dim b)
@@ -84,21 +90,27 @@ Answer dim_less(Dim a, Dim b)
     return !dim_is_unknown(next) && dim_at_most(next, b) ? ANSWER_YES : ANSWER_UNKNOWN;
 }
 
+/* An Answer. */
+static Dim decide_equal(Dim a, Dim b)
+{
+    Answer below = dim_less(a, b);
+    Answer above = dim_less(b, a);
+    if (below == ANSWER_YES || above == ANSWER_YES)
+        return dim_of(ANSWER_NO);
+    if (below == ANSWER_NO && above == ANSWER_NO)
+        return dim_of(ANSWER_YES);
+    Dim difference = dim_sub(a, b);
+    int64_t step = dim_content(difference, 0);
+    return dim_of(step > 1 && difference.offset % step != 0 ? ANSWER_NO : ANSWER_UNKNOWN);
+}
+
 Answer dim_equal(Dim a, Dim b)
 {
     if (dim_is_unknown(a) || dim_is_unknown(b))
         return ANSWER_UNKNOWN;
     if (a.polynomial == b.polynomial)
         return a.offset == b.offset ? ANSWER_YES : ANSWER_NO;
-    Answer below = dim_less(a, b);
-    Answer above = dim_less(b, a);
-    if (below == ANSWER_YES || above == ANSWER_YES)
-        return ANSWER_NO;
-    if (below == ANSWER_NO && above == ANSWER_NO)
-        return ANSWER_YES;
-    Dim difference = dim_sub(a, b);
-    int64_t step = dim_content(difference, 0);
-    return step > 1 && difference.offset % step != 0 ? ANSWER_NO : ANSWER_UNKNOWN;
+    return (Answer)remembered(decide_equal, a, b).offset;
 }
 
 static bool atom_zero_implies_zero(const Atom *atom, Dim other)

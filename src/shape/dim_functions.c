@@ -60,7 +60,7 @@ static Dim floor_by_constant(Dim a, int64_t divisor)
     return dim_add(draft_finish(&whole), floor_of_remainder(draft_finish(&remainder), divisor));
 }
 
-Dim dim_floor_div(Dim a, Dim divisor)
+static Dim divide_down(Dim a, Dim divisor)
 {
     if (dim_is_constant(divisor))
         return divisor.offset > 0 ? floor_by_constant(a, divisor.offset) : dim_unknown();
@@ -71,6 +71,11 @@ Dim dim_floor_div(Dim a, Dim divisor)
     if (!dim_is_unknown(quotient))
         return floor_by_constant(quotient, content);
     return dim_at_most(dim_of(0), divisor) ? dim_compound(ATOM_FLOOR, a, divisor) : dim_unknown();
+}
+
+Dim dim_floor_div(Dim a, Dim divisor)
+{
+    return remembered(divide_down, a, divisor);
 }
 
 Dim dim_ceil_div(Dim a, Dim divisor)
@@ -129,13 +134,18 @@ static bool absorbs(Dim a, Dim b)
            (dim_at_most(b, a) && dim_zero_implies_zero(b, a));
 }
 
-Dim dim_broadcast(Dim a, Dim b)
+static Dim broadcast(Dim a, Dim b)
 {
     bool keeps_a = absorbs(a, b);
     bool keeps_b = absorbs(b, a);
     if (keeps_a && keeps_b)
         return dim_sharper(a, b);
     return keeps_a ? a : keeps_b ? b : dim_compound(ATOM_BROADCAST, a, b);
+}
+
+Dim dim_broadcast(Dim a, Dim b)
+{
+    return dim_same(a, b) ? a : remembered(broadcast, a, b);
 }
 
 static bool mentions(Dim dim, const Atom *atom)

@@ -6,10 +6,18 @@
 
 #include <string.h>
 
+enum { MEMO_SIZE = 512 };
+
+typedef struct Memo {
+    DimOperation *operation;
+    Dim a, b, result;
+} Memo;
+
 struct DimPool {
     Arena *arena;
     Table atoms, polynomials, derivations;
     uint64_t fresh_count;
+    Memo memos[MEMO_SIZE];
 };
 
 static const Polynomial unknown = {.is = {.range = {INT64_MIN, INT64_MAX}}};
@@ -17,7 +25,7 @@ static const Polynomial unknown = {.is = {.range = {INT64_MIN, INT64_MAX}}};
 DimPool *dim_pool_new(Arena *arena)
 {
     DimPool *pool = NEW(arena, DimPool, 1);
-    *pool = (DimPool){arena, {arena}, {arena}, {arena}};
+    pool->arena = pool->atoms.arena = pool->polynomials.arena = pool->derivations.arena = arena;
     return pool;
 }
 
@@ -47,6 +55,21 @@ bool dims_same(Dims a, Dims b)
 uint64_t dim_hash(Dim dim)
 {
     return hash_mix(dim.polynomial ? dim.polynomial->is.hash : 0, (uint64_t)dim.offset);
+}
+
+Dim remembered(DimOperation *operation, Dim a, Dim b)
+{
+    const Polynomial *either = a.polynomial ? a.polynomial : b.polynomial;
+    if (!either || dim_is_unknown(a) || dim_is_unknown(b))
+        return operation(a, b);
+    const uint64_t key[] = {(uintptr_t)operation, (uintptr_t)a.polynomial, (uint64_t)a.offset, (uintptr_t)b.polynomial,
+                            (uint64_t)b.offset};
+    Memo *memo = &either->is.pool->memos[hash_bytes(key, sizeof key, 0) % MEMO_SIZE];
+    if (memo->operation != operation || !dim_same(memo->a, a) || !dim_same(memo->b, b)) {
+        Dim result = operation(a, b);
+        *memo = (Memo){operation, a, b, result};
+    }
+    return memo->result;
 }
 
 static Interval interval_add(Interval a, Interval b)
@@ -371,18 +394,25 @@ Dim dim_sub(Dim a, Dim b)
     return add_scaled(a, b, -1);
 }
 
-Dim dim_mul(Dim a, Dim b)
+static Dim multiply(Dim a, Dim b)
 {
-    if (dim_is(a, 0) || dim_is(b, 1))
-        return a;
-    if (dim_is(b, 0) || dim_is(a, 1) || dim_is_unknown(b))
-        return b;
     Draft draft;
     draft_start(&draft);
     for (int i = 0; i < term_count(b); i++)
         draft_add_product(&draft, a, term_at(b, i));
     draft_add_product(&draft, a, &(Term){.coefficient = b.offset});
     return draft_finish(&draft);
+}
+
+Dim dim_mul(Dim a, Dim b)
+{
+    if (dim_is(a, 0) || dim_is(b, 1))
+        return a;
+    if (dim_is(b, 0) || dim_is(a, 1) || dim_is_unknown(b))
+        return b;
+    if (a.polynomial || b.polynomial)
+        return remembered(multiply, a, b);
+    return checked_mul(a.offset, b.offset, &a.offset) ? a : dim_unknown();
 }
 
 Dim dims_product(Dims dims)

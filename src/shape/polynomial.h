@@ -76,6 +76,10 @@ Dim dim_compound(AtomKind kind, Dim a, Dim b);
 /* Puts `value` for the atom, inside other atoms too. */
 Dim dim_replace(Dim dim, const Atom *atom, Dim value);
 
+/* `operation(a, b)`, which must depend on nothing else. A model asks the same few questions in every layer. */
+typedef Dim DimOperation(Dim a, Dim b);
+Dim remembered(DimOperation *operation, Dim a, Dim b);
+
 Interval dim_range(Dim dim);
 /* The greatest common divisor of the coefficients, and of `with`. */
 int64_t dim_content(Dim dim, int64_t with);

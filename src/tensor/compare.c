@@ -91,7 +91,8 @@ uint64_t tensor_full_hash(const Tensor *tensor)
 
 static bool recipes_equal(const Recipe *a, const Recipe *b)
 {
-    if (!a || !b || a->compute != b->compute || a->input_count != b->input_count || !a->same_step(a, b))
+    if (!a || !b || a->compute != b->compute || a->input_count != b->input_count ||
+        (a->same_step && !a->same_step(a, b)))
         return false;
     for (int i = 0; i < a->input_count; i++)
         if (a->inputs[i] != b->inputs[i] &&

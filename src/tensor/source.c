@@ -1,7 +1,10 @@
 #include "src/tensor/source.h"
 
+#include "src/base/parallel.h"
+
 #include <errno.h>
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -14,20 +17,19 @@ static void close_source(void *data)
     source->descriptor = -1;
 }
 
-static int open_file(Env *env, const char *path)
+/* Without O_NONBLOCK, opening a named pipe would wait for a writer. */
+static int open_file(const char *path)
 {
-    /* Without O_NONBLOCK, opening a named pipe would wait for a writer. */
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (descriptor < 0)
-        env_fail_errno(env, errno, "cannot open %s", path);
-    return descriptor;
+    return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }
 
 Source *source_open(Env *env, const char *path, bool keep_open)
 {
     Source *source = source_of_bytes(env, path, NULL, 0);
     arena_defer(env->lasting, close_source, source);
-    source->descriptor = open_file(env, path);
+    source->descriptor = open_file(path);
+    if (source->descriptor < 0)
+        env_fail_errno(env, errno, "cannot open %s", path);
     struct stat status;
     if (fstat(source->descriptor, &status) != 0)
         env_fail_errno(env, errno, "cannot read %s", path);
@@ -46,26 +48,63 @@ Source *source_of_bytes(Env *env, const char *label, const void *bytes, size_t s
     return source;
 }
 
-void source_read(Env *env, const Source *source, uint64_t offset, size_t size, void *into)
+static int read_fully(int descriptor, uint64_t offset, size_t size, char *into)
 {
-    if (size == 0)
-        return;
-    if (source->bytes) {
-        memcpy(into, source->bytes + offset, size);
-        return;
-    }
-    int descriptor = source->descriptor >= 0 ? source->descriptor : open_file(env, source->path);
-    size_t done = 0;
-    ssize_t got = 1;
-    while (done < size && (got > 0 || (got < 0 && errno == EINTR))) {
-        got = pread(descriptor, (char *)into + done, size - done, (off_t)(offset + done));
+    for (size_t done = 0; done < size;) {
+        ssize_t got = pread(descriptor, into + done, size - done, (off_t)(offset + done));
+        if (got == 0 || (got < 0 && errno != EINTR))
+            return got ? errno : SOURCE_CHANGED;
         done += got > 0 ? (size_t)got : 0;
     }
-    int error = errno;
+    return 0;
+}
+
+int source_try_read(const Source *source, uint64_t offset, size_t size, void *into)
+{
+    if (size == 0)
+        return 0;
+    if (source->bytes) {
+        memcpy(into, source->bytes + offset, size);
+        return 0;
+    }
+    int descriptor = source->descriptor >= 0 ? source->descriptor : open_file(source->path);
+    if (descriptor < 0)
+        return errno;
+    int error = read_fully(descriptor, offset, size, into);
     if (source->descriptor < 0)
         close(descriptor);
-    if (got < 0)
+    return error;
+}
+
+void source_check(Env *env, const Source *source, int error)
+{
+    if (error == SOURCE_CHANGED)
+        env_fail(env, STATUS_IO, "%s changed while it was being read", source->path);
+    if (error)
         env_fail_errno(env, error, "cannot read %s", source->path);
-    if (done < size)
-        env_fail(env, STATUS_IO, "%s became shorter while it was being read", source->path);
+}
+
+typedef struct Reading {
+    const Source *source;
+    uint64_t offset;
+    char *into;
+    atomic_int error;
+} Reading;
+
+static void read_share(void *data, int64_t from, int64_t to, int worker)
+{
+    (void)worker;
+    Reading *reading = data;
+    int error =
+        source_try_read(reading->source, reading->offset + (uint64_t)from, (size_t)(to - from), reading->into + from);
+    if (error)
+        reading->error = error;
+}
+
+void source_read(Env *env, const Source *source, uint64_t offset, size_t size, void *into)
+{
+    enum { BYTES_PER_THREAD = 1 << 20 };
+    Reading reading = {source, offset, into};
+    parallel_for(env, (int64_t)size, BYTES_PER_THREAD, read_share, &reading);
+    source_check(env, source, reading.error);
 }

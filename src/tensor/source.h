@@ -20,4 +20,9 @@ Source *source_of_bytes(Env *env, const char *label, const void *bytes, size_t s
 /* Fails if the range cannot be read. */
 void source_read(Env *env, const Source *source, uint64_t offset, size_t size, void *into);
 
+/* The same in two steps, for worker threads, which cannot fail. The first returns 0, an errno or SOURCE_CHANGED. */
+enum { SOURCE_CHANGED = -1 };
+int source_try_read(const Source *source, uint64_t offset, size_t size, void *into);
+void source_check(Env *env, const Source *source, int error);
+
 #endif

@@ -17,7 +17,7 @@ enum { SMALL_TENSOR_BYTES = 4096 };
 /* How to compute a tensor that is not held. The first member of a larger structure, which `size` covers. */
 struct Recipe {
     Tensor *(*compute)(Arena *arena, const Recipe *recipe);
-    /* Whether another recipe with the same `compute` does the same to its inputs. */
+    /* Whether another recipe with the same `compute` does the same to its inputs. NULL if each does. */
     bool (*same_step)(const Recipe *a, const Recipe *b);
     size_t size;
     uint64_t step_hash;

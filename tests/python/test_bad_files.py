@@ -28,6 +28,11 @@ BAD = {
     "holds 100 bytes": lambda: with_weight([SIDE, SIDE], raw_data=bytes(100)),
     "holds 4999 values": lambda: with_weight([5000], data_type=TensorProto.INT8, int32_data=[-1] * 4999),
     "holds 5001 values": lambda: with_weight([5000], data_type=TensorProto.FLOAT16, int32_data=[0x3C00] * 5001),
+    "in the middle of a value": lambda: (
+        with_weight([5000], data_type=TensorProto.INT8, int32_data=[1] * 4999 + [77])
+        .SerializeToString()
+        .replace(b"\x01\x01\x01M", b"\x01\x01\x01\x80")
+    ),
     "too large": lambda: with_weight([1 << 32, 1 << 32]),
     "negative": lambda: with_weight([-2, -2], raw_data=bytes(16)),
     "nested more than 100 deep": lambda: nested(101),

@@ -50,6 +50,26 @@ def test_large_tensors_in_typed_fields(shop, kind):
     accept(shop, before)
 
 
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize(
+    "dtype, low, high, count",
+    [
+        (np.uint16, 0, 1 << 16, 700_001),
+        (np.int16, -300, 300, 300_000),  # a negative one takes ten bytes
+        (np.int8, -128, 128, 300_000),
+        (np.uint8, 0, 128, 1 << 16),  # exactly one piece
+        (np.uint8, 0, 128, (1 << 16) + 1),
+    ],
+)
+def test_varints_of_every_length_are_decoded_across_pieces(shop, dtype, low, high, count, threads):
+    array = np.random.default_rng(0).integers(low, high, count).astype(dtype)
+    weight = TensorProto(name="w", dims=[count], data_type=helper.np_dtype_to_tensor_dtype(array.dtype))
+    weight.int32_data.extend(array.tolist())
+    output = helper.make_tensor_value_info("w", weight.data_type, [count])
+    shop.save(helper.make_model(helper.make_graph([], "g", [], [output], [weight])))
+    assert_agree([array], constant_outputs(shop.simplify(f"--threads={threads}")))
+
+
 @pytest.mark.parametrize("raw", [True, False])
 @pytest.mark.parametrize("side", [3, 131])
 @pytest.mark.parametrize("kind", SUB_BYTE)

@@ -3,6 +3,7 @@
 #include "src/base/arena.h"
 
 #include <check.h>
+#include <errno.h>
 #include <stdatomic.h>
 #include <string.h>
 
@@ -74,6 +75,13 @@ WRAP(void *, calloc, size_t count, size_t size)
 WRAP(void *, realloc, void *block, size_t size)
 {
     return heap_fails() ? NULL : counted(__real_realloc(block, size), !block);
+}
+
+WRAP(int, posix_memalign, void **block, size_t alignment, size_t size)
+{
+    int error = heap_fails() ? ENOMEM : __real_posix_memalign(block, alignment, size);
+    counted(error ? NULL : *block, 1);
+    return error;
 }
 
 WRAP(void, free, void *block)
