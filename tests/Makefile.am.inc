@@ -17,6 +17,7 @@ tests_unit_units_SOURCES += tests/unit/files.c tests/unit/files.h
 tests_unit_units_SOURCES += tests/unit/test_base.c
 tests_unit_units_SOURCES += tests/unit/test_faults.c
 tests_unit_units_SOURCES += tests/unit/test_ir.c
+tests_unit_units_SOURCES += tests/unit/test_reproducible.c
 tests_unit_units_SOURCES += tests/unit/test_custom.c
 tests_unit_units_SOURCES += tests/unit/test_steps.c
 tests_unit_units_SOURCES += tests/unit/test_evaluate.c

@@ -7,6 +7,7 @@
     X(ir) \
     X(faults) \
     X(threads) \
+    X(reproducible) \
     X(custom) \
     X(steps) \
     X(evaluate) \
