@@ -58,7 +58,7 @@ static const Tensor *known_number(const Call *call, int index, int64_t most)
     return numeric && tensor->count <= most ? tensor : NULL;
 }
 
-bool input_ints(Call *call, int index, Ints *ints)
+static bool input_ints(Call *call, int index, Ints *ints)
 {
     const Tensor *tensor = known_number(call, index, MAX_LIST);
     if (tensor)

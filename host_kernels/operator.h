@@ -91,7 +91,7 @@ Tensor *output_tensor(const Call *call, int index);
 bool output_wanted(const Call *call, int index);
 
 /* Each reads an input during `infer` or `eval`, and is false if it is omitted or not known. */
-bool input_ints(Call *call, int index, Ints *ints);
+
 /* An integer tensor of fixed size, whose elements may be symbolic or unknown. */
 bool input_dims(Call *call, int index, Dims *dims);
 /* A tensor of one element. */

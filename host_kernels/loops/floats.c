@@ -252,8 +252,9 @@ AVX2 static INLINED void store_eight(void *elements, ElementType type, int64_t i
         _mm_storeu_si128((__m128i *)at, to_eight_bfloat16(reals));
 }
 
-AVX2 static INLINED void loop_eights(FloatOp op, FloatJob job)
+AVX2 static INLINED void loop_eights(FloatJob job)
 {
+    FloatOp op = job.op;
     __m256 first_a = repeated_eight(job.a);
     __m256 first_b = repeated_eight(job.b);
     for (int64_t i = 0; i + LANES <= job.count; i += LANES) {
@@ -265,35 +266,25 @@ AVX2 static INLINED void loop_eights(FloatOp op, FloatJob job)
     }
 }
 
-/* With the type a constant, the loop has no choice of conversion left to make. */
-AVX2 static INLINED void loop_eights_of(FloatOp op, ElementType type, FloatJob job)
+/* Runs the job if its types are these. As constants, they leave the loop no choice of conversion to make. */
+AVX2 static INLINED bool ran_as(FloatOp op, ElementType from, ElementType to, const FloatJob *job)
 {
-    job.a.type = job.b.type = job.y_type = type;
-    loop_eights(op, job);
+    if (job->op != op || job->a.type != from || job->b.type != from || job->y_type != to)
+        return false;
+    FloatRun a = {job->a.at, from, job->a.repeats}, b = {job->b.at, from, job->b.repeats};
+    loop_eights((FloatJob){op, a, b, job->y, to, job->count});
+    return true;
 }
 
-AVX2 static INLINED void loop_eights_by_type(FloatOp op, const FloatJob *job)
-{
-    ElementType shared = job->a.type == job->y_type && job->b.type == job->y_type ? job->y_type : TYPE_UNKNOWN;
-    if (shared == TYPE_FLOAT)
-        loop_eights_of(op, TYPE_FLOAT, *job);
-    else if (shared == TYPE_FLOAT16)
-        loop_eights_of(op, TYPE_FLOAT16, *job);
-    else
-        loop_eights(op, *job);
-}
-
-/* What weights go through takes one instruction, so each has a loop of its own. Returns how many elements are done. */
+/* The commonest jobs have a loop each. Returns how many elements are done. */
 AVX2 static int64_t compute_avx2(const FloatJob *job)
 {
-    if (job->op == FLOAT_NONE)
-        loop_eights(FLOAT_NONE, *job);
-    else if (job->op == FLOAT_ADD)
-        loop_eights_by_type(FLOAT_ADD, job);
-    else if (job->op == FLOAT_MUL)
-        loop_eights_by_type(FLOAT_MUL, job);
-    else
-        loop_eights_by_type(job->op, job);
+    bool ran = ran_as(FLOAT_NONE, TYPE_FLOAT16, TYPE_FLOAT, job) || ran_as(FLOAT_NONE, TYPE_FLOAT, TYPE_FLOAT16, job) ||
+               ran_as(FLOAT_ADD, TYPE_FLOAT, TYPE_FLOAT, job) || ran_as(FLOAT_MUL, TYPE_FLOAT, TYPE_FLOAT, job) ||
+               ran_as(FLOAT_MUL, TYPE_FLOAT16, TYPE_FLOAT16, job) || ran_as(FLOAT_EXP, TYPE_FLOAT, TYPE_FLOAT, job) ||
+               ran_as(FLOAT_TANH, TYPE_FLOAT, TYPE_FLOAT, job) || ran_as(job->op, TYPE_FLOAT, TYPE_FLOAT, job);
+    if (!ran)
+        loop_eights(*job);
     return job->count - job->count % LANES;
 }
 #endif

@@ -50,7 +50,8 @@ bool read_window(Call *call, Dims kernel, Window *window)
     return true;
 }
 
-Dim window_span(const WindowAxis *axis)
+/* The elements from an axis's first tap to its last. */
+static Dim window_span(const WindowAxis *axis)
 {
     return dim_add(dim_mul(dim_sub(axis->kernel, dim_of(1)), dim_of(axis->dilation)), dim_of(1));
 }

@@ -26,9 +26,6 @@ typedef struct Window {
 /* Reads strides, dilations, pads, auto_pad and ceil_mode. */
 bool read_window(Call *call, Dims kernel, Window *window);
 
-/* The elements from an axis's first tap to its last. */
-Dim window_span(const WindowAxis *axis);
-
 /* The number of positions along each axis of an image. One that is in dispute stays as it was. */
 bool slide_window(Call *call, Window *window, const Dim *image, Dim *positions);
 /* The reverse: the image that has these positions. Reads output_padding and output_shape too. */

@@ -285,7 +285,7 @@ static bool output_groups(Call *call, int index, const Groups *groups)
         return true;
     bool firsts = index == ((const UniqueForm *)call->op->detail)->firsts;
     Tensor *y = allocate_output(call, index, INTS(groups->count));
-    for (int64_t i = 0; y && i < y->count; i++)
+    for (int64_t i = 0; y && i < groups->count; i++)
         tensor_set_int(y, i, firsts ? groups->firsts[i] : groups->tallies[i].size);
     return y != NULL;
 }
