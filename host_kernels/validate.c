@@ -13,7 +13,7 @@ static const AttributeDeclaration *declaration_of(const Signature *signature, co
     return NULL;
 }
 
-/* Runtimes differ on whether any other value than 0 and 1 means true. */
+/* Runtimes differ on whether any other value than 0 and 1 means true. Of transA and transB, any does. */
 static bool is_flag(const char *name)
 {
     /* clang-format off */
@@ -23,8 +23,7 @@ static bool is_flag(const char *name)
         "fmod", "input_forget", "interleaved", "inverse", "is_case_sensitive", "is_causal", "is_test", "keepdims",
         "largest", "layout", "linear_before_reset", "new_axis", "noop_with_empty_axes", "normalize_variance",
         "one_class", "onesided", "past_present_share_buffer", "periodic", "reverse", "saturate", "select_last_index",
-        "sorted", "spatial", "storage_order", "training_mode", "transA", "transB", "transBatchA", "transBatchB",
-        "upper", "zeros",
+        "sorted", "spatial", "storage_order", "training_mode", "upper", "zeros",
     };
     /* clang-format on */
     for (int i = 0; i < COUNT_OF(flags); i++)
