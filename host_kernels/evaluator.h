@@ -10,12 +10,18 @@ typedef struct Budget {
     int64_t work;           /* steps left */
 } Budget;
 
+/* The last input that had to be read or computed. Zero is none. */
+typedef struct RecentInput {
+    Tensor *original, *loaded;
+} RecentInput;
+
 struct Evaluator {
     Env *env;
     Budget budget;
     bool follow_specification; /* where ONNX Runtime does otherwise */
     bool computed_zeros_copy;  /* a computed 0 in a Reshape's target is never read as a length */
     bool defer;                /* large results may be recipes */
+    RecentInput *recent;       /* NULL if none is kept */
     const Operator *first_rows[OP_COUNT];
 };
 
@@ -29,6 +35,7 @@ typedef enum Outcome {
 typedef enum Effort { INFER_ONLY, INFER_AND_COMPUTE } Effort;
 
 Evaluator *evaluator_new(Arena *arena);
+void forget_recent_input(RecentInput *recent);
 
 /* The row for this version of an operator, or NULL. */
 const Operator *find_operator(const Evaluator *evaluator, const Signature *signature);

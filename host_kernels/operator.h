@@ -115,6 +115,9 @@ void output_shape(Call *call, int index, Dims dims);
 void output_shape_like(Call *call, int index, const Fact *fact);
 /* The symbolic elements of an output whose type and static shape are set. Constant ones make it a constant. */
 void output_contents(Call *call, int index, Dims elements);
+/* For `infer`: the output, whose shape is set, is one run of the constant input 0 from its element `first` on. A part
+ * of a weight can then stay in its file, and the rest is not read. False after declining. */
+bool output_is_run(Call *call, int index, int64_t first);
 #define DIMS(...) ((Dims){(const Dim[]){__VA_ARGS__}, COUNT_OF(((const Dim[]){__VA_ARGS__}))})
 
 /* Each is false after `invalid`. */

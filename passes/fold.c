@@ -11,6 +11,11 @@ enum {
 
 typedef VEC(Node *) Nodes;
 
+typedef struct Output {
+    Node *node;
+    int index;
+} Output;
+
 typedef struct Balance {
     int64_t added, freed, largest;
     bool widens;
@@ -143,13 +148,13 @@ static const char *verdict(const Optimizer *optimizer, const Balance *balance)
 static const char *fold_together(Optimizer *optimizer, Nodes nodes, int64_t most_growth)
 {
     Balance balance = {0};
-    VEC(Value *) results = {0};
+    VEC(Output) results = {0};
     for (size_t i = 0; i < nodes.count; i++) {
         weigh_inputs(nodes.at[i], &balance);
         for (int j = 0; j < nodes.at[i]->output_count; j++) {
             Value *result = nodes.at[i]->outputs[j];
             if (outlives_marked(result)) {
-                VEC_PUSH(optimizer->scratch, &results, result);
+                VEC_PUSH(optimizer->scratch, &results, ((Output){nodes.at[i], j}));
                 weigh_result(optimizer, result, &balance);
             }
         }
@@ -157,9 +162,8 @@ static const char *fold_together(Optimizer *optimizer, Nodes nodes, int64_t most
     unmark(nodes);
     const char *refusal = balance.added - balance.freed > most_growth ? "not yet" : verdict(optimizer, &balance);
     for (size_t i = 0; !refusal && i < results.count; i++) {
-        const char *label = rewrite_label(optimizer, results.at[i]->producer);
-        value_store(results.at[i]);
-        merge_constant(optimizer, results.at[i]);
+        const char *label = rewrite_label(optimizer, results.at[i].node);
+        merge_constant(optimizer, node_store_output(results.at[i].node, results.at[i].index));
         record_rewrite(optimizer, PASS_FOLD, label);
     }
     return refusal;
@@ -185,8 +189,7 @@ static bool store_literal(Optimizer *optimizer, Node *node)
 {
     if (node->kind != OP_CONSTANT || node->attributes.at[0].type == ATTRIBUTE_SPARSE_TENSOR)
         return false;
-    Value *value = node->outputs[0];
-    value_store(value);
+    Value *value = node_store_output(node, 0);
     optimizer->constant_bytes_limit += value->stored_size;
     merge_constant(optimizer, value);
     return true;

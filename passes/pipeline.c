@@ -20,25 +20,28 @@ static void make_opaque(Node *node, void *data)
     }
 }
 
+static void distrust_shape(const Optimizer *optimizer, Value *input)
+{
+    Fact vaguer = optimizer->options->ignore_shapes ? fact_of_type(input->fact.type)
+                                                    : fact_copy(optimizer->scratch, &input->fact);
+    for (int axis = 0; axis < vaguer.rank; axis++)
+        vaguer.dims[axis] = dim_is_constant(vaguer.dims[axis]) ? vaguer.dims[axis] : dim_unknown();
+    value_declare(optimizer->scratch, input, &vaguer);
+}
+
 static void prepare_inputs(Optimizer *optimizer)
 {
     const Options *options = optimizer->options;
     Graph *graph = optimizer->model->graph;
-    if (options->opaque_initializers)
+    if (options->opaque_initializers) {
         for_all_nodes(graph, make_opaque, optimizer);
-    for (size_t i = graph->inputs.count; i-- > 0;) {
-        Value *input = graph->inputs.at[i];
-        if (input->initializer && !options->mutable_initializers && !options->opaque_initializers) {
-            input_make_constant(input, input->initializer);
-            optimizer->report->initializers_unlisted += optimizer->model->ir_version >= 4;
-        } else if (input->fact.kind == FACT_TENSOR && (options->distinct_dims || options->ignore_shapes)) {
-            Fact vaguer =
-                options->ignore_shapes ? fact_of_type(input->fact.type) : fact_copy(optimizer->scratch, &input->fact);
-            for (int axis = 0; axis < vaguer.rank; axis++)
-                vaguer.dims[axis] = dim_is_constant(vaguer.dims[axis]) ? vaguer.dims[axis] : dim_unknown();
-            value_declare(optimizer->scratch, input, &vaguer);
-        }
+    } else if (!options->mutable_initializers) {
+        int64_t count = (int64_t)inputs_take_defaults(graph);
+        optimizer->report->initializers_unlisted += optimizer->model->ir_version >= 4 ? count : 0;
     }
+    for (size_t i = graph->inputs.count; (options->distinct_dims || options->ignore_shapes) && i-- > 0;)
+        if (graph->inputs.at[i]->fact.kind == FACT_TENSOR)
+            distrust_shape(optimizer, graph->inputs.at[i]);
 }
 
 /* From the last node back, so that nothing dead is ever computed. What is to stay is pinned instead. */
@@ -66,6 +69,7 @@ static void set_budgets(Optimizer *optimizer)
     const Options *options = optimizer->options;
     Evaluator *evaluator = optimizer->interpreter.evaluator;
     evaluator->defer = true;
+    evaluator->recent = &optimizer->recent;
     evaluator->computed_zeros_copy = options->level == LEVEL_EXACT;
     evaluator->follow_specification = optimizer->interpreter.dequantize = options->fold_all;
     int64_t large = saturating_mul(min_int(model->largest_tensor, model->file_size), LARGEST_TENSOR_FACTOR);
@@ -87,7 +91,7 @@ static void set_budgets(Optimizer *optimizer)
 typedef struct Survey {
     size_t nodes;
     int64_t links;
-    bool has_quantizer;
+    bool has_quantizer, has_inner_graph;
 } Survey;
 
 static void survey_node(Node *node, void *data)
@@ -95,18 +99,21 @@ static void survey_node(Node *node, void *data)
     Survey *survey = data;
     survey->nodes++;
     survey->links += (int64_t)node->input_count + node->output_count;
+    survey->has_inner_graph |= node->graph->owner != NULL;
     survey->has_quantizer |= is_quantizer(node);
 }
 
-/* Returns a number of rewrites far above what any graph needs, so that rules that undid each other would still end. */
-static int64_t survey_model(Optimizer *optimizer)
+static Survey survey_model(const Model *model)
 {
     Survey survey = {0};
-    for_all_nodes(optimizer->model->graph, survey_node, &survey);
-    optimizer->opset = opset_version(&optimizer->model->opsets, "");
-    optimizer->has_quantizer = survey.has_quantizer;
-    table_reserve(&optimizer->nodes, survey.nodes);
-    return optimizer->rewrites + REWRITES_PER_LINK * (survey.links + REWRITES_PER_LINK);
+    for_all_nodes(model->graph, survey_node, &survey);
+    return survey;
+}
+
+static void note_misfit_branch(Node *node, void *unused)
+{
+    (void)unused;
+    node->graph->model->has_misfit_branch |= node->state == NODE_INVALID && node->graph->owner;
 }
 
 void optimize(Model *model, const Options *options, Report *report)
@@ -133,13 +140,21 @@ void optimize(Model *model, const Options *options, Report *report)
     prepare_inputs(optimizer);
     set_budgets(optimizer);
     inline_functions(optimizer);
-    int64_t runaway = survey_model(optimizer);
+    Survey survey = survey_model(model);
+    optimizer->opset = opset_version(&model->opsets, "");
+    optimizer->has_quantizer = survey.has_quantizer;
+    table_reserve(&optimizer->nodes, survey.nodes);
+    /* Far more than any graph needs, so that rules that undid each other would still end. */
+    int64_t runaway = optimizer->rewrites + REWRITES_PER_LINK * (survey.links + REWRITES_PER_LINK);
     optimizer->rewrite_cap = min_int(optimizer->rewrite_cap, runaway);
     remove_dead_code(optimizer, model->graph);
     for (Stage stage = 0; stage < STAGE_COUNT; stage++)
         run_stage(optimizer, stage);
     settle_afresh(optimizer);
     drop_unused_functions(optimizer);
+    if (survey.has_inner_graph)
+        for_all_nodes(model->graph, note_misfit_branch, NULL);
+    forget_recent_input(&optimizer->recent);
 
     if (options->verify && optimizer->rewrites >= runaway)
         env_fail(model->env, STATUS_INTERNAL, "internal error: the rules do not settle");

@@ -73,12 +73,7 @@ bool is_filled_with(Rewriter *rw, const Value *value, double number)
 
 double largest_magnitude(Rewriter *rw, const Value *value)
 {
-    if (!value || !value->fact.constant)
-        return INFINITY;
-    ArenaMark mark = arena_mark(rw->arena);
-    double largest = tensor_largest_magnitude(tensor_load(rw->arena, value->fact.constant));
-    arena_rewind(rw->arena, mark);
-    return largest;
+    return value && value->fact.constant ? tensor_largest_magnitude(rw->arena, value->fact.constant) : INFINITY;
 }
 
 bool reads_dequantized(const Node *node)

@@ -252,6 +252,7 @@ static void write_stream(void *data)
 /* Whatever happens, threads are joined and temporary files deleted before the call returns. */
 static int64_t run(Model *model, Job *job, void (*body)(void *))
 {
+    job->options.recorded_shapes_only |= model->has_misfit_branch;
     job->writer = writer_new(model, arena_new(model->env), &job->options);
     bool done = env_try(model->env, body, job);
     arena_free(job->writer.arena);

@@ -111,6 +111,18 @@ static bool split_sizes(Call *call, Dim length, Dim *sizes)
     return true;
 }
 
+static bool split_into_runs(Call *call, int axis, const Dim *sizes)
+{
+    const Tensor *data = call->in[0]->constant;
+    int64_t first = 0;
+    for (int i = 0; i < call->output_count && tensor_span(data, 0, axis) == 1; i++) {
+        if (!output_is_run(call, i, first))
+            return false;
+        first += sizes[i].offset * tensor_span(data, axis + 1, data->rank);
+    }
+    return true;
+}
+
 static bool infer_split(Call *call)
 {
     const Fact *data = call->in[0];
@@ -121,16 +133,17 @@ static bool infer_split(Call *call)
     if (!checked_axis(call, given_axis(call), data->rank, &axis) || !split_sizes(call, data->dims[axis], sizes))
         return false;
     Dim total = dim_of(0);
-    bool all_constant = true;
+    bool all_constant = true, any_negative = false;
     for (int i = 0; i < call->output_count; i++) {
         output_shape_like(call, i, data);
         call->out[i].dims[axis] = sizes[i];
         total = dim_add(total, sizes[i]);
         all_constant &= dim_is_constant(sizes[i]);
+        any_negative |= sizes[i].offset < 0;
     }
     if (dim_equal(total, data->dims[axis]) == ANSWER_NO || (all_constant && dim_is_unknown(total)))
         return invalid(call, "the sizes do not add up to %s", dim_text(call->arena, data->dims[axis]));
-    return true;
+    return !data->constant || !all_constant || any_negative || split_into_runs(call, axis, sizes);
 }
 
 static bool eval_split(Call *call)

@@ -34,7 +34,11 @@ static bool infer_gather(Call *call)
     for (int i = axis + 1; i < data->rank; i++)
         *dims++ = data->dims[i];
     call->may_decline = !data->constant || !surely_in_range(indices->constant, data->dims[axis].offset);
-    return true;
+    if (call->may_decline || indices->constant->count != 1 || tensor_span(data->constant, 0, axis) != 1)
+        return true;
+    int64_t index = tensor_int(indices->constant, 0);
+    index += index < 0 ? data->dims[axis].offset : 0;
+    return output_is_run(call, 0, index * tensor_span(data->constant, axis + 1, data->rank));
 }
 
 static bool eval_gather(Call *call)

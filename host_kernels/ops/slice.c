@@ -139,6 +139,22 @@ bool slice_ranges(Arena *arena, Attributes attributes, int input_count, const Fa
     return known;
 }
 
+/* Whether it takes single places of the first axes, then a range of one, and the rest whole. */
+static bool takes_one_run(const Tensor *data, const SliceRange *ranges, int64_t *first)
+{
+    bool whole_from_here = false;
+    *first = 0;
+    for (int i = 0; i < data->rank; i++) {
+        const SliceRange *range = &ranges[i];
+        if (range->step != 1 || !dim_is_constant(range->start) || !dim_is_constant(range->length) ||
+            range->length.offset == 0 || (whole_from_here && range->length.offset != data->dims[i]))
+            return false;
+        whole_from_here |= range->length.offset > 1;
+        *first = *first * data->dims[i] + range->start.offset;
+    }
+    return true;
+}
+
 static bool infer_slice(Call *call)
 {
     const Fact *data = call->in[DATA];
@@ -152,7 +168,8 @@ static bool infer_slice(Call *call)
         return false;
     for (int i = 0; i < data->rank; i++)
         dims[i] = ranges[i].length;
-    return true;
+    int64_t first;
+    return !data->constant || !takes_one_run(data->constant, ranges, &first) || output_is_run(call, 0, first);
 }
 
 static bool eval_slice(Call *call)

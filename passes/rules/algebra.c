@@ -80,7 +80,7 @@ static bool gather_summands(Rewriter *rw, Node *node)
             inputs[gathered] = sum;
             continue;
         }
-        gathered = movable && gathered < 0 ? count : gathered;
+        gathered = movable && (gathered < 0 || !is_modest_addend(rw, inputs[gathered])) ? count : gathered;
         inputs[count++] = input;
     }
     return count < node->input_count && rewrite_to(rw, node, emit(rw, OP_SUM, NO_ATTRIBUTES, count, inputs));

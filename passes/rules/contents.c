@@ -117,21 +117,31 @@ static bool can_measure(const Node *node, const Value *tensor)
     return type == node_input(node, 0)->fact.type || (node->kind == OP_SHAPE && type && !is_storage_type(type));
 }
 
+static Value *input_of_same_shape(const Node *measurer, const Value *tensor)
+{
+    const Node *producer = tensor->producer;
+    for (int i = 0; producer && producer->kind != OP_DEQUANTIZE_LINEAR && i < producer->input_count; i++)
+        if (same_shape(node_input(producer, i), tensor))
+            return can_measure(measurer, node_input(producer, i)) ? node_input(producer, i) : NULL;
+    return NULL;
+}
+
 /* Shape(Relu(x)) => Shape(x), which lets the Relu fuse or die */
 static bool read_shape_earlier(Rewriter *rw, Node *node)
 {
-    (void)rw;
     Value *tensor = node_input(node, 0);
-    for (int steps = 0; steps < MAX_CHAIN && tensor->producer; steps++) {
-        const Node *producer = tensor->producer;
-        int i = 0;
-        while (i < producer->input_count && !same_shape(node_input(producer, i), tensor))
-            i++;
-        if (i == producer->input_count || producer->kind == OP_DEQUANTIZE_LINEAR ||
-            !can_measure(node, node_input(producer, i)))
-            break;
-        tensor = node_input(producer, i);
-    }
+    int steps = 0;
+    for (Value *earlier; steps < MAX_CHAIN && (earlier = input_of_same_shape(node, tensor)); steps++)
+        tensor = earlier;
+    if (!fact_has_rank(&tensor->fact))
+        return false;
+    /* Walking a long chain anew for each Shape would take quadratic time, so it skips to where the last walk ended. */
+    Value **end = shape_source_slot(rw, fact_dims(&tensor->fact));
+    if (steps < MAX_CHAIN)
+        *end = tensor;
+    else if (tensor->producer && same_shape(*end, tensor) && available_at(*end, tensor->producer) &&
+             can_measure(node, *end))
+        tensor = *end;
     return rewrite_input(node, 0, tensor);
 }
 

@@ -38,6 +38,18 @@ static bool squeezes_a_long_axis(Rewriter *rw, const Node *node)
     return false;
 }
 
+/* ONNX Runtime passes over an empty input of a Concat, whatever its shape. */
+static bool parts_are_empty_together(const Node *concat)
+{
+    Dim first = fact_count(&node_input(concat, 0)->fact);
+    for (int i = 1; i < concat->input_count; i++) {
+        Dim other = fact_count(&node_input(concat, i)->fact);
+        if (!dim_zero_implies_zero(first, other) || !dim_zero_implies_zero(other, first))
+            return false;
+    }
+    return !dim_is(first, 0);
+}
+
 /* Being invalid is not enough: runtimes forgive some things, such as an axis that is named twice. */
 static bool has_misfit_shapes(Rewriter *rw, const Node *node)
 {
@@ -47,14 +59,18 @@ static bool has_misfit_shapes(Rewriter *rw, const Node *node)
         return node->input_count == 2 && node_input(node, 1) &&
                cannot_broadcast(&node_input(node, 0)->fact, &node_input(node, 1)->fact);
     return node->kind == OP_RESHAPE || node->kind == OP_MATMUL ||
+           (node->kind == OP_CONCAT && parts_are_empty_together(node)) ||
            (node->kind == OP_SQUEEZE && squeezes_a_long_axis(rw, node));
 }
 
-static bool always_fails(Rewriter *rw, const Graph *branch)
+static bool always_fails(Rewriter *rw, const Graph *graph)
 {
-    FOR_EACH_NODE (node, branch)
-        if (has_misfit_shapes(rw, node))
+    FOR_EACH_NODE (node, graph) {
+        bool branches = node->kind == OP_IF && node->state == NODE_SOUND;
+        if (branches ? always_fails(rw, node_subgraph(node, 0)) && always_fails(rw, node_subgraph(node, 1))
+                     : has_misfit_shapes(rw, node))
             return true;
+    }
     return false;
 }
 
@@ -69,28 +85,27 @@ static bool drop_failing_branch(Rewriter *rw, Node *node)
 /* An If's output, or a Loop's scanned output, that nothing reads => nothing */
 static bool drop_unread_outputs(Rewriter *rw, Node *node)
 {
-    (void)rw;
     bool loops = node->kind == OP_LOOP;
-    bool changed = false;
-    for (int i = node->output_count - 1; i >= (loops ? node->input_count - 2 : 0); i--) {
-        if (node->outputs[i]->uses)
-            continue;
-        Graph *inner;
-        for (int j = 0; (inner = node_subgraph(node, j)); j++)
-            graph_remove_output(inner, i + loops);
-        node_remove_output(node, i);
-        changed = true;
-    }
-    return changed;
+    bool *doomed = NEW(rw->arena, bool, 1 + node->output_count) + 1; /* a body's first output is its condition */
+    bool any = false;
+    for (int i = loops ? node->input_count - 2 : 0; i < node->output_count; i++)
+        any |= doomed[i] = !node->outputs[i]->uses;
+    if (!any)
+        return false;
+    Graph *inner;
+    for (int i = 0; (inner = node_subgraph(node, i)); i++)
+        graph_remove_outputs(inner, doomed - loops);
+    node_remove_outputs(node, doomed);
+    return true;
 }
 
-/* A carried value that the body hands on unchanged, or that of a Loop with no trip => its first value */
+/* A carried value that the body hands on unchanged, or that of a Loop that can make no trip => its first value */
 static bool bypass_loop(Rewriter *rw, Node *node)
 {
     const Graph *body = node_subgraph(node, 0);
     double trips;
-    bool idle =
-        (known_fill(rw, node_input(node, 0), &trips) && trips <= 0) || is_filled_with(rw, node_input(node, 1), 0);
+    bool idle = (known_fill(rw, node_input(node, 0), &trips) && trips <= 0) ||
+                is_filled_with(rw, node_input(node, 1), 0) || always_fails(rw, body);
     bool changed = false;
     for (int i = 2; i < node->input_count; i++) {
         Value *first = node_input(node, i);

@@ -19,6 +19,11 @@ static Slot *slot_for(const Rewriter *rw, ElementType type, Dims shape, Dims con
     return table_slot(&rw->optimizer->contents, hash, NULL, NULL);
 }
 
+Value **shape_source_slot(const Rewriter *rw, Dims shape)
+{
+    return (Value **)&slot_for(rw, TYPE_UNKNOWN, shape, (Dims){0})->item;
+}
+
 Value *find_computed(const Rewriter *rw, ElementType type, Dims shape, Dims contents)
 {
     Value *value = slot_for(rw, type, shape, contents)->item;

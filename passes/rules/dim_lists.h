@@ -20,5 +20,7 @@ Value *input_with(const Rewriter *rw, Dims wanted);
 Value *emit_shape(Rewriter *rw, Value *tensor);
 /* Picks `wanted`, in this shape, out of a list that holds them. */
 Value *emit_pick(Rewriter *rw, Value *list, Dims wanted, Ints shape);
+/* Where to note a tensor of this shape. What is there may be gone by now, or be of another shape. */
+Value **shape_source_slot(const Rewriter *rw, Dims shape);
 
 #endif

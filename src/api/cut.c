@@ -223,8 +223,10 @@ static void replace_outputs(const Job *job, Picks picks)
                 info_with_fact(job->model, info ? info : pick.value->info, (Fact[]){fact_at_cut(job, &survey, pick)});
         graph_add_output(graph, pick.value, (Port){pick.name, info});
     }
+    bool *doomed = NEW(job->arena, bool, graph->output_count);
     while (old_count--)
-        graph_remove_output(graph, old_count);
+        doomed[old_count] = true;
+    graph_remove_outputs(graph, doomed);
 }
 
 static void drop_output(const Job *job, const char *name)
@@ -237,7 +239,9 @@ static void drop_output(const Job *job, const char *name)
         job_refuse_name(job, "output", name, names);
     if (graph->output_count == 1)
         job_refuse(job, "without %s the model would have no output", name);
-    graph_remove_output(graph, output_number(graph, name));
+    bool *doomed = NEW(job->arena, bool, graph->output_count);
+    doomed[output_number(graph, name)] = true;
+    graph_remove_outputs(graph, doomed);
 }
 
 void cut_outputs(const Job *job)

@@ -141,6 +141,7 @@ static void detach(Use *use)
     if (--value->use_count > 0)
         return;
     if (value->producer) {
+        value->producer->outputs_read--;
         node_enqueue(value->producer);
     } else if (value->kind == VALUE_CONSTANT) {
         model->constant_bytes -= value->stored_size;
@@ -160,7 +161,10 @@ static void attach(Use *use, Value *value)
         return;
     if (value->kind == VALUE_CONSTANT)
         value->graph->model->constant_bytes += value->stored_size;
-    else if (value->producer && value->producer->state == NODE_KNOWN && !fact_is_known(&value->fact))
+    if (!value->producer)
+        return;
+    value->producer->outputs_read++;
+    if (value->producer->state == NODE_KNOWN && !fact_is_known(&value->fact))
         inputs_changed(value->producer); /* it was not computed while nothing read it */
 }
 
@@ -200,11 +204,16 @@ void node_remove(Node *node)
     dismantle(node);
 }
 
-void node_remove_output(Node *node, int index)
+void node_remove_outputs(Node *node, const bool *doomed)
 {
-    fact_release(&node->outputs[index]->fact);
-    for (node->output_count--; index < node->output_count; index++)
-        node->outputs[index] = node->outputs[index + 1];
+    int kept = 0;
+    for (int i = 0; i < node->output_count; i++) {
+        if (doomed[i])
+            fact_release(&node->outputs[i]->fact);
+        else
+            node->outputs[kept++] = node->outputs[i];
+    }
+    node->output_count = kept;
 }
 
 static void insert_port(Graph *graph, int index, Value *value, Port port)
@@ -235,16 +244,22 @@ void graph_add_output(Graph *graph, Value *value, Port port)
     insert_port(graph, graph->output_count++, value, port);
 }
 
-void graph_remove_output(Graph *graph, int index)
+void graph_remove_outputs(Graph *graph, const bool *doomed)
 {
     Node *sink = graph->sink;
-    for (int i = index; i < sink->input_count; i++) {
-        node_set_input(sink, i, node_input(sink, i + 1));
-        graph->ports.at[i] = graph->ports.at[i + 1 < sink->input_count ? i + 1 : i];
+    int kept = 0;
+    for (int i = 0; i < sink->input_count; i++) {
+        if (i < graph->output_count && doomed[i])
+            continue;
+        if (kept != i)
+            node_set_input(sink, kept, node_input(sink, i));
+        graph->ports.at[kept++] = graph->ports.at[i];
     }
-    sink->input_count--;
-    graph->ports.count--;
-    graph->output_count--;
+    for (int i = kept; i < sink->input_count; i++)
+        node_set_input(sink, i, NULL);
+    graph->output_count -= sink->input_count - kept;
+    graph->ports.count = (size_t)kept;
+    sink->input_count = kept;
 }
 
 void value_pin(Value *value)
@@ -273,38 +288,50 @@ static void readers_changed(const Value *value)
         inputs_changed(use->user);
 }
 
-void value_store(Value *value)
+Value *node_store_output(Node *producer, int index)
 {
-    Node *producer = value->producer;
+    Value *value = producer->outputs[index];
+    producer->outputs_read -= value->uses != NULL;
     Value *unread = result_new(producer);
     unread->name = producer->op_type;
     unread->name_is_hint = true;
-    int index = 0;
-    while (producer->outputs[index] != value)
-        index++;
     producer->outputs[index] = unread;
     value->producer = NULL;
     become_constant(value, value->fact.constant);
     node_enqueue(producer);
     FOR_EACH_USE (use, value)
         revisit(use->user);
+    return value;
 }
 
 void input_make_constant(Value *value, const Tensor *tensor)
 {
     Graph *graph = value->graph;
-    /* From the end, where exporters list their weights. */
     size_t at = graph->inputs.count - 1;
     while (graph->inputs.at[at] != value)
         at--;
     for (graph->inputs.count--; at < graph->inputs.count; at++)
         graph->inputs.at[at] = graph->inputs.at[at + 1];
-    if (tensor != value->initializer) {
-        value->record = value->info = NULL;
-        value->sparse = false;
-    }
+    value->record = value->info = NULL;
+    value->sparse = false;
     become_constant(value, tensor);
     readers_changed(value);
+}
+
+size_t inputs_take_defaults(Graph *graph)
+{
+    size_t count = graph->inputs.count;
+    graph->inputs.count = 0;
+    for (size_t i = 0; i < count; i++) {
+        Value *input = graph->inputs.at[i];
+        if (!input->initializer) {
+            graph->inputs.at[graph->inputs.count++] = input;
+            continue;
+        }
+        become_constant(input, input->initializer);
+        readers_changed(input);
+    }
+    return count - graph->inputs.count;
 }
 
 static void set_fact(Value *value, Fact fact)

@@ -14,20 +14,23 @@ Node *node_new(Graph *graph, const Signature *signature, int input_count, int ou
 void node_insert_before(Node *node, Node *next);
 /* Its outputs must have no readers. */
 void node_remove(Node *node);
-void node_remove_output(Node *node, int index);
+/* `doomed` has an entry for each output. Those must have no readers either. */
+void node_remove_outputs(Node *node, const bool *doomed);
 void node_set_input(Node *node, int index, Value *value);
 
 /* Outputs come before pins. */
 void graph_add_output(Graph *graph, Value *value, Port port);
-void graph_remove_output(Graph *graph, int index);
+void graph_remove_outputs(Graph *graph, const bool *doomed);
 void value_pin(Value *value);
 
 /* `with` must be available at each reader. If it has no name of its own, it takes the old value's. */
 void value_replace(Value *value, Value *with);
-/* Makes a known result a constant in place. Its producer gets an unread output instead. */
-void value_store(Value *value);
+/* Makes a known result a constant in place, and returns it. Its producer gets an unread output instead. */
+Value *node_store_output(Node *producer, int index);
 /* Makes a graph's input a constant, and takes it off the list. */
 void input_make_constant(Value *value, const Tensor *tensor);
+/* The same for every input that has a default. Returns how many had. */
+size_t inputs_take_defaults(Graph *graph);
 /* Drops the name of a result, and what is known of its elements, since they are about to be others. */
 void value_forget(Arena *scratch, Value *value);
 /* Leaves an initializer that was read from the file as it is, whatever reads it. */

@@ -2,14 +2,6 @@
 
 #include <string.h>
 
-bool node_is_dead(const Node *node)
-{
-    for (int i = 0; i < node->output_count; i++)
-        if (node->outputs[i]->uses)
-            return false;
-    return node->output_count > 0; /* a node without outputs is there for its effect */
-}
-
 Graph *node_subgraph(const Node *node, int index)
 {
     for (int i = 0; i < node->attributes.count; i++) {

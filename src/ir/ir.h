@@ -64,6 +64,7 @@ struct Node {
     bool feeds_quantizer; /* so a change in its last bit can become a whole step */
     bool kept;            /* known, but the fold policy would not store it */
     int input_count, output_count;
+    int outputs_read;
     const Signature *signature;
     const char *name, *op_type, *domain;
     const char *reason; /* why it is not folded, if there is more to say than that an input or it is unknown */
@@ -129,6 +130,7 @@ struct Model {
     int64_t constant_bytes; /* of the constants that are read */
     bool shapes_changed;    /* an input was redeclared, so no recorded shape holds */
     bool shapes_narrowed;   /* dimensions were pinned: recorded shapes hold, but a name may now be a number */
+    bool has_misfit_branch; /* a runtime that was told the inferred shapes would refuse to load it */
     bool has_training;      /* its training graphs may call any function */
     const void *record;
 
@@ -165,7 +167,12 @@ static inline bool is_sink(const Node *node)
     return node == node->graph->sink;
 }
 
-bool node_is_dead(const Node *node);
+/* A node without outputs is there for its effect. */
+static inline bool node_is_dead(const Node *node)
+{
+    return node->outputs_read == 0 && node->output_count > 0;
+}
+
 /* The graphs in its attributes, by number; NULL past the last. */
 Graph *node_subgraph(const Node *node, int index);
 /* Its name, or else its first output's, for messages. */

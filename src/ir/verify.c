@@ -41,8 +41,12 @@ static void verify_graph(const Graph *graph)
         require(node, !node->next || node->order < node->next->order, "the order is broken");
         for (int i = 0; i < node->input_count; i++)
             verify_input(node, &node->inputs[i]);
-        for (int i = 0; i < node->output_count; i++)
+        int outputs_read = 0;
+        for (int i = 0; i < node->output_count; i++) {
             verify_output(node, node->outputs[i]);
+            outputs_read += node->outputs[i]->uses != NULL;
+        }
+        require(node, outputs_read == node->outputs_read, "a count of outputs that are read is wrong");
         const Graph *inner;
         for (int i = 0; (inner = node_subgraph(node, i)); i++) {
             require(node, inner->owner == node, "a graph names another owner");

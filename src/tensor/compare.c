@@ -121,28 +121,33 @@ bool tensor_equal(const Tensor *a, const Tensor *b)
     return equal;
 }
 
-Tensor *tensor_uniform_element(Arena *arena, const Tensor *tensor)
+static bool is_uniform(const Tensor *tensor, const void *first)
 {
-    if (tensor->count == 0 || tensor->buffer->recipe)
-        return NULL;
     size_t width = (size_t)element_width(tensor->type);
-    _Alignas(max_align_t) unsigned char first[sizeof(double[2])];
     Piece *piece = piece_for(tensor);
     bool uniform = true;
     for (int64_t from = 0; uniform && from < tensor->count; from += PIECE) {
         int64_t length = min_int(PIECE, tensor->count - from);
         const char *elements = read_piece(tensor, from, length, piece);
-        if (from == 0)
-            memcpy(first, elements, width);
         uniform = elements_equal(tensor->type, elements, first, 1) &&
                   elements_equal(tensor->type, elements, elements + width, length - 1);
     }
-    env_release(arena->env, piece);
-    if (!uniform)
+    env_release(tensor->buffer->env, piece);
+    return uniform;
+}
+
+Tensor *tensor_uniform_element(Arena *arena, const Tensor *tensor)
+{
+    Buffer *buffer = tensor->buffer;
+    if (tensor->count == 0 || buffer->recipe || buffer->uniformity == VARIED)
         return NULL;
-    Tensor *element = tensor_new(arena, tensor->type, NO_INTS);
-    memcpy(element->data, first, width);
-    return element;
+    Tensor *first = tensor_new(arena, tensor->type, NO_INTS);
+    Piece *piece = piece_for(tensor);
+    memcpy(first->data, read_piece(tensor, 0, 1, piece), (size_t)element_width(tensor->type));
+    env_release(arena->env, piece);
+    if (buffer->uniformity == UNIFORMITY_UNKNOWN)
+        buffer->uniformity = is_uniform(tensor, first->data) ? UNIFORM : VARIED;
+    return buffer->uniformity == UNIFORM ? first : NULL;
 }
 
 /* Without their signs, 16-bit reals are ordered as their bits are. The fixed run is for the vectoriser. */
@@ -161,17 +166,34 @@ static uint16_t largest_half_bits(const uint16_t *halves, int64_t count)
     return (uint16_t)overall;
 }
 
-double tensor_largest_magnitude(const Tensor *tensor)
+static double largest_in(ElementType type, const void *elements, int64_t count)
 {
+    enum { RUN = 256 };
     double largest = 0;
-    if (is_real(tensor->type) && element_width(tensor->type) == sizeof(uint16_t)) {
-        uint16_t bits = largest_half_bits(tensor->data, tensor->count);
-        load_reals(tensor->type, &bits, 1, 1, &largest);
+    if (is_real(type) && element_width(type) == sizeof(uint16_t)) {
+        uint16_t bits = largest_half_bits(elements, count);
+        load_reals(type, &bits, 1, 1, &largest);
         return isnan(largest) ? INFINITY : largest;
     }
-    for (int64_t i = 0; i < tensor->count; i++) {
-        double magnitude = fabs(tensor_real(tensor, i));
-        largest = isnan(magnitude) ? INFINITY : magnitude > largest ? magnitude : largest;
+    for (int64_t from = 0; from < count; from += RUN) {
+        double reals[RUN];
+        int64_t length = min_int(RUN, count - from);
+        load_reals(type, (const char *)elements + from * element_width(type), 1, length, reals);
+        for (int i = 0; i < length; i++)
+            largest = isnan(reals[i]) ? INFINITY : fabs(reals[i]) > largest ? fabs(reals[i]) : largest;
     }
     return largest;
+}
+
+double tensor_largest_magnitude(Arena *arena, const Tensor *tensor)
+{
+    Buffer *buffer = tensor->buffer;
+    if (buffer->has_largest)
+        return buffer->largest;
+    ArenaMark mark = arena_mark(arena);
+    tensor = tensor_load(arena, tensor);
+    buffer->largest = largest_in(tensor->type, tensor->data, tensor->count);
+    buffer->has_largest = true;
+    arena_rewind(arena, mark);
+    return buffer->largest;
 }

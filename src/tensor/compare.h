@@ -1,4 +1,4 @@
-/* Whether tensors are the same, bit for bit. Nothing here runs a recipe: deferred tensors compare by their recipes. */
+/* Whether tensors are the same, bit for bit, and summaries of their elements. Deferred tensors compare by recipe. */
 #ifndef ONNXFOLD_TENSOR_COMPARE_H
 #define ONNXFOLD_TENSOR_COMPARE_H
 
@@ -11,7 +11,7 @@ bool tensor_equal(const Tensor *a, const Tensor *b);
 
 /* A scalar holding the one value that all elements have, or NULL. NULL too for a tensor that is empty or deferred. */
 Tensor *tensor_uniform_element(Arena *arena, const Tensor *tensor);
-/* Of a numeric tensor in memory; infinity if it holds a NaN. */
-double tensor_largest_magnitude(const Tensor *tensor);
+/* Of a numeric tensor; infinity if it holds a NaN. This alone runs a recipe. */
+double tensor_largest_magnitude(Arena *arena, const Tensor *tensor);
 
 #endif

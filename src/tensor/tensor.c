@@ -126,6 +126,15 @@ Tensor *tensor_deferred(Arena *arena, ElementType type, Ints dims, const Recipe 
     return tensor_over(arena, type, dims, buffer);
 }
 
+Tensor *tensor_file_part(Arena *arena, const Tensor *tensor, int64_t first, Ints dims)
+{
+    const Buffer *buffer = tensor->buffer;
+    if (buffer->kind != BUFFER_FILE || element_info(tensor->type)->bits < 8)
+        return NULL;
+    uint64_t offset = buffer->offset + (uint64_t)packed_size(tensor->type, first);
+    return tensor_in_source(arena, tensor->type, dims, buffer->source, offset);
+}
+
 Tensor *tensor_view(Arena *arena, const Tensor *tensor, Ints dims)
 {
     return tensor_over(arena, tensor->type, dims, tensor->buffer);

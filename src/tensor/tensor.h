@@ -36,7 +36,13 @@ typedef struct Buffer {
     uint64_t offset;
     const Source *source; /* BUFFER_FILE: little-endian and packed, as ONNX's raw_data */
     Recipe *recipe;       /* BUFFER_DEFERRED */
-    uint64_t hash;        /* 0 until asked for */
+
+    /* What compare.c has found out about the elements. */
+    uint64_t hash; /* 0 until asked for */
+    enum { UNIFORMITY_UNKNOWN, UNIFORM, VARIED } uniformity;
+    bool has_largest;
+    double largest;
+
     _Alignas(max_align_t) unsigned char elements[];
 } Buffer;
 
@@ -63,6 +69,8 @@ Tensor *tensor_of_reals(Arena *arena, ElementType type, Ints dims, const double 
 Tensor *tensor_in_source(Arena *arena, ElementType type, Ints dims, const Source *source, uint64_t offset);
 /* Copies the recipe and retains its inputs. */
 Tensor *tensor_deferred(Arena *arena, ElementType type, Ints dims, const Recipe *recipe);
+/* The elements from `first` on, if they are whole bytes in a file, where they then stay. Otherwise NULL. */
+Tensor *tensor_file_part(Arena *arena, const Tensor *tensor, int64_t first, Ints dims);
 /* The same elements under another shape of the same count. */
 Tensor *tensor_view(Arena *arena, const Tensor *tensor, Ints dims);
 

@@ -85,6 +85,30 @@ def test_sub_byte_types_are_folded_and_carried(shop, kind, side, raw):
     assert_agree([array.T, array], constant_outputs(shop.simplify("--fold-all")))
 
 
+PARTS = [
+    ("p = Slice(w, s, e, a)", [[1], [3], [0]], np.s_[1:3]),
+    ("p = Slice(w, s, e, a)", [[-2, 5], [-1, 70], [0, 1]], np.s_[-2:-1, 5:70]),
+    ("p = Slice(w, s, e, a)", [[1, 5], [3, 70], [0, 1]], np.s_[1:3, 5:70]),
+    ("p = Slice(w, s, e, a)", [[2, 71, 3], [3, 72, 9], [0, 1, 2]], np.s_[2:3, 71:72, 3:9]),
+    ("p = Slice(w, s, e, a, a)", [[0], [99], [2]], np.s_[:, :, ::2]),
+    ("p = Gather(w, s)", [[-1]], np.s_[-1:]),
+    ("p = Gather<axis = 1>(w, s)", [[3]], np.s_[:, 3:4]),
+    ("q, p, r = Split(w, s)", [[1, 2, 1]], np.s_[1:3]),
+    ("q, p = Split<axis = 1>(w, s)", [[2, 70]], np.s_[:, 2:]),
+]
+
+
+@pytest.mark.parametrize("body, arguments, part", PARTS)
+@pytest.mark.parametrize("where", ["inside", "beside"])
+def test_a_part_of_a_weight_that_is_in_its_file(shop, body, arguments, part, where):
+    array = np.arange(4 * SIDE * SIDE, dtype=np.float32).reshape(4, SIDE, SIDE)
+    before = onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["": 18]> g () => (float[?,?,?] p) {{ {body} }}')
+    before.graph.initializer.extend(map(numpy_helper.from_array, [array, *map(np.int64, arguments)], "wsea"))
+    lay(shop.folder, before if where == "inside" else external(of=before))
+    shop.simplify()
+    assert_agree([array[part]], constant_outputs(onnx.load(shop.folder / "out.onnx")))
+
+
 def test_unpacked_floats_and_packed_dimensions(shop):
     graph = model().graph
     elements = b"".join(b"\x25" + value.tobytes() for value in numpy_helper.to_array(graph.initializer.pop(0)).flat)

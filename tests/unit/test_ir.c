@@ -92,7 +92,7 @@ START_TEST(replacing_reaches_inner_graphs_and_outputs)
 START_TEST(removing_an_owner_lets_go_of_what_its_graph_read)
 {
     Sample s = sample();
-    graph_remove_output(s.graph, 1);
+    graph_remove_outputs(s.graph, (bool[]){false, true});
     node_remove(s.branch);
     ck_assert(s.inner->removed && s.first->outputs[0]->use_count == 1);
     assert_sound(s.model);
@@ -105,7 +105,7 @@ START_TEST(outputs_stay_ahead_of_pins)
     value_pin(s.x);
     for (int i = 0; i < 20; i++)
         graph_add_output(s.graph, s.first->outputs[0], (Port){"more"});
-    graph_remove_output(s.graph, 0);
+    graph_remove_outputs(s.graph, (bool[22]){true});
     ck_assert(s.graph->output_count == 21 && s.graph->sink->input_count == 22);
     ck_assert(graph_output(s.graph, 0) == s.branch->outputs[0] && graph_output(s.graph, 21) == s.x);
     ck_assert_str_eq(s.graph->ports.at[0].name, "z");
@@ -171,6 +171,7 @@ START_TEST(the_verifier_catches_broken_values)
     assert_caught(s.inner->outputs[0]->graph = s.graph, "lies in another graph");
     assert_caught(s.second->removed = true, "removed node still reads");
     assert_caught(s.inner->outputs[0]->use_count++, "count of uses");
+    assert_caught(s.first->outputs_read++, "count of outputs");
 }
 
 START_TEST(the_verifier_catches_broken_graphs)
