@@ -1,7 +1,7 @@
 /* Puts what the interpreter finds for a node into the graph: its state, and the facts of its outputs. */
 #include "passes/optimizer.h"
 
-enum { WEIGHT_ELEMENTS = 1024 };
+enum { WEIGHT_ELEMENTS = 1024, SMALL_FACT = 64, LARGE_FACTS_BUDGET = 1 << 21 };
 
 static int narrowest_source(const Node *node)
 {
@@ -39,11 +39,39 @@ static bool read_outputs_known(const Node *node)
     return true;
 }
 
+/* Its dimensions and items, in number. */
+static int64_t size_of_fact(const Fact *fact)
+{
+    int64_t size = max_int(fact->rank, 0);
+    for (int i = 0; i < fact->length; i++)
+        size += 1 + size_of_fact(&fact->items[i]);
+    return size;
+}
+
+/* A chain of nodes that each add to a sequence would otherwise take quadratic memory. */
+static Outcome charge_for_facts(Optimizer *optimizer, const Node *node, Call *call, Outcome outcome)
+{
+    for (int i = 0; i < node->output_count; i++) {
+        int64_t size = size_of_fact(&call->out[i]);
+        if (size <= SMALL_FACT || size <= size_of_fact(&node->outputs[i]->fact))
+            continue;
+        if (size <= LARGE_FACTS_BUDGET - optimizer->large_facts) {
+            optimizer->large_facts += size;
+            continue;
+        }
+        call->out[i] = fact_type_alone(call->arena, &call->out[i]);
+        call->reason = "the budget for long sequences and shapes is spent";
+        outcome = OUTCOME_DECLINED;
+    }
+    return outcome;
+}
+
 static void infer(Optimizer *optimizer, Node *node, Memory memory)
 {
     NodeCall result;
     Outcome outcome = interpret_node(&optimizer->interpreter, optimizer->scratch, node, &result);
     const Call *call = &result.call;
+    outcome = charge_for_facts(optimizer, node, &result.call, outcome);
     static const NodeState states[] = {[OUTCOME_INVALID] = NODE_INVALID,
                                        [OUTCOME_PARTIAL] = NODE_SOUND,
                                        [OUTCOME_DECLINED] = NODE_OPAQUE,

@@ -15,20 +15,13 @@ bool body_of(Call *call, int input_count, int output_count, int carried_at, int 
     return fits && carried >= 0 && carried <= output_count;
 }
 
-static Fact type_alone(Arena *arena, const Fact *fact)
-{
-    if (fact->element)
-        return fact_of_container(arena, fact->kind, type_alone(arena, fact->element));
-    return fact->kind == FACT_TENSOR ? fact_of_type(fact->type) : fact_without_values(arena, fact);
-}
-
 /* A carried value keeps its element type, or the model is invalid. */
 static bool widen(Arena *arena, Fact *carried, const Fact *next)
 {
     Fact wider = fact_join(arena, carried, next);
     wider = fact_without_values(arena, &wider);
     if (next->kind == FACT_UNKNOWN || (carried->kind == FACT_TENSOR && next->kind == FACT_TENSOR && !next->type))
-        wider = type_alone(arena, carried);
+        wider = fact_type_alone(arena, carried);
     bool changed = !facts_identical(&wider, carried);
     *carried = wider;
     return changed;
@@ -46,7 +39,7 @@ const Fact *body_assume(Body *body)
     int round = ++interpreter->loops_assumed > MAX_LOOPS_ASSUMED ? MAX_WIDENINGS : 0;
     for (; changed; round++) {
         for (int i = 0; round >= MAX_WIDENINGS && i < body->carried; i++)
-            carried[i] = carried[i].kind == FACT_TENSOR ? type_alone(arena, &carried[i]) : fact_unknown();
+            carried[i] = carried[i].kind == FACT_TENSOR ? fact_type_alone(arena, &carried[i]) : fact_unknown();
         outputs = interpret_graph(interpreter, arena, body->graph, body->inputs);
         changed = false;
         for (int i = 0; round < MAX_WIDENINGS && i < body->carried; i++)

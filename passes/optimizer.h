@@ -24,6 +24,7 @@ typedef struct Optimizer {
     bool has_quantizer; /* rules make none */
     bool left_known;    /* this sweep has passed a known node without folding it */
     int64_t constant_bytes_limit;
+    int64_t large_facts; /* their size in all */
     Table nodes, constants, crowded_constants, contents;
 } Optimizer;
 

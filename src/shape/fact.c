@@ -144,6 +144,13 @@ Fact fact_without_values(Arena *arena, const Fact *fact)
     return bare;
 }
 
+Fact fact_type_alone(Arena *arena, const Fact *fact)
+{
+    if (fact->element)
+        return fact_of_container(arena, fact->kind, fact_type_alone(arena, fact->element));
+    return fact->kind == FACT_TENSOR ? fact_of_type(fact->type) : fact_without_values(arena, fact);
+}
+
 static int contents_count(const Fact *fact)
 {
     return fact->contents ? (int)fact_count(fact).offset : 0;

@@ -73,6 +73,8 @@ Tensor *fact_fill(Arena *arena, const Fact *fact);
 
 /* Type and shape, without anything about the elements. */
 Fact fact_without_values(Arena *arena, const Fact *fact);
+/* Without its shape too. */
+Fact fact_type_alone(Arena *arena, const Fact *fact);
 /* What holds of a value that is one of the two. */
 Fact fact_join(Arena *arena, const Fact *a, const Fact *b);
 /* What holds of a value that both describe. Where neither says more, `a` has its way. */

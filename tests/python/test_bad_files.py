@@ -1,5 +1,6 @@
 """Files that are refused, and models that would grow without end."""
 
+import onnx
 import pytest
 from file_support import FOLD, SIDE, external, field, ints, lay, model, with_graph, with_weight
 from onnx import TensorProto
@@ -103,3 +104,15 @@ def test_a_bomb_stays_and_the_rest_is_folded(shop, stays):
     after = shop.simplify()
     assert stays in operations(after) and "Transpose" not in operations(after)
     assert after.ByteSize() <= before.ByteSize() + (2 << 20)
+
+
+@pytest.mark.parametrize("count, folded", [(1000, True), (3000, False)])
+def test_a_sequence_is_followed_within_a_budget(shop, count, folded):
+    steps = "".join(f"q{i + 1} = SequenceInsert(q{i}, x) " for i in range(count))
+    body = f"q0 = SequenceEmpty() {steps} y = SequenceLength(q{count})"
+    shop.save(
+        onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["": 18]> g (float[N,4] x) => (int64 y) {{ {body} }}')
+    )
+    done = shop.run("in.onnx", "out.onnx", "--explain")
+    assert ("budget for long sequences" not in done.stdout + done.stderr) == folded
+    assert (not operations(onnx.load(shop.folder / "out.onnx"))) == folded
