@@ -56,7 +56,9 @@ static Value *before_leading_ones(const Value *operand)
 {
     const Node *view = sole_producer(operand, OP_UNKNOWN);
     Value *data = is_view(view) && !reads_dequantized(view) ? node_input(view, 0) : NULL;
-    int added = data && fact_has_rank(&data->fact) ? operand->fact.rank - data->fact.rank : 0;
+    if (!data || !fact_has_rank(&data->fact))
+        return NULL;
+    int added = operand->fact.rank - data->fact.rank;
     return added > 0 && dims_same(dims_between(&operand->fact, added, operand->fact.rank), fact_dims(&data->fact)) &&
                    dim_is(dims_product(dims_between(&operand->fact, 0, added)), 1)
                ? data

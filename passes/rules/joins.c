@@ -18,7 +18,7 @@ static bool is_plain_gemm(const Node *node)
 
 static bool is_bias_of(Rewriter *rw, const Value *bias, const Projection *projection)
 {
-    return can_remake(rw, bias) &&
+    return bias && can_remake(rw, bias) &&
            dims_same(fact_dims(&bias->fact), DIMS(projection->weight->fact.dims[projection->axis]));
 }
 

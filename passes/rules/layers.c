@@ -203,7 +203,7 @@ static bool offset_bias(Rewriter *rw, Node *node, OpKind kind, Value *offset)
         return false;
     }
     Value *sum = can_remake(rw, bias) ? EMIT(rw, kind, NO_ATTRIBUTES, bias, offset) : NULL;
-    return same_shape(sum, bias) && sum->fact.constant && rewrite_input(node, input, sum);
+    return sum && sum->fact.constant && same_shape(sum, bias) && rewrite_input(node, input, sum);
 }
 
 /* 1 + Split(Layer(x, w, b))[0] => Split(Layer(x, w, b + [1 ... 0 ...]))[0], and so through any moves */

@@ -56,6 +56,7 @@ static bool match_root_mean_square(Rewriter *rw, const Node *node, Norm *norm)
 /* (x - ReduceMean(x)) / Sqrt(variance + epsilon) */
 static bool match_standardization(Rewriter *rw, const Node *node, Norm *norm)
 {
+    *norm = (Norm){0};
     const Node *centred = match_root_mean_square(rw, node, norm) ? producer_of(norm->x, OP_SUB) : NULL;
     int axis = -1;
     norm->x = centred ? averaged(rw, producer_of(node_input(centred, 1), OP_REDUCE_MEAN), &axis) : NULL;

@@ -48,6 +48,11 @@ def test_the_judge_finds_a_planted_fault(result, kind, monkeypatch):
     assert fault_of(case_of("{ y = Neg(x) }"), ["--exact"]).kind == kind
 
 
+def test_an_overflow_is_excused_only_beside_a_huge_number():
+    original, result = np.float32([np.nan, np.inf, 0, 3e38]), np.float32([5e37, 1, np.nan, 1e38])
+    assert judge.overflowed(original, result).tolist() == [True, False, False, False]
+
+
 def test_a_fault_shrinks_to_a_fixture(monkeypatch):
     monkeypatch.setattr(judge, "simplify", lambda data, flags: (data.replace(b"Neg", b"Abs"), []))
     case = case_of("{ a = Tanh(x)  b = Neg(a)  c = Add(b, x)  y = Sigmoid(c) }")
