@@ -55,20 +55,40 @@ static bool must_stay(const Optimizer *optimizer, const Value *value)
     return value->pinned;
 }
 
+static bool can_stand_for(const Node *twin, const Node *node)
+{
+    return twin && twin->kind == node->kind && !twin->removed && twin->state >= NODE_SOUND && precedes(twin, node) &&
+           computes_same(twin, node);
+}
+
+/* A twin reads the same inputs. Looking through a short list of readers saves a miss of the cache in the table. */
+static Node *find_twin(Optimizer *optimizer, Node *node)
+{
+    enum { FEW_READERS = 8 };
+    for (int i = 0; i < node->input_count; i++) {
+        const Value *input = node_input(node, i);
+        if (!input || input->use_count > FEW_READERS)
+            continue;
+        FOR_EACH_USE (use, input)
+            if (can_stand_for(use->user, node))
+                return use->user;
+        return NULL;
+    }
+    Slot *slot = table_slot(&optimizer->nodes, node_hash(node), NULL, NULL);
+    if (can_stand_for(slot->item, node))
+        return slot->item;
+    slot->item = node;
+    return NULL;
+}
+
 bool merge_node(Optimizer *optimizer, Node *node)
 {
-    if (!may_apply(optimizer, PASS_MERGE_NODES) || node_subgraph(node, 0))
+    Node *twin = may_apply(optimizer, PASS_MERGE_NODES) && !node_subgraph(node, 0) ? find_twin(optimizer, node) : NULL;
+    if (!twin)
         return false;
-    Slot *slot = table_slot(&optimizer->nodes, node_hash(node), NULL, NULL);
-    Node *twin = slot->item;
-    bool merges =
-        twin && !twin->removed && twin->state >= NODE_SOUND && precedes(twin, node) && computes_same(twin, node);
-    for (int i = 0; merges && i < node->output_count; i++)
-        merges = !must_stay(optimizer, node->outputs[i]);
-    if (!merges) {
-        slot->item = node;
-        return false;
-    }
+    for (int i = 0; i < node->output_count; i++)
+        if (must_stay(optimizer, node->outputs[i]))
+            return false;
     const char *label = rewrite_label(optimizer, node);
     for (int i = 0; i < node->output_count; i++)
         if (node->outputs[i]->uses)

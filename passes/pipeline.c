@@ -89,7 +89,6 @@ static void set_budgets(Optimizer *optimizer)
 }
 
 typedef struct Survey {
-    size_t nodes;
     int64_t links;
     bool has_quantizer, has_inner_graph;
 } Survey;
@@ -97,7 +96,6 @@ typedef struct Survey {
 static void survey_node(Node *node, void *data)
 {
     Survey *survey = data;
-    survey->nodes++;
     survey->links += (int64_t)node->input_count + node->output_count;
     survey->has_inner_graph |= node->graph->owner != NULL;
     survey->has_quantizer |= is_quantizer(node);
@@ -143,7 +141,6 @@ void optimize(Model *model, const Options *options, Report *report)
     Survey survey = survey_model(model);
     optimizer->opset = opset_version(&model->opsets, "");
     optimizer->has_quantizer = survey.has_quantizer;
-    table_reserve(&optimizer->nodes, survey.nodes);
     /* Far more than any graph needs, so that rules that undid each other would still end. */
     int64_t runaway = optimizer->rewrites + REWRITES_PER_LINK * (survey.links + REWRITES_PER_LINK);
     optimizer->rewrite_cap = min_int(optimizer->rewrite_cap, runaway);

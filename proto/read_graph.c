@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-/* A node while its graph is being read. */
+/* A node that is yet to be connected and placed. */
 typedef struct Entry Entry;
 struct Entry {
     Node *node;
@@ -30,7 +30,7 @@ static Value *find(Scope *scope, const char *name)
 {
     for (; scope; scope = scope->outer) {
         Value *value = names_get(&scope->values, name);
-        if (value && value->producer && scope->current)
+        if (value && value->producer && value->producer->scratch && scope->current)
             VEC_PUSH(scope->reader->scratch, &scope->current->needs, value->producer->scratch);
         if (value)
             return value;
@@ -203,8 +203,26 @@ static void place_in_order(Scope *scope, Entry *entries, size_t count)
     }
 }
 
+/* Whether all that the node reads has been placed in its own graph. */
+static bool is_ready(const Scope *scope, const NodeProto *proto)
+{
+    for (size_t i = 0; i < proto->n_attribute; i++)
+        if (proto->attribute[i]->g || proto->attribute[i]->n_graphs)
+            return false;
+    for (size_t i = 0; i < proto->n_input; i++)
+        if (*proto->input[i] && !names_get(&scope->values, proto->input[i]))
+            return false;
+    return true;
+}
+
+/* A node that reads ahead, or may do so, and all that follow it, are connected once every name is known. */
 static void read_nodes(Scope *scope, NodeProto *const *protos, size_t count)
 {
+    for (; count && is_ready(scope, *protos); protos++, count--) {
+        Node *node = declare_node(scope, *protos);
+        connect_node(scope, node);
+        node_insert_before(node, scope->graph->sink);
+    }
     Entry *entries = NEW(scope->reader->scratch, Entry, count);
     for (size_t i = 0; i < count; i++) {
         entries[i].node = declare_node(scope, protos[i]);

@@ -35,6 +35,7 @@ typedef struct Pieces {
 static inline uint64_t starts_in(const uint8_t *run)
 {
     uint64_t mask = 0;
+#pragma GCC unroll 8
     for (int i = 0; i < RUN; i += 8) {
         uint64_t before;
         memcpy(&before, run + i - 1, sizeof before);
@@ -56,8 +57,9 @@ static int64_t count_piece(const uint8_t *bytes, int64_t size)
 }
 
 /* Decodes as if a varint started at every byte, and then picks: a branch on the length could not be predicted. */
-static void decode_piece(const uint8_t *bytes, int64_t size, uint16_t *elements)
+static int64_t decode_piece(const uint8_t *bytes, int64_t size, uint16_t *elements)
 {
+    int64_t count = 0;
     for (const uint8_t *run = bytes; run < bytes + size; run += RUN) {
         uint16_t candidates[RUN];
         for (int i = 0; i < RUN; i++) {
@@ -66,8 +68,9 @@ static void decode_piece(const uint8_t *bytes, int64_t size, uint16_t *elements)
             candidates[i] = (uint16_t)((run[i] & 0x7f) | (second & 0x7f) << 7 | third << 14);
         }
         for (uint64_t mask = starts_in(run); mask; mask &= mask - 1)
-            *elements++ = candidates[__builtin_ctzll(mask)];
+            elements[count++] = candidates[(unsigned)__builtin_ctzll(mask)];
     }
+    return count;
 }
 
 /* With the byte before it and those after. The last piece is padded with bytes that end nothing. */
@@ -98,14 +101,13 @@ static int visit_piece(const Pieces *pieces, int64_t index, Buffers *buffers)
     if (error)
         return error;
     int64_t past_the_end = size % RUN && bytes[size - 1] < 0x80;
-    int64_t count = count_piece(bytes, size) - past_the_end;
     if (!pieces->decoded) {
-        pieces->firsts[index + 1] = count;
+        pieces->firsts[index + 1] = count_piece(bytes, size) - past_the_end;
         return 0;
     }
+    int64_t count = decode_piece(bytes, size, buffers->elements) - past_the_end;
     if (count != pieces->firsts[index + 1] - pieces->firsts[index])
         return SOURCE_CHANGED;
-    decode_piece(bytes, size, buffers->elements);
     store_elements(pieces->decoded, pieces->firsts[index], count, buffers->elements);
     return 0;
 }

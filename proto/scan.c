@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { MAX_NESTING = 100, WINDOW_SIZE = 1 << 15, PADDED_LENGTH = 5, LONGEST_VARINT = 10 };
+enum { MAX_NESTING = 100, WINDOW_SIZE = 1 << 15, FIRST_SKELETON = 1 << 24, PADDED_LENGTH = 5, LONGEST_VARINT = 10 };
 /* From here on, reading raw_data again costs less than the two copies that protobuf-c's way makes of it. */
 enum { RAW_PAYLOAD_FROM = 512 };
 enum { WIRE_VARINT = 0, WIRE_64_BITS = 1, WIRE_SIZED = 2, WIRE_32_BITS = 5 };
@@ -273,7 +273,9 @@ static void keep(void *arena, void *memory)
 ModelProto *scan_model(Env *env, const Source *source, Payloads *payloads)
 {
     Scanner scanner = {env, source, payloads, arena_new(env), env_alloc(env, WINDOW_SIZE)};
-    scanner.skeleton = env_alloc(env, scanner.capacity = WINDOW_SIZE);
+    /* Room that is never touched costs nothing, and growing does. */
+    scanner.capacity = (size_t)min_int((int64_t)source->size, FIRST_SKELETON / 2) * 2;
+    scanner.skeleton = env_alloc(env, scanner.capacity);
     if (source->size == 0)
         refuse(&scanner, "it is empty");
     if (source->size > (uint64_t)MAX_MESSAGE_BYTES)

@@ -41,6 +41,8 @@ static int64_t count_inputs(const Graph *graph)
 void record_loaded_nodes(onnxfold_model *model)
 {
     const Graph *graph = model->model->graph;
+    model->loaded_nodes.capacity = model->model->nodes_made;
+    model->loaded_nodes.at = NEW(model->env->lasting, LoadedNode, model->loaded_nodes.capacity);
     for_all_nodes(graph, record_node, model);
     model->loaded_inputs = count_inputs(graph);
     model->loaded_outputs = graph->output_count;

@@ -55,6 +55,7 @@ Node *node_new(Graph *graph, const Signature *signature, int input_count, int ou
 {
     Arena *arena = graph->model->arena;
     Node *node = NEW(arena, Node, 1);
+    graph->model->nodes_made++;
     *node = (Node){.signature = signature,
                    .graph = graph,
                    .stale = true,

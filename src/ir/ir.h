@@ -125,6 +125,7 @@ struct Model {
     Opsets opsets;
     Graph *graph;
     VEC(Function *) functions;
+    size_t nodes_made;
     int64_t file_size;      /* as read, with external data */
     int64_t largest_tensor; /* bytes */
     int64_t constant_bytes; /* of the constants that are read */
