@@ -2,10 +2,14 @@
  * in a length that is scaled as a real. */
 #include "passes/optimizer.h"
 
+#include <string.h>
+
 enum { MAX_STEPS_FROM_LENGTHS = 32 };
 
 bool is_quantizer(const Node *node)
 {
+    if (node->kind == OP_UNKNOWN) /* such as DynamicQuantizeLSTM, or TensorRT's own QuantizeLinear */
+        return strstr(node->op_type, "Quantize");
     return node->kind == OP_QUANTIZE_LINEAR || node->kind == OP_DYNAMIC_QUANTIZE_LINEAR ||
            node->kind == OP_MS_QUANTIZE_LINEAR || node->kind == OP_MS_DYNAMIC_QUANTIZE_MATMUL;
 }
