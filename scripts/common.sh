@@ -41,7 +41,7 @@ build() {
     local folder=$1
     shift
     echo "Building in ${folder#"$ROOT"/}" >&2
-    [ -x "$ROOT/configure" ] || (cd "$ROOT" && autoreconf -fi 2>&1 | { grep -Ev '^libtoolize|: installing' || true; })
+    [ -x "$ROOT/configure" ] || (cd "$ROOT" && mkdir -p build-aux/m4 && autoreconf -fi 2>&1 | { grep -Ev '^libtoolize|: installing' || true; })
     mkdir -p "$folder"
     [ -f "$folder/Makefile" ] || (cd "$folder" && "$ROOT/configure" -q "$@")
     make -s -j"$JOBS" -C "$folder"
