@@ -33,6 +33,7 @@ libcore_la_SOURCES += src/shape/fact.c
 libcore_la_SOURCES += src/shape/fact.h
 libcore_la_SOURCES += src/shape/polynomial.c
 libcore_la_SOURCES += src/shape/polynomial.h
+libcore_la_SOURCES += src/shape/pool.c
 libcore_la_SOURCES += src/op/attribute.c
 libcore_la_SOURCES += src/op/attribute.h
 libcore_la_SOURCES += src/op/kinds_generated.h

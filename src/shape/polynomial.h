@@ -2,6 +2,7 @@
 #ifndef ONNXFOLD_SHAPE_POLYNOMIAL_H
 #define ONNXFOLD_SHAPE_POLYNOMIAL_H
 
+#include "src/base/table.h"
 #include "src/shape/dim.h"
 
 enum { MAX_DEGREE = 6, MAX_TERMS = 24, MAX_WEIGHT = 160 };
@@ -43,6 +44,22 @@ struct Polynomial {
     const Term *terms;
 };
 
+typedef Dim DimOperation(Dim a, Dim b);
+
+enum { MEMO_SIZE = 512 };
+
+typedef struct Memo {
+    DimOperation *operation;
+    Dim a, b, result;
+} Memo;
+
+struct DimPool {
+    Arena *arena;
+    Table atoms, polynomials, derivations;
+    uint64_t fresh_count;
+    Memo memos[MEMO_SIZE];
+};
+
 /* A polynomial being put together. */
 typedef struct Draft {
     bool failed;
@@ -77,9 +94,9 @@ Dim dim_compound(AtomKind kind, Dim a, Dim b);
 Dim dim_replace(Dim dim, const Atom *atom, Dim value);
 
 /* `operation(a, b)`, which must depend on nothing else. A model asks the same few questions in every layer. */
-typedef Dim DimOperation(Dim a, Dim b);
 Dim remembered(DimOperation *operation, Dim a, Dim b);
 
+void summary_absorb(Summary *whole, const Summary *part);
 Interval dim_range(Dim dim);
 /* The greatest common divisor of the coefficients, and of `with`. */
 int64_t dim_content(Dim dim, int64_t with);
