@@ -1,6 +1,7 @@
 /* Common subexpressions and equal constants. An entry in these tables may be out of date, so each is checked. */
 #include "passes/optimizer.h"
 
+#include "passes/rewriter.h"
 #include "src/tensor/compare.h"
 
 #include <string.h>
@@ -45,14 +46,19 @@ static bool computes_same(const Node *a, const Node *b)
            same_inputs(a, b) && attributes_equal(a->attributes, b->attributes);
 }
 
-/* An output that is merged away is written as an Identity, which takes every kind of value only from opset 16. */
+/* Identity takes no maps, and both sequences and optionals only from opset 16. A model of other domains alone lacks it.
+ */
+static bool identity_takes(const Fact *fact, int64_t opset)
+{
+    if (fact->element)
+        return opset >= 16 && identity_takes(fact->element, opset);
+    return fact->kind == FACT_TENSOR && opset > 0 && !is_storage_type(fact->type);
+}
+
+/* An output that is merged away is written as an Identity. */
 static bool must_stay(const Optimizer *optimizer, const Value *value)
 {
-    if (value->fact.kind != FACT_TENSOR && optimizer->opset < 16)
-        FOR_EACH_USE (use, value)
-            if (is_sink(use->user))
-                return true;
-    return value->pinned;
+    return value->pinned || (!identity_takes(&value->fact, optimizer->opset) && value_is_output(value));
 }
 
 static bool can_stand_for(const Node *twin, const Node *node)
@@ -134,7 +140,7 @@ Value *merge_constant(Optimizer *optimizer, Value *constant)
     Value *twin = live_constant(slot);
     if (!twin)
         slot->item = constant;
-    if (!twin || constant->pinned)
+    if (!twin || must_stay(optimizer, constant))
         return constant;
     if (constant->uses) {
         value_replace(constant, twin);

@@ -255,6 +255,9 @@ bool rewrite_value(Rewriter *rw, Value *value, Value *with)
 {
     if (!with || with == value || !value->uses)
         return false;
+    /* The output's name would take an Identity. */
+    if (is_storage_type(value->fact.type) && !was_emitted(rw, with->producer) && value_is_output(value))
+        return false;
     if (facts_contradict(&value->fact, &with->fact)) {
         if (rw->optimizer->options->verify)
             env_fail(rw->model->env, STATUS_INTERNAL, "internal error: at %s, %s would become %s",

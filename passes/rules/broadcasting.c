@@ -5,9 +5,11 @@
     ON(OP_ADD, OP_SUB, OP_MUL, OP_DIV, OP_POW, OP_MOD, OP_MIN, OP_MAX, OP_SUM, OP_AND, OP_OR, OP_XOR, OP_WHERE, \
        OP_EQUAL, OP_LESS, OP_GREATER, OP_LESS_OR_EQUAL, OP_GREATER_OR_EQUAL, OP_MATMUL)
 
-/* Gives the node another operand, if its result then keeps its shape. */
+/* Gives the node another operand, if its result then keeps its shape. Sum, Min and Max broadcast only from opset 8. */
 static bool rewrite_operand(Rewriter *rw, Node *node, int index, Value *operand)
 {
+    if (rw->opset < 8)
+        return false;
     Value **inputs = inputs_of(rw, node);
     inputs[index] = operand;
     Value *lean = emit(rw, node->kind, node->attributes, node->input_count, inputs);
@@ -43,7 +45,7 @@ static bool hides_zero_divisor(Rewriter *rw, const Node *node, int index)
 /* x + Expand(y) => x + y, where the result keeps its shape */
 static bool broadcast_implicitly(Rewriter *rw, Node *node)
 {
-    for (int i = 0; i < node->input_count && node->input_count <= MAX_SIBLINGS && rw->opset >= 8; i++) {
+    for (int i = 0; i < node->input_count && node->input_count <= MAX_SIBLINGS; i++) {
         Value *narrow = before_broadcasting(rw, node, node_input(node, i));
         if (narrow && !hides_zero_divisor(rw, node, i) && rewrite_operand(rw, node, i, narrow))
             return true;

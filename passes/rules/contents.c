@@ -93,8 +93,10 @@ static bool compute_as_list(Rewriter *rw, Node *node)
 {
     const Node *step = sole_producer(node_input(node, 0), OP_UNKNOWN);
     Dims contents;
-    if (!step || !(step->traits & ELEMENTWISE) || step->input_count != 2 || step->outputs[0]->fact.rank != 0 ||
-        node->outputs[0]->fact.rank != 1 || !contents_of(node->outputs[0], &contents))
+    /* A Clip's bound is a scalar, and lends the result no axis. */
+    if (!step || !(step->traits & ELEMENTWISE) || step->kind == OP_CLIP || step->input_count != 2 ||
+        step->outputs[0]->fact.rank != 0 || node->outputs[0]->fact.rank != 1 ||
+        !contents_of(node->outputs[0], &contents))
         return false;
     Value **operands = inputs_of(rw, step);
     int unsqueezed = 0;

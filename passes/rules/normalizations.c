@@ -137,6 +137,9 @@ static bool fuse_instance_norm(Rewriter *rw, Node *last)
     if (!dim_is_constant(channels.at[0]) || dim_is(channels.at[0], 0) ||
         (fact->rank == 3 && dim_is_constant(fact->dims[2])))
         return false;
+    /* ONNX Runtime's half-precision kernel crashes on an empty image. */
+    if (fact->type == TYPE_FLOAT16 && !dim_at_most(dim_of(1), dims_product(dims_between(fact, norm.axis, fact->rank))))
+        return false;
     Value *scale = take_parameter(rw, &last, OP_MUL, CHANNELS, CHANNELS + 1);
     Value *bias = take_parameter(rw, &last, OP_ADD, CHANNELS, CHANNELS + 1);
     return rewrite_to(rw, last,

@@ -80,7 +80,7 @@ static Value *emit_member(const Relayout *change, const Node *node, Value **inpu
     int axis;
     rw->origin = node;
     if (works_along_one_axis(node)) {
-        if (!axis_of(node, -1, &axis))
+        if (!axis_of(node, node->kind == OP_CONCAT ? 1 : -1, &axis))
             return NULL;
         attributes = attributes_with(rw->arena, attributes, int_attribute("axis", places.at[axis]));
     } else if (sums_in_place(node)) {

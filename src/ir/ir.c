@@ -2,6 +2,14 @@
 
 #include <string.h>
 
+bool value_is_output(const Value *value)
+{
+    FOR_EACH_USE (use, value)
+        if (is_sink(use->user))
+            return true;
+    return false;
+}
+
 Graph *node_subgraph(const Node *node, int index)
 {
     for (int i = 0; i < node->attributes.count; i++) {

@@ -174,6 +174,8 @@ static inline bool node_is_dead(const Node *node)
     return node->outputs_read == 0 && node->output_count > 0;
 }
 
+/* Of any graph; a pinned value is one too. */
+bool value_is_output(const Value *value);
 /* The graphs in its attributes, by number; NULL past the last. */
 Graph *node_subgraph(const Node *node, int index);
 /* Its name, or else its first output's, for messages. */
