@@ -174,6 +174,25 @@ static bool fuse_hard_sigmoid(Rewriter *rw, Node *node)
     return false;
 }
 
+/* Relu(x) + Relu(-x) * c => PRelu(x, -c), and likewise for Sub */
+static bool fuse_prelu(Rewriter *rw, Node *node)
+{
+    for (int side = 1; side >= (node->kind == OP_SUB) && node->traits & ELEMENTWISE; side--) {
+        Value *slope = NULL;
+        const Node *above = sole_producer(node_input(node, !side), OP_RELU);
+        const Node *below =
+            sole_producer(beside_constant(sole_producer(node_input(node, side), OP_MUL), &slope), OP_RELU);
+        const Node *negation = below ? sole_producer(node_input(below, 0), OP_NEG) : NULL;
+        Value *x = above ? node_input(above, 0) : NULL;
+        if (!x || !negation || node_input(negation, 0) != x || !is_fusable(x) || !can_remake(rw, slope) ||
+            !broadcasts_to(&slope->fact, &x->fact) || !isfinite(largest_magnitude(rw, slope)))
+            continue;
+        slope = node->kind == OP_ADD ? EMIT(rw, OP_NEG, NO_ATTRIBUTES, slope) : slope;
+        return rewrite_to(rw, node, EMIT(rw, OP_PRELU, NO_ATTRIBUTES, x, slope));
+    }
+    return false;
+}
+
 /* The x and the one axis of Log(ReduceSum(Exp(x))) or ReduceLogSumExp(x), with the axis kept. */
 static Value *log_sum_exp_of(Rewriter *rw, const Value *value, int *axis)
 {
@@ -206,8 +225,11 @@ const Rule activation_rules[] = {
      "A spelled-out Gelu, by Erf or by Tanh, becomes Gelu (opset 20)."},
     {"fuse-hard-swish", LEVEL_DEFAULT, STAGE_FUSE, ON(OP_MUL, OP_DIV), fuse_hard_swish,
      "A spelled-out HardSwish becomes HardSwish (opset 14)."},
-    {"fuse-hard-sigmoid", LEVEL_DEFAULT, STAGE_FUSE, ON(OP_MUL, OP_DIV), fuse_hard_sigmoid,
+    /* Early, before fuse-bias takes its 3. */
+    {"fuse-hard-sigmoid", LEVEL_DEFAULT, STAGE_CLEAN, ON(OP_MUL, OP_DIV), fuse_hard_sigmoid,
      "Clip(x + 3, 0, 6) / 6 => HardSigmoid(x)"},
+    {"fuse-prelu", LEVEL_DEFAULT, STAGE_FUSE, ON(OP_ADD, OP_SUB), fuse_prelu,
+     "Relu(x) - Relu(-x) * slope => PRelu(x, slope)"},
     {"fuse-log-softmax", LEVEL_DEFAULT, STAGE_FUSE, ON(OP_LOG, OP_SUB), fuse_log_softmax,
      "A spelled-out LogSoftmax becomes LogSoftmax, which stays finite where Softmax underflows to 0."},
     {0},

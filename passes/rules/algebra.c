@@ -32,6 +32,16 @@ static bool merge_casts(Rewriter *rw, Node *node)
            rewrite_input(node, 0, node_input(inner, 0));
 }
 
+/* NonZero(Cast(x, bool)) => NonZero(x), for the types that runtimes have it for */
+static bool skip_truth_cast(Rewriter *rw, Node *node)
+{
+    (void)rw;
+    const Node *cast = sole_producer(node_input(node, 0), OP_CAST);
+    ElementType type = cast && cast->outputs[0]->fact.type == TYPE_BOOL ? node_input(cast, 0)->fact.type : TYPE_UNKNOWN;
+    return (type == TYPE_FLOAT || type == TYPE_INT32 || type == TYPE_INT64) &&
+           rewrite_input(node, 0, node_input(cast, 0));
+}
+
 static bool may_reorder(Rewriter *rw, const Value *constant)
 {
     ElementType type = constant->fact.type;
@@ -139,6 +149,8 @@ static bool swap_where(Rewriter *rw, Node *node)
 const Rule algebra_rules[] = {
     {"merge-casts", LEVEL_EXACT, STAGE_CLEAN, ON(OP_CAST), merge_casts,
      "A Cast skips an earlier one that loses nothing."},
+    {"skip-truth-cast", LEVEL_EXACT, STAGE_FUSE, ON(OP_NON_ZERO), skip_truth_cast,
+     "NonZero(Cast(x, bool)) => NonZero(x)"},
     {"remove-repeated-unary", LEVEL_EXACT, STAGE_CLEAN,
      ON(OP_NEG, OP_NOT, OP_ABS, OP_FLOOR, OP_CEIL, OP_ROUND, OP_SIGN), remove_repeated_unary,
      "Two Negs or Nots cancel; a second Abs, Floor, Ceil, Round or Sign goes."},

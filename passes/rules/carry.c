@@ -1,6 +1,7 @@
 #include "passes/rules/carry.h"
 
 #include "passes/rules/match.h"
+#include "passes/rules/view_forms.h"
 
 static Value *with_rank(Rewriter *rw, Value *operand, int rank)
 {
@@ -33,6 +34,21 @@ static Value *operand_before_view(Rewriter *rw, const Node *view, Value *operand
         }
     }
     return NULL;
+}
+
+/* A view that only adds or drops axes of length 1 does the same to the operand, whatever the other lengths. */
+static Value *operand_before_ones(Rewriter *rw, const Node *view, Value *operand)
+{
+    const Fact *before = &node_input(view, 0)->fact;
+    const Fact *after = &view->outputs[0]->fact;
+    Ints axes;
+    if (!fact_has_rank(before) || operand->fact.rank > after->rank)
+        return NULL;
+    if (differs_by_ones(rw->arena, fact_dims(before), fact_dims(after), &axes))
+        return without_leading_ones(rw, emit_unsqueeze(rw, with_rank(rw, operand, after->rank), axes));
+    return differs_by_ones(rw->arena, fact_dims(after), fact_dims(before), &axes)
+               ? without_leading_ones(rw, emit_squeeze(rw, with_rank(rw, operand, after->rank), axes))
+               : NULL;
 }
 
 /* A scalar on one part is a list along the axis: that number there, and the neutral one elsewhere. */
@@ -69,5 +85,8 @@ Value *operand_before_move(Rewriter *rw, const Value *moved, Value *operand, dou
     if (transpose_order(rw, move, &order))
         return without_leading_ones(
             rw, emit_transpose(rw, with_rank(rw, operand, order.count), inverse_order(rw->arena, order)));
-    return is_view(move) ? operand_before_view(rw, move, operand) : NULL;
+    if (!is_view(move))
+        return NULL;
+    Value *carried = operand_before_ones(rw, move, operand);
+    return carried ? carried : operand_before_view(rw, move, operand);
 }

@@ -1,6 +1,7 @@
 /* Shape arithmetic: each list of symbolic integers is computed once, from the cheapest source.
  * Measure: the length of the chain of nodes from a value back to the tensors whose shapes it reads. */
 #include "passes/rules/dim_lists.h"
+#include "passes/rules/match.h"
 
 enum { MAX_CHAIN = 64 };
 
@@ -119,9 +120,34 @@ static bool can_measure(const Node *node, const Value *tensor)
     return type == node_input(node, 0)->fact.type || (node->kind == OP_SHAPE && type && !is_storage_type(type));
 }
 
+static bool is_only_measured(const Value *tensor)
+{
+    FOR_EACH_USE (use, tensor)
+        if (use->user->kind != OP_SHAPE && use->user->kind != OP_SIZE)
+            return false;
+    return true;
+}
+
+/* Whether it comes from a convolution or a product of matrices through steps that rules or runtimes fuse into those. A
+ * Shape between them would prevent that. */
+static bool ends_layer(const Value *tensor)
+{
+    enum { MAX_FUSED_STEPS = 4 };
+    const Node *step = producer_of(tensor, OP_UNKNOWN);
+    for (int i = 0; step && i < MAX_FUSED_STEPS; i++) {
+        Value *constant;
+        bool fuses = step->kind == OP_BATCH_NORMALIZATION || step->kind == OP_RELU || step->kind == OP_CLIP;
+        step = sole_producer(fuses ? node_input(step, 0) : beside_constant(step, &constant), OP_UNKNOWN);
+        if (step && (step->kind == OP_CONV || step->kind == OP_CONV_TRANSPOSE || step->kind == OP_GEMM ||
+                     step->kind == OP_MATMUL))
+            return !is_only_measured(tensor);
+    }
+    return false;
+}
+
 static Value *input_of_same_shape(const Node *measurer, const Value *tensor)
 {
-    const Node *producer = tensor->producer;
+    const Node *producer = ends_layer(tensor) ? NULL : tensor->producer;
     for (int i = 0; producer && producer->kind != OP_DEQUANTIZE_LINEAR && i < producer->input_count; i++)
         if (same_shape(node_input(producer, i), tensor))
             return can_measure(measurer, node_input(producer, i)) ? node_input(producer, i) : NULL;
@@ -159,6 +185,7 @@ const Rule contents_rules[] = {
     {"compute-as-list", LEVEL_EXACT, STAGE_FUSE, ON(OP_UNSQUEEZE), compute_as_list,
      "Arithmetic on scalar dimensions that ends in a list is done on lists."},
     {"read-shape-earlier", LEVEL_EXACT, STAGE_CLEAN, ON(OP_SHAPE, OP_SIZE), read_shape_earlier,
-     "Shape reads the earliest tensor of that shape in its chain."},
+     "Shape reads the earliest tensor of that shape in its chain, but none between a layer and its bias, norm or "
+     "Relu."},
     {0},
 };

@@ -34,6 +34,8 @@ static const Rule passes[] = {
     X(relayout_rules) \
     X(slice_rules) \
     X(split_rules) \
+    X(gather_rules) \
+    X(head_rules) \
     X(gemm_rules) \
     X(join_rules) \
     X(shuffle_rules) \

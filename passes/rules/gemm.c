@@ -1,4 +1,5 @@
-/* Products of matrices, as Gemm. Measure: the number of nodes, then of Transposes that are read. */
+/* Products of matrices: as Gemm, or without their views. Measure: the number of nodes, then of Transposes that are
+ * read. */
 #include "passes/rules/match.h"
 
 /* Runtimes have no integer Gemm. */
@@ -54,10 +55,42 @@ static bool transpose_into_gemm(Rewriter *rw, Node *node)
     return false;
 }
 
+/* The second operand as MatMul takes it, if the node is no more than that product. */
+static Value *plain_multiplier(Rewriter *rw, const Node *product)
+{
+    Value *b = node_input(product, 1);
+    if (node_input(product, 2) || attr_int(product->attributes, "transA", 0) ||
+        attr_float(product->attributes, "alpha", 1) != 1)
+        return NULL;
+    if (!attr_int(product->attributes, "transB", 0))
+        return b;
+    return can_remake(rw, b) ? emit_transpose(rw, b, INTS(1, 0)) : NULL;
+}
+
+/* View(MatMul(View(x), w)) => MatMul(x, w), where the views only merge the axes of rows and part them again */
+static bool multiply_in_place(Rewriter *rw, Node *last)
+{
+    const Node *product = sole_producer(node_input(last, 0), OP_UNKNOWN);
+    const Node *first = multiplies_matrices(rw, product) ? producer_of(node_input(product, 0), OP_UNKNOWN) : NULL;
+    if (!first || !is_view(first) || reads_dequantized(first) || !dim_at_most(dim_of(1), inner_length(product)))
+        return false;
+    Value *x = node_input(first, 0);
+    const Fact *result = &last->outputs[0]->fact;
+    if (x->fact.rank < 3 || !dim_same(fact_dim(&x->fact, -1), fact_dim(&first->outputs[0]->fact, 1)) ||
+        result->rank != x->fact.rank ||
+        !dims_same(dims_between(&x->fact, 0, result->rank - 1), dims_between(result, 0, result->rank - 1)))
+        return false;
+    rw->origin = product;
+    Value *direct = EMIT(rw, OP_MATMUL, NO_ATTRIBUTES, x, plain_multiplier(rw, product));
+    return same_shape(direct, last->outputs[0]) && rewrite_to(rw, last, direct);
+}
+
 const Rule gemm_rules[] = {
     {"matmul-add-to-gemm", LEVEL_DEFAULT, STAGE_FINISH, ON(OP_ADD), matmul_add_to_gemm,
      "MatMul(a, b) + c => Gemm(a, b, c), for matrices of reals."},
     {"transpose-into-gemm", LEVEL_DEFAULT, STAGE_FINISH, ON(OP_MATMUL, OP_GEMM), transpose_into_gemm,
      "A Transpose of a matrix goes into the Gemm's flag."},
+    {"multiply-in-place", LEVEL_DEFAULT, STAGE_FUSE, VIEWS, multiply_in_place,
+     "A MatMul needs no views that flatten its rows and restore them."},
     {0},
 };

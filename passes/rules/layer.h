@@ -1,5 +1,5 @@
-/* Nodes whose every output channel is linear in a stored weight, plus a bias: Conv, ConvTranspose, Gemm and
- * BatchNormalization. Their channels are on axis 1. */
+/* Nodes whose every output channel is linear in a stored weight, plus a bias: Conv, ConvTranspose, Gemm,
+ * BatchNormalization and InstanceNormalization. Their channels are on axis 1. */
 #ifndef ONNXFOLD_PASSES_RULES_LAYER_H
 #define ONNXFOLD_PASSES_RULES_LAYER_H
 

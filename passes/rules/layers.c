@@ -25,7 +25,7 @@ bool is_layer(Rewriter *rw, const Node *node)
 {
     if (!node || rw->opset < 7 ||
         !(node->kind == OP_CONV || node->kind == OP_CONV_TRANSPOSE || node->kind == OP_GEMM ||
-          is_inference_batch_norm(node)))
+          node->kind == OP_INSTANCE_NORMALIZATION || is_inference_batch_norm(node)))
         return false;
     const Value *weight = node_input(node, LAYER_WEIGHT);
     const Value *bias = node_input(node, LAYER_BIAS);
@@ -177,6 +177,13 @@ static bool fuse_batch_norm(Rewriter *rw, Node *node)
     return rewrite_to(rw, node, emit_layer(rw, layer, scaled_weight(rw, layer, OP_MUL, statistics.factor), bias));
 }
 
+static Value *emit_offset_layer(Rewriter *rw, const Node *layer, OpKind kind, Value *offset)
+{
+    Value *addend = emit_cast(rw, offset, working_type(layer));
+    Value *bias = addend ? EMIT(rw, kind, NO_ATTRIBUTES, bias_of(rw, layer), addend) : NULL;
+    return emit_layer(rw, layer, node_input(layer, LAYER_WEIGHT), bias);
+}
+
 /* Layer(x, w, b) + k => Layer(x, w, b + k) */
 static bool fuse_bias(Rewriter *rw, Node *node)
 {
@@ -184,12 +191,10 @@ static bool fuse_bias(Rewriter *rw, Node *node)
     const Node *layer = sole_producer(beside_constant(node, &constant), OP_UNKNOWN);
     if (!is_layer(rw, layer) || constant->kind != VALUE_CONSTANT || !is_modest_addend(rw, constant))
         return false;
-    Value *addend = emit_cast(rw, per_channel(rw, layer, constant), working_type(layer));
-    Value *bias = addend ? EMIT(rw, node->kind, NO_ATTRIBUTES, bias_of(rw, layer), addend) : NULL;
-    return rewrite_to(rw, node, emit_layer(rw, layer, node_input(layer, LAYER_WEIGHT), bias));
+    return rewrite_to(rw, node, emit_offset_layer(rw, layer, node->kind, per_channel(rw, layer, constant)));
 }
 
-/* Adds the offset to the stored bias of a layer, or of a MatMul's Add, as `kind` would. */
+/* Adds the offset to the bias of a layer, or of a MatMul's Add, as `kind` would. */
 static bool offset_bias(Rewriter *rw, Node *node, OpKind kind, Value *offset)
 {
     Value *bias = NULL;
@@ -197,6 +202,8 @@ static bool offset_bias(Rewriter *rw, Node *node, OpKind kind, Value *offset)
     if (is_layer(rw, node) && attr_float(node->attributes, "beta", 1) == 1) {
         bias = node_input(node, LAYER_BIAS);
         offset = per_channel(rw, node, offset);
+        if (!bias)
+            return rewrite_to(rw, node, emit_offset_layer(rw, node, kind, offset));
     } else if (node->kind == OP_ADD && producer_of(beside_constant(node, &bias), OP_MATMUL)) {
         input = node_input(node, 1) == bias;
     } else {
@@ -238,7 +245,8 @@ const Rule layer_rules[] = {
     {"fuse-batch-norm", LEVEL_DEFAULT, STAGE_FUSE, ON(OP_BATCH_NORMALIZATION), fuse_batch_norm,
      "BatchNormalization goes into the Conv, ConvTranspose, Gemm or MatMul before it."},
     {"fuse-bias", LEVEL_DEFAULT, STAGE_FUSE, ON(OP_ADD, OP_SUB), fuse_bias,
-     "A per-channel sum goes into the bias of the Conv, ConvTranspose, Gemm or BatchNormalization before it."},
+     "A per-channel sum goes into the bias of the Conv, ConvTranspose, Gemm, BatchNormalization or "
+     "InstanceNormalization before it."},
     {"absorb-offset", LEVEL_DEFAULT, STAGE_FUSE, ON(OP_ADD, OP_SUB), absorb_offset,
      "A sum with a constant goes into the bias above it, through views, moves and Split (float and double)."},
     {0},

@@ -189,11 +189,39 @@ static bool reshape_indices(Rewriter *rw, Node *view)
     return same_shape(direct, view->outputs[0]) && rewrite_to(rw, view, direct);
 }
 
+static Value *emit_element(Rewriter *rw, Value *data, int axis, int64_t index)
+{
+    return EMIT(rw, OP_GATHER, ATTRIBUTES(int_attribute("axis", axis)), data,
+                emit_constant(rw, tensor_of_ints(rw->arena, TYPE_INT64, NO_INTS, &index)));
+}
+
+/* On an axis of open length the Slice may be empty, but then a Squeeze of that axis fails as the Gather does. */
+static Value *squeezed_element(Rewriter *rw, const Node *squeeze, const Node *slice)
+{
+    Value *data = node_input(slice, 0);
+    Bounds *bounds;
+    Ints axes;
+    int cut;
+    if (squeeze->kind != OP_SQUEEZE || ints_argument(call_of(rw, squeeze), "axes", 1, &axes) != GIVEN_KNOWN ||
+        axes.count != 1 || data->fact.rank < 1 || !normalize_axis(axes.at[0], data->fact.rank, &cut) ||
+        dim_is_constant(data->fact.dims[cut]) || !bounds_of(rw, slice, data->fact.rank, &bounds))
+        return NULL;
+    for (int axis = 0; axis < data->fact.rank; axis++)
+        if (bounds[axis].step != 1 ||
+            (axis != cut && !dim_same(data->fact.dims[axis], fact_dim(&slice->outputs[0]->fact, axis))))
+            return NULL;
+    Bounds one = bounds[cut];
+    bool is_one = one.start == -1 ? one.end >= MAX_OPEN_DIM : one.end == saturating_add(one.start, 1);
+    return is_one ? emit_element(rw, data, cut, one.start) : NULL;
+}
+
 /* Squeeze(Slice(x, i, i + 1)) => Gather(x, i) */
 static bool gather_one_slice(Rewriter *rw, Node *view)
 {
     const Node *slice = sole_producer(node_input(view, 0), OP_SLICE);
     SliceRange *ranges;
+    if (slice && rewrite_to(rw, view, squeezed_element(rw, view, slice)))
+        return true;
     if (!ranges_of(rw, slice, &ranges))
         return false;
     Value *data = node_input(slice, 0);
@@ -205,9 +233,7 @@ static bool gather_one_slice(Rewriter *rw, Node *view)
             return false;
         cut = axis;
     }
-    Value *index =
-        cut < 0 ? NULL : emit_constant(rw, tensor_of_ints(rw->arena, TYPE_INT64, NO_INTS, &ranges[cut].start.offset));
-    Value *direct = EMIT(rw, OP_GATHER, ATTRIBUTES(int_attribute("axis", cut)), data, index);
+    Value *direct = cut < 0 ? NULL : emit_element(rw, data, cut, ranges[cut].start.offset);
     return same_shape(direct, view->outputs[0]) && rewrite_to(rw, view, direct);
 }
 

@@ -1,7 +1,6 @@
 #include "passes/rules/view_forms.h"
 
-/* The axes of `longer` that are 1, and that `shorter` is without. */
-static bool differs_by_ones(Arena *arena, Dims longer, Dims shorter, Ints *axes)
+bool differs_by_ones(Arena *arena, Dims longer, Dims shorter, Ints *axes)
 {
     int64_t *extra = NEW(arena, int64_t, longer.count);
     int count = 0;

@@ -6,6 +6,8 @@
 
 /* Not proved to be other than 0. */
 bool may_be_zero(Dim dim);
+/* The axes of `longer` that are 1, and that `shorter` is without. */
+bool differs_by_ones(Arena *arena, Dims longer, Dims shorter, Ints *axes);
 /* A target of lengths, 0 for a dimension that stays in its place, and one -1 where no other can be 0. `open` is the
  * axis where a -1 stood already, which shows the same of the others; or -1. */
 bool constant_target(Arena *arena, const Fact *data, Dims shape, int open, Ints *target);

@@ -117,6 +117,19 @@ static bool toggle_keepdims(Rewriter *rw, Node *node)
     return same_shape(direct, node->outputs[0]) && rewrite_to(rw, node, direct);
 }
 
+/* ReduceMax(x) over axes of length 1 => x or a view of it, and so for all that give one element back */
+static bool remove_idle_reduction(Rewriter *rw, Node *node)
+{
+    Value *data = node_input(node, 0);
+    Ints axes;
+    if (!reduced_axes(rw, node, &axes) || !fact_has_rank(&node->outputs[0]->fact))
+        return false;
+    for (int i = 0; i < axes.count; i++)
+        if (!dim_is(data->fact.dims[axes.at[i]], 1))
+            return false;
+    return rewrite_to(rw, node, attr_int(node->attributes, "keepdims", 1) ? data : emit_squeeze(rw, data, axes));
+}
+
 const Rule view_rules[] = {
     {"remove-idle-views", LEVEL_EXACT, STAGE_CLEAN, VIEWS, remove_idle_views,
      "Views that come back to the shape they began with go."},
@@ -126,5 +139,8 @@ const Rule view_rules[] = {
      "A chain of Reshape, Flatten, Squeeze and Unsqueeze becomes one."},
     {"toggle-keepdims", LEVEL_EXACT, STAGE_FUSE, VIEWS, toggle_keepdims,
      "A view that drops or restores a reduction's axes goes into its keepdims."},
+    {"remove-idle-reduction", LEVEL_DEFAULT, STAGE_FUSE,
+     ON(OP_REDUCE_MAX, OP_REDUCE_MEAN, OP_REDUCE_MIN, OP_REDUCE_PROD, OP_REDUCE_SUM), remove_idle_reduction,
+     "A sum, product, mean, minimum or maximum over axes of length 1 goes, or becomes a Squeeze."},
     {0},
 };

@@ -75,9 +75,10 @@ static const struct {
     {"fuse_layer_norm", "fuse-layer-norm"},
     {"fuse_rms_norm", "fuse-rms-norm"},
     {"fuse_split_gather_concat", "rejoin-split"},
+    {"eliminate_nop_reduce", "remove-idle-reduction"},
     {"rewrite_where", "swap-where"},
     {"nop extract_constant_to_initializer eliminate_unused_initializer eliminate_nop_monotone_argmax "
-     "eliminate_nop_reduce eliminate_nop_softmax eliminate_loop_with_const_trip_count eliminate_optional_has_element "
+     "eliminate_nop_softmax eliminate_loop_with_const_trip_count eliminate_optional_has_element "
      "eliminate_sequence_length_construct eliminate_reshape_family_on_constant eliminate_shape_op "
      "eliminate_shape_gather eliminate_slice_after_shape fuse_attention fuse_gqa fuse_rope fuse_consecutive_reduce "
      "fuse_lp_normalization fuse_matmul_into_conv fuse_reduce_sum_into_conv adjust_add adjust_slice_and_matmul "

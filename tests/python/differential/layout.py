@@ -246,6 +246,36 @@ def roll(g):
             x = g.reshape(g.transpose(windows, g.near([0, 1, 3, 2, 4, 5], g.order(6))), x.shape)
 
 
+def indexed(g):
+    """One element of an axis, or a list of them, between changes of layout."""
+    x = g.one_of(view, view, transpose)(g, g.pick(ranks=range(1, 5)))
+    if x.rank == 0:
+        return
+    axis = g.rng.randrange(x.rank)
+    way = g.one_of("scalar", "list", "list", "slice")
+    if way == "slice":
+        start = g.one_of(0, 1, -1, -2)
+        y = g.slice(x, axis, start, g.near(start + 1 or END, END, start + 2))
+        if per_run(y.shape[axis])[0] == 1:
+            g.squeeze(y, [axis])
+    elif way == "scalar":
+        g.gather(x, axis, g.one_of(0, -1))
+    else:
+        y = g.gather(x, axis, g.input(INT64, g.shape(g.one_of(1, 1, 2)), g.one_of(0, -1)))
+        g.reshape(y, g.one_of([n for n in y.shape if n != 1], [1, *y.shape], regrouped(g, y.shape)))
+
+
+def flat_product(g):
+    """A product of rows, as TensorFlow's tensordot spells it."""
+    x = g.pick([FLOAT], range(3, 5))
+    *rows, inner = x.shape
+    flat = g.reshape(x, g.near([math.prod(rows), inner], [inner, math.prod(rows)]))
+    columns, turned = g.one_of(1, 2, 4), g.chance(0.3) and g.opset >= 11
+    weight = g.weight(FLOAT, [flat.shape[1], columns][:: -1 if turned else 1])
+    y = g.op("Gemm" if turned else "MatMul", [flat, weight], [flat.shape[0], columns], transB=1 if turned else None)
+    g.reshape(y, [*g.near(rows, rows[::-1]), columns] if flat.shape[1] == inner else regrouped(g, y.shape))
+
+
 def truncated(a, b):
     return int(a / b) if b else 0
 
@@ -342,6 +372,8 @@ STEPS = [
     pad,
     rearrange,
     roll,
+    indexed,
+    flat_product,
     measured,
     *[moves, there_and_back, parts, computed_argument] * 3,
 ]

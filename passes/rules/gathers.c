@@ -1,0 +1,64 @@
+/* Views and Transposes around a Gather. Measure: the number of nodes, then of views that read a Gather. */
+#include "passes/rules/match.h"
+
+/* Gather(Transpose(x), i) => Gather(x, i), where i is a scalar and only its axis was moved */
+static bool gather_untransposed(Rewriter *rw, Node *node)
+{
+    const Node *transpose = sole_producer(node_input(node, 0), OP_TRANSPOSE);
+    Ints order;
+    int axis;
+    if (!transpose_order(rw, transpose, &order) || node_input(node, 1)->fact.rank != 0 || !axis_of(node, 0, &axis) ||
+        reads_dequantized(transpose))
+        return false;
+    int64_t last = -1;
+    for (int i = 0; i < order.count; i++) {
+        if (i != axis && order.at[i] < last)
+            return false;
+        last = i == axis ? last : order.at[i];
+    }
+    return rewrite_to(rw, node,
+                      EMIT(rw, OP_GATHER, ATTRIBUTES(int_attribute("axis", order.at[axis])), node_input(transpose, 0),
+                           node_input(node, 1)));
+}
+
+static bool same_count(Dims a, Dims b)
+{
+    return dim_same(dims_product(a), dims_product(b));
+}
+
+/* View(Gather(View(x), i)) => Gather(View(x), i), where the last view leaves the axes of i as they are */
+static bool view_before_gather(Rewriter *rw, Node *last)
+{
+    const Node *gather = sole_producer(node_input(last, 0), OP_GATHER);
+    const Node *first = gather ? producer_of(node_input(gather, 0), OP_UNKNOWN) : NULL;
+    int axis;
+    if (!first || !is_view(first) || reads_dequantized(first) || !axis_of(gather, 0, &axis))
+        return false;
+    const Fact *data = &first->outputs[0]->fact;
+    const Fact *result = &last->outputs[0]->fact;
+    Value *indices = node_input(gather, 1);
+    int rank = indices->fact.rank;
+    for (int at = 0; rank > 0 && at + rank <= result->rank; at++) {
+        if (!dims_same(dims_between(result, at, at + rank), fact_dims(&indices->fact)) ||
+            !same_count(dims_between(result, 0, at), dims_between(data, 0, axis)) ||
+            !same_count(dims_between(result, at + rank, result->rank), dims_between(data, axis + 1, data->rank)))
+            continue;
+        int count = result->rank - rank + 1;
+        Dim *shape = NEW(rw->arena, Dim, count);
+        for (int i = 0; i < count; i++)
+            shape[i] = i == at ? data->dims[axis] : result->dims[i < at ? i : i + rank - 1];
+        rw->origin = gather;
+        return rewrite_to(rw, last,
+                          EMIT(rw, OP_GATHER, ATTRIBUTES(int_attribute("axis", at)),
+                               emit_view(rw, node_input(first, 0), (Dims){shape, count}), indices));
+    }
+    return false;
+}
+
+const Rule gather_rules[] = {
+    {"gather-untransposed", LEVEL_EXACT, STAGE_FUSE, ON(OP_GATHER), gather_untransposed,
+     "A Gather of one element needs no Transpose that moves only its axis."},
+    {"view-before-gather", LEVEL_EXACT, STAGE_FUSE, VIEWS, view_before_gather,
+     "A view of a Gather goes into the view before it."},
+    {0},
+};
