@@ -77,10 +77,16 @@ static bool concat_items(Rewriter *rw, Node *node)
     return rewrite_to(rw, node, emit(rw, OP_CONCAT, ATTRIBUTES(int_attribute("axis", axis)), items.count, items.at));
 }
 
+/* A Constant that the sweep has not reached yet has no fact. */
+static bool is_fixed(const Value *position)
+{
+    return position && (position->fact.constant || (position->producer && position->producer->kind == OP_CONSTANT));
+}
+
 static bool is_only_read_by_position(const Value *sequence)
 {
     FOR_EACH_USE (use, sequence)
-        if (use->user->kind != OP_SEQUENCE_AT || !node_input(use->user, 1) || !node_input(use->user, 1)->fact.constant)
+        if (use->user->kind != OP_SEQUENCE_AT || !is_fixed(node_input(use->user, 1)))
             return false;
     return true;
 }
