@@ -220,7 +220,9 @@ static bool gather_one_slice(Rewriter *rw, Node *view)
 {
     const Node *slice = sole_producer(node_input(view, 0), OP_SLICE);
     SliceRange *ranges;
-    if (slice && rewrite_to(rw, view, squeezed_element(rw, view, slice)))
+    if (!slice)
+        return false;
+    if (rewrite_to(rw, view, squeezed_element(rw, view, slice)))
         return true;
     if (!ranges_of(rw, slice, &ranges))
         return false;
