@@ -124,6 +124,33 @@ static bool fuse_rms_norm(Rewriter *rw, Node *node)
            fuse_norm(rw, node, OP_RMS_NORMALIZATION, norm);
 }
 
+static Dim pixels_of(const Fact *images)
+{
+    return fact_has_rank(images) ? dims_product(dims_between(images, 2, images->rank)) : dim_unknown();
+}
+
+/* Runtimes refuse a convolution whose result has no pixels. */
+static bool demands_pixels(const Node *node, Dim pixels)
+{
+    return (node->kind == OP_CONV || node->kind == OP_CONV_TRANSPOSE) && node->state == NODE_SOUND &&
+           dim_zero_implies_zero(pixels, pixels_of(&node->outputs[0]->fact));
+}
+
+/* Whether the number is above 0 in every run that gets through the nodes near this one. */
+static bool has_pixels(const Node *node, Dim pixels)
+{
+    enum { NEAR = 128 };
+    bool proved = dim_at_most(dim_of(1), pixels);
+    const Node *before = node;
+    const Node *after = node;
+    for (int i = 0; !proved && i < NEAR; i++) {
+        before = before->previous ? before->previous : before;
+        after = after->next ? after->next : after;
+        proved = demands_pixels(before, pixels) || demands_pixels(after, pixels);
+    }
+    return proved;
+}
+
 /* The same as a layer norm over every axis after the channels => InstanceNormalization. Over one fixed axis it is more
  * likely a transformer's layer norm, which runtimes look for as it is. */
 static bool fuse_instance_norm(Rewriter *rw, Node *last)
@@ -137,8 +164,8 @@ static bool fuse_instance_norm(Rewriter *rw, Node *last)
     if (!dim_is_constant(channels.at[0]) || dim_is(channels.at[0], 0) ||
         (fact->rank == 3 && dim_is_constant(fact->dims[2])))
         return false;
-    /* ONNX Runtime's half-precision kernel crashes on an empty image. */
-    if (fact->type == TYPE_FLOAT16 && !dim_at_most(dim_of(1), dims_product(dims_between(fact, norm.axis, fact->rank))))
+    /* ONNX Runtime's kernel crashes on an empty image. */
+    if (!has_pixels(last, pixels_of(fact)))
         return false;
     Value *scale = take_parameter(rw, &last, OP_MUL, CHANNELS, CHANNELS + 1);
     Value *bias = take_parameter(rw, &last, OP_ADD, CHANNELS, CHANNELS + 1);
@@ -152,7 +179,7 @@ const Rule normalization_rules[] = {
     {"fuse-layer-norm", LEVEL_DEFAULT, STAGE_FUSE, ON(OP_DIV, OP_MUL), fuse_layer_norm,
      "A spelled-out layer norm becomes LayerNormalization (opset 17)."},
     {"fuse-instance-norm", LEVEL_DEFAULT, STAGE_FUSE, ON(OP_DIV, OP_MUL), fuse_instance_norm,
-     "A spelled-out instance norm becomes InstanceNormalization."},
+     "A spelled-out instance norm becomes InstanceNormalization, where the image cannot be empty."},
     {"fuse-rms-norm", LEVEL_DEFAULT, STAGE_FUSE, ON(OP_DIV, OP_MUL), fuse_rms_norm,
      "A spelled-out RMS norm becomes RMSNormalization (opset 23)."},
     {0},

@@ -8,6 +8,9 @@ from support import operations, session, simplify
 ML_ALONE = '<ir_version: 3, opset_import: ["ai.onnx.ml": 1]>'
 WITH_INT4 = '<ir_version: 10, opset_import: ["": 21]>'
 MODELS = {
+    "equal maps": """<ir_version: 10, opset_import: ["": 18, "ai.onnx.ml": 3]>
+        g (float[2,2] x) => (seq(map(int64, float)) a, seq(map(int64, float)) b)
+        { a = ai.onnx.ml.ZipMap<classlabels_int64s=[1,2]>(x)  b = ai.onnx.ml.ZipMap<classlabels_int64s=[1,2]>(x) }""",
     "equal nodes without the default opset": f"""{ML_ALONE} g (float[2] x) => (float[2] a, float[2] b)
         {{ a = ai.onnx.ml.Binarizer(x)  b = ai.onnx.ml.Binarizer(x) }}""",
     "equal results without the default opset": f"""{ML_ALONE} g (float[2] x) => (float[2] a, float[2] b)
