@@ -20,7 +20,10 @@ static void *read_file(const char *path, size_t *size)
 static int write_file(const char *path, const void *bytes, size_t size)
 {
     FILE *file = fopen(path, "wb");
-    return file && (fwrite(bytes, 1, size, file) == size) & (fclose(file) == 0);
+    if (!file)
+        return 0;
+    size_t written = fwrite(bytes, 1, size, file);
+    return fclose(file) == 0 && written == size;
 }
 
 static onnxfold_status print_shape(onnxfold_model *model, const char *name)
