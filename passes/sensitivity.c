@@ -28,7 +28,7 @@ void mark_quantizer_feeders(const Graph *graph)
     }
 }
 
-/* Whether a short tensor is computed from a Shape, within so many steps. */
+/* Whether a list or a short tensor is computed from a Shape, within so many steps. */
 static bool comes_from_lengths(const Value *value, int *steps_left)
 {
     const Node *producer = value ? value->producer : NULL;
@@ -36,7 +36,8 @@ static bool comes_from_lengths(const Value *value, int *steps_left)
         return false;
     if (producer->kind == OP_SHAPE || producer->kind == OP_SIZE)
         return true;
-    bool is_short = fact_is_static(&value->fact) && dim_at_most(fact_count(&value->fact), dim_of(MAX_CONTENTS));
+    const Fact *fact = &value->fact;
+    bool is_short = fact->rank == 1 || (fact_is_static(fact) && dim_at_most(fact_count(fact), dim_of(MAX_CONTENTS)));
     for (int i = 0; is_short && i < producer->input_count; i++)
         if (comes_from_lengths(node_input(producer, i), steps_left))
             return true;
