@@ -108,10 +108,22 @@ static Survey survey_model(const Model *model)
     return survey;
 }
 
+/* Before opset 11 both must give one shape, but a runtime runs those that it cannot see to differ. */
+static bool branches_disagree(const Node *node)
+{
+    bool old_if = node->kind == OP_IF && node->signature->since < 11 && node->state == NODE_SOUND;
+    for (int i = 0; old_if && i < node->output_count; i++)
+        if (facts_contradict(&graph_output(node_subgraph(node, 0), i)->fact,
+                             &graph_output(node_subgraph(node, 1), i)->fact))
+            return true;
+    return false;
+}
+
 static void note_misfit_branch(Node *node, void *unused)
 {
     (void)unused;
-    node->graph->model->has_misfit_branch |= node->state == NODE_INVALID && node->graph->owner;
+    node->graph->model->has_misfit_branch |=
+        (node->state == NODE_INVALID && node->graph->owner) || branches_disagree(node);
 }
 
 void optimize(Model *model, const Options *options, Report *report)

@@ -236,6 +236,7 @@ static bool absorb_offset(Rewriter *rw, Node *node)
         offset = operand_before_move(rw, path[i], offset, 0);
     if (!offset_bias(rw, above, node->kind, offset))
         return false;
+    path[moves] = node_input(path[moves - 1]->producer, 0); /* a layer that had no bias is a new one */
     for (int i = 0; i <= moves; i++)
         value_forget(rw->arena, path[i]);
     return rewrite_to(rw, node, path[0]);

@@ -6,6 +6,15 @@ from fixtures import all_fixtures, outline
 from support import ROOT, assert_agree, command, keep_as_seed, session
 
 FIXTURES = all_fixtures()
+PLAIN_TYPES = (onnx.TensorProto.FLOAT, onnx.TensorProto.INT64, onnx.TensorProto.BOOL)
+
+
+def show_surviving_values(before, after):
+    """A name that stays must hold what it held, so each becomes an output of both."""
+    old, new = ({name for node in model.graph.node for name in node.output} for model in (before, after))
+    typed = {info.name for info in after.graph.value_info if info.type.tensor_type.elem_type in PLAIN_TYPES}
+    for model in before, after:
+        model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in sorted(old & new & typed))
 
 
 @pytest.mark.parametrize("fixture", FIXTURES, ids=lambda fixture: fixture.name)
@@ -24,6 +33,7 @@ def test_fixture(fixture, tmp_path):
 
     if not any(key == "unrun" for key, _ in fixture.directives):
         onnx.checker.check_model(after, full_check=True)
+        show_surviving_values(before, after)
         original, simplified = session(before), session(after)
         for feed in fixture.feeds(before):
             assert_agree(original.run(None, feed), simplified.run(None, feed))
