@@ -5,6 +5,7 @@ Select some with -k. One that is not folded must be listed, with its reason, in 
 
 import fnmatch
 import functools
+import os
 import pickle
 import re
 import warnings
@@ -96,8 +97,9 @@ def cases(config):
 
         found = {case.name: with_constant_inputs(case) for case in load_model_tests(kind="node")}
     if path:
-        path.with_name("partial").write_bytes(pickle.dumps(found))
-        path.with_name("partial").replace(path)
+        partial = path.with_name(f"partial-{os.getpid()}")  # pytest's workers get here at the same time
+        partial.write_bytes(pickle.dumps(found))
+        partial.replace(path)
     return found
 
 
