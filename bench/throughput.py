@@ -1,6 +1,6 @@
 """The founding kernels and the matrix product, beside numpy and a copy of memory. The least of several runs counts.
 
-usage: python kernels.py LIBRARY
+usage: python throughput.py LIBRARY
 
 LIBRARY is libonnxfold.so. Every time includes allocating the result.
 """
