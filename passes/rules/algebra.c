@@ -72,7 +72,8 @@ static bool gather_constants(Rewriter *rw, Node *node)
     OpKind between = node->kind == OP_MUL ? OP_MUL : node->kind == inner->kind ? OP_ADD : OP_SUB;
     Value *gathered = EMIT(rw, between, NO_ATTRIBUTES, first, second);
     return is_no_larger(gathered, first, second) &&
-           (between == OP_MUL ? is_in_range(rw, gathered) : addends_may_gather(rw, first, second)) &&
+           (between == OP_MUL ? is_in_range(rw, gathered) && factors_may_gather(rw, first, second)
+                              : addends_may_gather(rw, first, second)) &&
            rewrite_to(rw, node, EMIT(rw, inner->kind, NO_ATTRIBUTES, x, gathered));
 }
 
@@ -90,6 +91,9 @@ static bool gather_summands(Rewriter *rw, Node *node)
             inputs[gathered] = sum;
             continue;
         }
+        /* Nothing crosses a large constant, which may be there to round. */
+        if (input->fact.constant && !is_modest_addend(rw, input))
+            gathered = -1;
         gathered = movable && (gathered < 0 || !is_modest_addend(rw, inputs[gathered])) ? count : gathered;
         inputs[count++] = input;
     }

@@ -180,8 +180,10 @@ static bool fuse_batch_norm(Rewriter *rw, Node *node)
 static Value *emit_offset_layer(Rewriter *rw, const Node *layer, OpKind kind, Value *offset)
 {
     Value *addend = emit_cast(rw, offset, working_type(layer));
-    Value *bias = addend ? EMIT(rw, kind, NO_ATTRIBUTES, bias_of(rw, layer), addend) : NULL;
-    return emit_layer(rw, layer, node_input(layer, LAYER_WEIGHT), bias);
+    Value *bias = addend ? bias_of(rw, layer) : NULL;
+    if (!bias || !survives_in_sum(rw, bias, addend))
+        return NULL;
+    return emit_layer(rw, layer, node_input(layer, LAYER_WEIGHT), EMIT(rw, kind, NO_ATTRIBUTES, bias, addend));
 }
 
 /* Layer(x, w, b) + k => Layer(x, w, b + k) */
@@ -210,7 +212,8 @@ static bool offset_bias(Rewriter *rw, Node *node, OpKind kind, Value *offset)
         return false;
     }
     Value *sum = can_remake(rw, bias) ? EMIT(rw, kind, NO_ATTRIBUTES, bias, offset) : NULL;
-    return sum && sum->fact.constant && same_shape(sum, bias) && rewrite_input(node, input, sum);
+    return sum && sum->fact.constant && same_shape(sum, bias) && survives_in_sum(rw, bias, offset) &&
+           rewrite_input(node, input, sum);
 }
 
 /* 1 + Split(Layer(x, w, b))[0] => Split(Layer(x, w, b + [1 ... 0 ...]))[0], and so through any moves */

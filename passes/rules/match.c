@@ -4,6 +4,7 @@
 
 #define LARGEST_ADDEND 0x1p10
 #define SMALLEST_ADDEND_RATIO 0x1p-10
+#define SMALLEST_ELEMENT_RATIO 0x1p-20
 #define SMALLEST_PRODUCT 0x1p-100
 
 Value *other_operand(const Node *node, const Value *one)
@@ -30,22 +31,47 @@ Value *beside_number(Rewriter *rw, const Value *value, OpKind kind, double numbe
     return operand && same_shape(operand, value) && is_filled_with(rw, constant, number) ? operand : NULL;
 }
 
+double least_magnitude(Rewriter *rw, const Value *constant)
+{
+    enum { SHORT = 64 };
+    double least = largest_magnitude(rw, constant);
+    if (!isfinite(least) || constant->fact.constant->count > SHORT)
+        return least;
+    const Tensor *tensor = tensor_load(rw->arena, constant->fact.constant);
+    for (int64_t i = 0; i < tensor->count; i++) {
+        double magnitude = fabs(tensor_real(tensor, i));
+        least = magnitude > 0 && magnitude < least ? magnitude : least;
+    }
+    return least;
+}
+
 bool is_modest_addend(Rewriter *rw, const Value *constant)
 {
     return is_integer(constant->fact.type) || largest_magnitude(rw, constant) <= LARGEST_ADDEND;
 }
 
+bool survives_in_sum(Rewriter *rw, const Value *first, const Value *second)
+{
+    double beside = largest_magnitude(rw, first);
+    return largest_magnitude(rw, second) >= beside * SMALLEST_ADDEND_RATIO &&
+           least_magnitude(rw, second) >= beside * SMALLEST_ELEMENT_RATIO;
+}
+
 bool addends_may_gather(Rewriter *rw, const Value *first, const Value *second)
 {
     return is_integer(first->fact.type) ||
-           (is_modest_addend(rw, first) && is_modest_addend(rw, second) &&
-            largest_magnitude(rw, second) >= largest_magnitude(rw, first) * SMALLEST_ADDEND_RATIO);
+           (is_modest_addend(rw, first) && is_modest_addend(rw, second) && survives_in_sum(rw, first, second));
 }
 
 bool is_in_range(Rewriter *rw, const Value *product)
 {
-    double largest = largest_magnitude(rw, product);
-    return isfinite(largest) && (is_integer(product->fact.type) || largest >= SMALLEST_PRODUCT);
+    return isfinite(largest_magnitude(rw, product)) &&
+           (is_integer(product->fact.type) || least_magnitude(rw, product) >= SMALLEST_PRODUCT);
+}
+
+bool factors_may_gather(Rewriter *rw, const Value *first, const Value *second)
+{
+    return is_integer(first->fact.type) || least_magnitude(rw, first) * least_magnitude(rw, second) >= SMALLEST_PRODUCT;
 }
 
 bool transpose_order(Rewriter *rw, const Node *node, Ints *order)

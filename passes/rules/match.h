@@ -16,13 +16,19 @@ Value *beside_constant(const Node *node, Value **constant);
 /* The same where all of c is this number, and the node has no other reader. */
 Value *beside_number(Rewriter *rw, const Value *value, OpKind kind, double number);
 
+/* The least magnitude other than 0 in a short constant. For a long one, where some are tiny by chance, the largest. */
+double least_magnitude(Rewriter *rw, const Value *constant);
 /* A constant that a sum of reals may meet earlier or later than it did. Adding a large number and taking it away again
  * is how people round. */
 bool is_modest_addend(Rewriter *rw, const Value *constant);
-/* Whether (x + first) + second may be x + (first + second). An epsilon must not vanish in the first. */
+/* Whether `second` still counts in first + second, as it does in (x + first) + second where x cancels the first. */
+bool survives_in_sum(Rewriter *rw, const Value *first, const Value *second);
+/* Whether (x + first) + second may be x + (first + second). */
 bool addends_may_gather(Rewriter *rw, const Value *first, const Value *second);
 /* A product of constants that has neither overflowed nor come near underflow, as x times each in turn need not. */
 bool is_in_range(Rewriter *rw, const Value *product);
+/* Whether no element of their product underflows, which the product itself would show only as a 0. */
+bool factors_may_gather(Rewriter *rw, const Value *first, const Value *second);
 
 /* The order of a Transpose, or of any other node none. */
 bool transpose_order(Rewriter *rw, const Node *node, Ints *order);

@@ -144,8 +144,7 @@ static bool is_moderate(Rewriter *rw, OpKind kind, Value *factor)
 {
     if (kind == OP_DIV)
         factor = EMIT(rw, OP_RECIPROCAL, NO_ATTRIBUTES, factor);
-    double largest = largest_magnitude(rw, factor);
-    return largest >= SMALLEST_FACTOR && largest <= LARGEST_FACTOR;
+    return least_magnitude(rw, factor) >= SMALLEST_FACTOR && largest_magnitude(rw, factor) <= LARGEST_FACTOR;
 }
 
 /* Makes `value`, which has one reader, what the node would make of it. */
