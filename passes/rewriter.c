@@ -168,7 +168,8 @@ Node *emit_node(Rewriter *rw, OpKind kind, Attributes attributes, int input_coun
 Value *emit(Rewriter *rw, OpKind kind, Attributes attributes, int input_count, Value *const *inputs)
 {
     const Value *data = input_count > 0 ? inputs[0] : NULL;
-    if (data && !data->fact.constant && is_storage_type(data->fact.type) && kind != OP_CAST)
+    /* Even on a constant, since its fold may be refused. */
+    if (data && is_storage_type(data->fact.type) && kind != OP_CAST)
         return NULL;
     const Node *node = emit_node(rw, kind, attributes, input_count, inputs, 1);
     return node ? node->outputs[0] : NULL;
