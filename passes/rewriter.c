@@ -291,9 +291,11 @@ bool rewrite_input(Node *node, int index, Value *with)
     return true;
 }
 
-static bool has_pinned_output(const Node *node)
+/* An If or a Loop is not kept whole for its output's sake: a part that cannot fit must go, or the model may not load.
+ */
+static bool must_stay_whole(const Node *node)
 {
-    for (int i = 0; i < node->output_count; i++)
+    for (int i = 0; i < node->output_count && !node_subgraph(node, 0); i++)
         if (node->outputs[i]->pinned)
             return true;
     return false;
@@ -316,7 +318,7 @@ static bool apply_rule(Rewriter *rw, const Rule *rule, Node *node)
 
 bool try_rules(Optimizer *optimizer, Node *node, Stage from)
 {
-    if (optimizer->rewrites >= optimizer->rewrite_cap || has_pinned_output(node) ||
+    if (optimizer->rewrites >= optimizer->rewrite_cap || must_stay_whole(node) ||
         (node->kept && guards_hazard(optimizer, node)))
         return false;
     const char *label = rewrite_label(optimizer, node);
