@@ -1,5 +1,5 @@
 /* Outputs of If and Loop that need not pass through them. Measure: the number of their outputs that are read. */
-#include "passes/rewriter.h"
+#include "passes/rules/match.h"
 
 #include "src/ir/edit.h"
 
@@ -25,6 +25,24 @@ static bool cannot_broadcast(const Fact *a, const Fact *b)
             return true;
     }
     return false;
+}
+
+static bool has_misfit_operands(const Node *node)
+{
+    for (int i = 1; i < node->input_count && i < MAX_SIBLINGS; i++)
+        for (int j = 0; j < i && node_input(node, i); j++)
+            if (node_input(node, j) && cannot_broadcast(&node_input(node, i)->fact, &node_input(node, j)->fact))
+                return true;
+    return false;
+}
+
+static bool has_misfit_target(Rewriter *rw, const Node *expand)
+{
+    Dims target;
+    if (!input_dims(call_of(rw, expand), 1, &target))
+        return false;
+    Fact wanted = fact_of_shape(rw->arena, TYPE_UNKNOWN, target);
+    return cannot_broadcast(&wanted, &node_input(expand, 0)->fact);
 }
 
 static bool squeezes_a_long_axis(Rewriter *rw, const Node *node)
@@ -55,10 +73,10 @@ static bool has_misfit_shapes(Rewriter *rw, const Node *node)
 {
     if (node->state != NODE_INVALID || node->stale || !node->traits) /* none if it does not fit its signature */
         return false;
-    if (node->traits & ELEMENTWISE)
-        return node->input_count == 2 && node_input(node, 1) &&
-               cannot_broadcast(&node_input(node, 0)->fact, &node_input(node, 1)->fact);
+    if (is_pointwise(node))
+        return has_misfit_operands(node);
     return node->kind == OP_RESHAPE || node->kind == OP_MATMUL ||
+           (node->kind == OP_EXPAND && has_misfit_target(rw, node)) ||
            (node->kind == OP_CONCAT && parts_are_empty_together(node)) ||
            (node->kind == OP_SQUEEZE && squeezes_a_long_axis(rw, node));
 }
