@@ -55,7 +55,7 @@ static Value *operand_before_ones(Rewriter *rw, const Node *view, Value *operand
 static Value *operand_before_split(Rewriter *rw, const Node *split, const Value *part, Value *operand, double neutral)
 {
     int axis;
-    if (operand->fact.rank != 0 || !axis_of(split, 0, &axis))
+    if (operand->fact.rank != 0 || split->output_count > MAX_SIBLINGS || !axis_of(split, 0, &axis))
         return NULL;
     Value **runs = NEW(rw->arena, Value *, split->output_count);
     for (int i = 0; i < split->output_count; i++) {

@@ -42,6 +42,8 @@ static bool can_join(const Rows *rows, const Node *node)
         !has_rows(rows, node->outputs[0]) || node->outputs[0]->pinned || reads_dequantized(node) ||
         node->feeds_quantizer)
         return false;
+    if (node->outputs[0]->use_count > MAX_SIBLINGS)
+        return false;
     if (is_linear(node))
         return has_rows(rows, node_input(node, 0));
     for (int i = 0; i < node->input_count; i++) {

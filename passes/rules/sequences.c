@@ -40,7 +40,8 @@ static bool items_of(Rewriter *rw, const Value *sequence, Items *items)
     for (; node && steps.count < MAX_STEPS && (node->kind == OP_SEQUENCE_INSERT || node->kind == OP_SEQUENCE_ERASE);
          node = producer_of(node_input(node, 0), OP_UNKNOWN))
         VEC_PUSH(rw->arena, &steps, node);
-    if (!node || (node->kind != OP_SEQUENCE_CONSTRUCT && node->kind != OP_SEQUENCE_EMPTY))
+    if (!node || (node->kind != OP_SEQUENCE_CONSTRUCT && node->kind != OP_SEQUENCE_EMPTY) ||
+        node->input_count > MAX_ITEMS) /* each reader copies them all */
         return false;
     *items = (Items){NEW(rw->arena, Value *, (size_t)node->input_count + steps.count), node->input_count};
     for (int i = 0; i < node->input_count; i++)
