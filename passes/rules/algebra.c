@@ -67,7 +67,7 @@ static bool gather_constants(Rewriter *rw, Node *node)
     const Node *inner = sole_producer(beside_constant(node, &second), OP_UNKNOWN);
     Value *x = beside_constant(inner, &first);
     if (!x || !(is_sum(node) ? is_sum(inner) : inner->kind == OP_MUL) || !may_reorder(rw, first) ||
-        !may_reorder(rw, second))
+        !may_reorder(rw, second) || is_soon_rounded(node->outputs[0]))
         return false;
     OpKind between = node->kind == OP_MUL ? OP_MUL : node->kind == inner->kind ? OP_ADD : OP_SUB;
     Value *gathered = EMIT(rw, between, NO_ATTRIBUTES, first, second);
@@ -115,7 +115,7 @@ static bool divide_directly(Rewriter *rw, Node *node)
     for (int side = 0; side < 2 && node->traits & ELEMENTWISE && is_real(node->outputs[0]->fact.type); side++) {
         Value *x = node_input(node, !side);
         Value *divisor = reciprocal_of(rw, node_input(node, side));
-        if (divisor && !dim_is(fact_count(&x->fact), 1))
+        if (divisor && !dim_is(fact_count(&x->fact), 1) && !is_soon_rounded(node->outputs[0]))
             return rewrite_to(rw, node, EMIT(rw, OP_DIV, NO_ATTRIBUTES, x, divisor));
     }
     return false;
