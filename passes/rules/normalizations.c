@@ -1,6 +1,10 @@
 /* Normalisations that are spelled out, as the standard operator. Measure: the number of nodes. */
 #include "passes/rules/match.h"
 
+/* ONNX Runtime's InstanceNormalization divides x and its mean by the deviation apart. On a flat channel it is off by a
+ * rounding of x / sqrt(epsilon), which with a smaller epsilon can swallow the bias. */
+#define LEAST_INSTANCE_EPSILON 1e-5F
+
 typedef struct Norm {
     Value *x;
     int axis; /* the first of the trailing axes that are averaged */
@@ -157,7 +161,8 @@ static bool fuse_instance_norm(Rewriter *rw, Node *last)
 {
     enum { CHANNELS = 1 };
     Norm norm;
-    if (!match_standardization(rw, last, &norm) || norm.axis != CHANNELS + 1)
+    if (!match_standardization(rw, last, &norm) || norm.axis != CHANNELS + 1 ||
+        !(norm.epsilon >= LEAST_INSTANCE_EPSILON))
         return false;
     const Fact *fact = &norm.x->fact;
     Dims channels = DIMS(fact->dims[CHANNELS]);
