@@ -124,8 +124,9 @@ bool fact_elements(Arena *arena, const Fact *fact, int limit, Dims *elements)
                    : fact->contents ? fact->contents[i]
                    : fact->fill     ? dim_of(tensor_int(fact->fill, 0))
                                     : dim_unknown();
-        if (fact->type == TYPE_UINT64 && items[i].offset < 0)
-            items[i] = dim_unknown();
+        /* Even the unknown Dim is taken to be an int64. */
+        if (fact->type == TYPE_UINT64 && (items[i].offset < 0 || dim_is_unknown(items[i])))
+            return false;
     }
     *elements = (Dims){items, (int)count.offset};
     return true;

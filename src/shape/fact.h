@@ -66,7 +66,7 @@ bool facts_contradict(const Fact *a, const Fact *b);
 /* A constant tensor, or a sequence or optional of nothing but those. */
 bool fact_is_known(const Fact *fact);
 /* The elements of an integer or bool tensor of fixed shape, from its constant, contents or fill, and otherwise
- * unknown. False if the count is not fixed, or is above `limit`. */
+ * unknown. False if the count is not fixed or is above `limit`, or if an element may not fit an int64. */
 bool fact_elements(Arena *arena, const Fact *fact, int limit, Dims *elements);
 /* A scalar that every element equals, or NULL. */
 Tensor *fact_fill(Arena *arena, const Fact *fact);
