@@ -32,10 +32,15 @@ static void import_domain(Node *node, void *data)
         VEC_PUSH(model->arena, &model->opsets, ((Opset){node->domain, own}));
 }
 
+static bool holds_graphs(const Attribute *attribute)
+{
+    return attribute->type == ATTRIBUTE_GRAPH || attribute->type == ATTRIBUTE_GRAPHS;
+}
+
 static bool has_graph(Attributes attributes)
 {
     for (int i = 0; i < attributes.count; i++)
-        if (attributes.at[i].type == ATTRIBUTE_GRAPH || attributes.at[i].type == ATTRIBUTE_GRAPHS)
+        if (holds_graphs(&attributes.at[i]))
             return true;
     return false;
 }
@@ -116,12 +121,25 @@ void inline_all_functions(Model *model, const Options *options, Report *report)
     arena_free(arena);
 }
 
+static void keep_callee(Node *node, void *unused);
+
+/* The default of an attribute may be a graph with calls of its own. */
+static void keep_function(Function *function)
+{
+    function->dropped = false;
+    for_all_nodes(function->body, keep_callee, NULL);
+    for (int i = 0; i < function->defaults.count; i++) {
+        const Attribute *attribute = &function->defaults.at[i];
+        for (int j = 0; holds_graphs(attribute) && j < attribute->graphs.count; j++)
+            for_all_nodes(attribute->graphs.at[j], keep_callee, NULL);
+    }
+}
+
 static void keep_callee(Node *node, void *unused)
 {
-    if (node->callee && node->callee->dropped) {
-        node->callee->dropped = false;
-        for_all_nodes(node->callee->body, keep_callee, unused);
-    }
+    (void)unused;
+    if (node->callee && node->callee->dropped)
+        keep_function(node->callee);
 }
 
 void drop_unused_functions(Optimizer *optimizer)
@@ -134,5 +152,5 @@ void drop_unused_functions(Optimizer *optimizer)
     for_all_nodes(model->graph, keep_callee, NULL);
     for (size_t i = 0; i < model->functions.count; i++)
         if (model->functions.at[i]->shadowed)
-            for_all_nodes(model->functions.at[i]->body, keep_callee, NULL);
+            keep_function(model->functions.at[i]);
 }
