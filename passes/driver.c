@@ -40,12 +40,28 @@ void remove_with_feeders(Optimizer *optimizer, Node *node)
     }
 }
 
+static bool is_returned_twice(const Graph *branch, const Value *value)
+{
+    int count = 0;
+    FOR_EACH_USE (use, value)
+        count += use->user == branch->sink;
+    return count > 1;
+}
+
+static bool can_stand_in_for(const Optimizer *optimizer, const Graph *branch, const Node *node)
+{
+    for (int i = 0; i < node->output_count; i++)
+        if (needs_own_producer(optimizer, node->outputs[i]) && is_returned_twice(branch, graph_output(branch, i)))
+            return false;
+    return true;
+}
+
 static bool inline_chosen_branch(Optimizer *optimizer, Node *node)
 {
     const Value *condition = node_input(node, 0);
     Graph *branch =
         node->kind == OP_IF && condition ? chosen_branch(node->attributes, &condition->fact, node->output_count) : NULL;
-    if (!branch || !may_apply(optimizer, PASS_INLINE_BRANCH))
+    if (!branch || !may_apply(optimizer, PASS_INLINE_BRANCH) || !can_stand_in_for(optimizer, branch, node))
         return false;
     const char *label = rewrite_label(optimizer, node);
     inline_subgraph(node, branch);

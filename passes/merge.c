@@ -55,10 +55,30 @@ static bool identity_takes(const Fact *fact, int64_t opset)
     return fact->kind == FACT_TENSOR && opset > 0 && !is_storage_type(fact->type);
 }
 
-/* An output that is merged away is written as an Identity. */
+bool needs_own_producer(const Optimizer *optimizer, const Value *value)
+{
+    return !identity_takes(&value->fact, optimizer->opset) && value_is_output(value);
+}
+
 static bool must_stay(const Optimizer *optimizer, const Value *value)
 {
-    return value->pinned || (!identity_takes(&value->fact, optimizer->opset) && value_is_output(value));
+    return value->pinned || needs_own_producer(optimizer, value);
+}
+
+bool updates_statistics(const Node *node)
+{
+    return node->kind == OP_BATCH_NORMALIZATION && node->output_count > 1;
+}
+
+/* ONNX Runtime updates a running mean and variance where they lie, so nothing else may share them. */
+static bool is_overwritten(const Optimizer *optimizer, const Value *value)
+{
+    enum { FIRST_STATISTIC = 3 };
+    if (optimizer->updates_statistics)
+        FOR_EACH_USE (use, value)
+            if (updates_statistics(use->user) && use_index(use) >= FIRST_STATISTIC)
+                return true;
+    return false;
 }
 
 static bool can_stand_for(const Node *twin, const Node *node)
@@ -93,7 +113,8 @@ bool merge_node(Optimizer *optimizer, Node *node)
     if (!twin)
         return false;
     for (int i = 0; i < node->output_count; i++)
-        if (must_stay(optimizer, node->outputs[i]))
+        if (must_stay(optimizer, node->outputs[i]) || is_overwritten(optimizer, node->outputs[i]) ||
+            is_overwritten(optimizer, twin->outputs[i]))
             return false;
     const char *label = rewrite_label(optimizer, node);
     for (int i = 0; i < node->output_count; i++)
@@ -136,6 +157,8 @@ Value *merge_constant(Optimizer *optimizer, Value *constant)
     if (constant->merged || constant->sparse || !may_apply(optimizer, PASS_MERGE_CONSTANTS))
         return constant;
     constant->merged = true;
+    if (is_overwritten(optimizer, constant))
+        return constant;
     Slot *slot = slot_for(optimizer, constant->fact.constant);
     Value *twin = live_constant(slot);
     if (!twin)

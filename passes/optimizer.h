@@ -20,9 +20,10 @@ typedef struct Optimizer {
     int64_t opset;
     Stage stage;
     int64_t rewrites, rewrite_cap;
-    int64_t settled_at; /* `rewrites`, when a sweep last changed nothing; -1 if facts have changed since */
-    bool has_quantizer; /* rules make none */
-    bool left_known;    /* this sweep has passed a known node without folding it */
+    int64_t settled_at;      /* `rewrites`, when a sweep last changed nothing; -1 if facts have changed since */
+    bool has_quantizer;      /* rules make none */
+    bool updates_statistics; /* some node does */
+    bool left_known;         /* this sweep has passed a known node without folding it */
     int64_t constant_bytes_limit;
     int64_t large_facts; /* their size in all */
     Table nodes, constants, crowded_constants, contents;
@@ -69,6 +70,10 @@ void shield_zero_divisor(Optimizer *optimizer, Node *node);
 /* Whether constants may grow by this much in one step. */
 bool affords_growth(const Optimizer *optimizer, int64_t bytes);
 
+/* An output that gives way to another value is written as an Identity, which does not take every type. */
+bool needs_own_producer(const Optimizer *optimizer, const Value *value);
+/* A BatchNormalization in training. */
+bool updates_statistics(const Node *node);
 /* Replaces a sound node by an earlier one that computes the same. */
 bool merge_node(Optimizer *optimizer, Node *node);
 /* A stored constant equal to the tensor, or NULL. */

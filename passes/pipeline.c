@@ -90,7 +90,7 @@ static void set_budgets(Optimizer *optimizer)
 
 typedef struct Survey {
     int64_t links;
-    bool has_quantizer, has_inner_graph;
+    bool has_quantizer, has_inner_graph, updates_statistics;
 } Survey;
 
 static void survey_node(Node *node, void *data)
@@ -99,6 +99,7 @@ static void survey_node(Node *node, void *data)
     survey->links += (int64_t)node->input_count + node->output_count;
     survey->has_inner_graph |= node->graph->owner != NULL;
     survey->has_quantizer |= is_quantizer(node);
+    survey->updates_statistics |= updates_statistics(node);
 }
 
 static Survey survey_model(const Model *model)
@@ -153,6 +154,7 @@ void optimize(Model *model, const Options *options, Report *report)
     Survey survey = survey_model(model);
     optimizer->opset = opset_version(&model->opsets, "");
     optimizer->has_quantizer = survey.has_quantizer;
+    optimizer->updates_statistics = survey.updates_statistics;
     /* Far more than any graph needs, so that rules that undid each other would still end. */
     int64_t runaway = optimizer->rewrites + REWRITES_PER_LINK * (survey.links + REWRITES_PER_LINK);
     optimizer->rewrite_cap = min_int(optimizer->rewrite_cap, runaway);
