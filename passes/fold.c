@@ -56,6 +56,14 @@ void shield_zero_divisor(Optimizer *optimizer, Node *node)
     infer_node(optimizer, shield);
 }
 
+/* Axes, lengths or the like, which a runtime checks at load if it can see them. */
+static bool is_inner_argument(const Use *use)
+{
+    const Tensor *tensor = use->value->fact.constant;
+    return use->user->graph->owner && use->user->signature && use_index(use) > 0 && tensor &&
+           tensor->count <= MAX_CONTENTS;
+}
+
 /* A node that would fail may sit in a branch that never runs. Given constants, a runtime rejects it at load. */
 static const char *hazard_of(Arena *arena, const Value *value)
 {
@@ -65,6 +73,8 @@ static const char *hazard_of(Arena *arena, const Value *value)
             return "ONNX Runtime refuses to load a division by a stored zero";
         if (reader->state == NODE_INVALID && reader->graph->owner)
             return "its reader is invalid, and a runtime would refuse to load that with a constant";
+        if (reader->state == NODE_OPAQUE && reader->reason && is_inner_argument(use))
+            return "its reader may be invalid, and a runtime would refuse to load that with a constant";
     }
     return NULL;
 }
@@ -195,12 +205,21 @@ static bool store_literal(Optimizer *optimizer, Node *node)
     return true;
 }
 
+static bool gives_inner_argument(const Node *node)
+{
+    for (int i = 0; i < node->output_count; i++)
+        FOR_EACH_USE (use, node->outputs[i])
+            if (is_inner_argument(use))
+                return true;
+    return false;
+}
+
 bool fold_if_cheap(Optimizer *optimizer, Node *node)
 {
     if (store_literal(optimizer, node))
         return true;
-    /* In an inner graph, the readers must be looked at first: see hazard_of. */
-    if (node->graph->owner || node->kept || !may_fold(optimizer, node))
+    /* Readers in an inner graph must be looked at first: see hazard_of. */
+    if (node->graph->owner || node->kept || !may_fold(optimizer, node) || gives_inner_argument(node))
         return false;
     Nodes alone = {0};
     mark(optimizer, &alone, node);
