@@ -3,6 +3,7 @@ libcore_la_SOURCES += host_kernels/deferred.c
 libcore_la_SOURCES += host_kernels/evaluator.c
 libcore_la_SOURCES += host_kernels/evaluator.h
 libcore_la_SOURCES += host_kernels/families.c
+libcore_la_SOURCES += host_kernels/kept_inputs.c
 libcore_la_SOURCES += host_kernels/operator.h
 libcore_la_SOURCES += host_kernels/reasons.h
 libcore_la_SOURCES += host_kernels/propagate.c

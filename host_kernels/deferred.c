@@ -19,7 +19,6 @@ static Tensor *compute_step(Arena *arena, const Recipe *recipe)
     Evaluator *unbounded = COPY(arena, Evaluator, step->evaluator, 1);
     unbounded->budget = (Budget){INT64_MAX, INT64_MAX, INT64_MAX};
     unbounded->defer = false;
-    unbounded->recent = NULL;
 
     const Fact **in = NEW(arena, const Fact *, recipe->input_count);
     for (int i = 0; i < recipe->input_count; i++) {

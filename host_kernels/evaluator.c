@@ -81,29 +81,6 @@ bool output_is_run(Call *call, int index, int64_t first)
     return !call->out[index].constant || spend_work(call, count);
 }
 
-void forget_recent_input(RecentInput *recent)
-{
-    tensor_release(recent->original);
-    tensor_release(recent->loaded);
-    *recent = (RecentInput){0};
-}
-
-/* A tensor that is loaded twice running is kept, since many small pieces are often taken from one large table. */
-static Tensor *load_input(const Call *call, const Tensor *input)
-{
-    RecentInput *recent = call->evaluator->recent;
-    if (input->data || !recent)
-        return tensor_load(call->arena, input);
-    if (!recent->original || recent->original->buffer != input->buffer) {
-        forget_recent_input(recent);
-        recent->original = tensor_retain(input);
-        return tensor_load(call->arena, input);
-    }
-    if (!recent->loaded)
-        recent->loaded = tensor_retain(tensor_load(call->arena, input));
-    return tensor_view(call->arena, recent->loaded, tensor_dims(input));
-}
-
 static bool is_needed(const Call *call, int index)
 {
     return index == 0 || output_wanted(call, index);
@@ -123,7 +100,7 @@ bool run_kernel(Call *call)
         const Tensor *input = call->in[i] ? call->in[i]->constant : NULL;
         if (input && !input->data && !affords_tensor(call, input->type, tensor_dims(input), true))
             return false;
-        call->x[i] = input ? load_input(call, input) : NULL;
+        call->x[i] = input ? load_input(call->evaluator, call->arena, input) : NULL;
     }
     if (!call->op->eval(call))
         return false;

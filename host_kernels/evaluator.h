@@ -10,10 +10,7 @@ typedef struct Budget {
     int64_t work;           /* steps left */
 } Budget;
 
-/* The last input that had to be read or computed. Zero is none. */
-typedef struct RecentInput {
-    Tensor *original, *loaded;
-} RecentInput;
+typedef struct KeptInputs KeptInputs;
 
 struct Evaluator {
     Env *env;
@@ -21,7 +18,7 @@ struct Evaluator {
     bool follow_specification; /* where ONNX Runtime does otherwise */
     bool computed_zeros_copy;  /* a computed 0 in a Reshape's target is never read as a length */
     bool defer;                /* large results may be recipes */
-    RecentInput *recent;       /* NULL if none is kept */
+    KeptInputs *kept;          /* NULL if every input is loaded anew */
     const Operator *first_rows[OP_COUNT];
 };
 
@@ -35,7 +32,10 @@ typedef enum Outcome {
 typedef enum Effort { INFER_ONLY, INFER_AND_COMPUTE } Effort;
 
 Evaluator *evaluator_new(Arena *arena);
-void forget_recent_input(RecentInput *recent);
+/* From now on, inputs that are read or computed again and again stay in memory, up to this many bytes in all. That
+ * holds for deferred results too, so the arena must outlast them. */
+void keep_busy_inputs(Evaluator *evaluator, Arena *arena, int64_t most_bytes);
+void forget_kept_inputs(const Evaluator *evaluator);
 
 /* The row for this version of an operator, or NULL. */
 const Operator *find_operator(const Evaluator *evaluator, const Signature *signature);

@@ -13,6 +13,8 @@ bool validate_call(Call *call);
 /* Where not every input is known: carries symbolic contents, fills and signs to the outputs. */
 void propagate_values(Call *call);
 
+/* As tensor_load, by way of the inputs that are kept. */
+Tensor *load_input(const Evaluator *evaluator, Arena *arena, const Tensor *input);
 /* Allocates the outputs and runs the kernel, on constant inputs. */
 bool run_kernel(Call *call);
 /* A recipe for an output of a call that `infer` has passed. */

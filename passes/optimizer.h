@@ -14,7 +14,6 @@ typedef struct Optimizer {
     Arena *arena;   /* lasts for the run */
     Arena *scratch; /* lasts for one visit */
     Interpreter interpreter;
-    RecentInput recent;
     VEC(int) rules[OP_COUNT]; /* the numbers of those in force */
     const Rule *rule_table[MAX_RULES];
     int64_t opset;

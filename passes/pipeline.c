@@ -69,7 +69,6 @@ static void set_budgets(Optimizer *optimizer)
     const Options *options = optimizer->options;
     Evaluator *evaluator = optimizer->interpreter.evaluator;
     evaluator->defer = true;
-    evaluator->recent = &optimizer->recent;
     evaluator->computed_zeros_copy = options->level == LEVEL_EXACT;
     evaluator->follow_specification = optimizer->interpreter.dequantize = options->fold_all;
     int64_t large = saturating_mul(min_int(model->largest_tensor, model->file_size), LARGEST_TENSOR_FACTOR);
@@ -82,6 +81,7 @@ static void set_budgets(Optimizer *optimizer)
     evaluator->budget.resident_bytes /= divisor;
     evaluator->budget.work /= divisor;
     optimizer->interpreter.steps_left /= divisor;
+    keep_busy_inputs(evaluator, model->arena, evaluator->budget.result_bytes);
 
     int64_t growth = max_int(FREE_GROWTH, model->file_size / GROWTH_DIVISOR);
     optimizer->constant_bytes_limit = model->constant_bytes + growth - growth / 8; /* names take room too */
@@ -165,7 +165,7 @@ void optimize(Model *model, const Options *options, Report *report)
     drop_unused_functions(optimizer);
     if (survey.has_inner_graph)
         for_all_nodes(model->graph, note_misfit_branch, NULL);
-    forget_recent_input(&optimizer->recent);
+    forget_kept_inputs(optimizer->interpreter.evaluator);
 
     if (options->verify && optimizer->rewrites >= runaway)
         env_fail(model->env, STATUS_INTERNAL, "internal error: the rules do not settle");

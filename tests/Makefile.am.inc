@@ -25,6 +25,7 @@ tests_unit_units_SOURCES += tests/unit/test_dim.c
 tests_unit_units_SOURCES += tests/unit/test_unique.c
 tests_unit_units_SOURCES += tests/unit/test_transpose.c
 tests_unit_units_SOURCES += tests/unit/test_slice.c
+tests_unit_units_SOURCES += tests/unit/test_kept_inputs.c
 tests_unit_units_SOURCES += tests/unit/test_element.c
 tests_unit_units_SOURCES += tests/unit/test_elementwise.c
 tests_unit_units_SOURCES += tests/unit/test_product.c

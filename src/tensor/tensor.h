@@ -32,6 +32,7 @@ typedef struct Buffer {
     size_t references;
     BufferKind kind;
     int steps;     /* recipes run to get the elements; saturates */
+    int loads;     /* as a kernel's input; saturates */
     uint64_t size; /* BUFFER_MEMORY: of `elements` */
     uint64_t offset;
     const Source *source; /* BUFFER_FILE: little-endian and packed, as ONNX's raw_data */

@@ -17,6 +17,7 @@
     X(symbolic_arithmetic) \
     X(product) \
     X(slice) \
+    X(kept_inputs) \
     X(transpose) \
     X(unique) \
     /* end */
