@@ -1,6 +1,7 @@
 /* The fold policy: which known results are worth storing in the file. */
 #include "passes/optimizer.h"
 #include "passes/reasons.h"
+#include "src/tensor/compare.h"
 
 enum {
     STEP_GROWTH = 1 << 20, /* bytes that one fold may add beyond what it frees */
@@ -28,20 +29,11 @@ bool affords_growth(const Optimizer *optimizer, int64_t bytes)
            (bytes <= STEP_GROWTH && optimizer->model->constant_bytes + bytes <= optimizer->constant_bytes_limit);
 }
 
-static bool holds_zero(Arena *arena, const Tensor *tensor)
-{
-    const int64_t *elements = tensor_ints(arena, tensor);
-    for (int64_t i = 0; i < tensor->count; i++)
-        if (elements[i] == 0)
-            return true;
-    return false;
-}
-
 static bool is_zero_divisor(Arena *arena, const Use *use)
 {
     const Fact *fact = &use->value->fact;
     return (use->user->kind == OP_DIV || use->user->kind == OP_MOD) && use_index(use) == 1 && is_integer(fact->type) &&
-           holds_zero(arena, fact->constant);
+           tensor_holds_zero(arena, fact->constant);
 }
 
 void shield_zero_divisor(Optimizer *optimizer, Node *node)

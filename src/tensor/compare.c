@@ -197,3 +197,18 @@ double tensor_largest_magnitude(Arena *arena, const Tensor *tensor)
     arena_rewind(arena, mark);
     return buffer->largest;
 }
+
+bool tensor_holds_zero(Arena *arena, const Tensor *tensor)
+{
+    Buffer *buffer = tensor->buffer;
+    if (buffer->zeros == ZEROS_UNKNOWN) {
+        ArenaMark mark = arena_mark(arena);
+        const int64_t *elements = tensor_ints(arena, tensor);
+        int64_t at = 0;
+        while (at < tensor->count && elements[at] != 0)
+            at++;
+        buffer->zeros = at < tensor->count ? SOME_ZERO : NO_ZERO;
+        arena_rewind(arena, mark);
+    }
+    return buffer->zeros == SOME_ZERO;
+}

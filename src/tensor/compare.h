@@ -11,7 +11,9 @@ bool tensor_equal(const Tensor *a, const Tensor *b);
 
 /* A scalar holding the one value that all elements have, or NULL. NULL too for a tensor that is empty or deferred. */
 Tensor *tensor_uniform_element(Arena *arena, const Tensor *tensor);
-/* Of a numeric tensor; infinity if it holds a NaN. This alone runs a recipe. */
+/* Of a numeric tensor; infinity if it holds a NaN. Only this and the next run a recipe. */
 double tensor_largest_magnitude(Arena *arena, const Tensor *tensor);
+/* Of an integer tensor. */
+bool tensor_holds_zero(Arena *arena, const Tensor *tensor);
 
 #endif

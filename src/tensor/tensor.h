@@ -41,6 +41,7 @@ typedef struct Buffer {
     /* What compare.c has found out about the elements. */
     uint64_t hash; /* 0 until asked for */
     enum { UNIFORMITY_UNKNOWN, UNIFORM, VARIED } uniformity;
+    enum { ZEROS_UNKNOWN, SOME_ZERO, NO_ZERO } zeros;
     bool has_largest;
     double largest;
 

@@ -1,5 +1,7 @@
-/* A deferred table is not computed again for each of the many rows that are taken from it. */
+/* A deferred tensor is not computed again for each of its many readers. */
 #include "tests/unit/support.h"
+
+#include "src/tensor/compare.h"
 
 enum { ROWS = 40, TABLES = 3, SHORT_ROW = 8, DEFERRED_ROW = 1 << 14 };
 
@@ -71,5 +73,18 @@ START_TEST(no_more_is_kept_than_allowed)
 }
 END_TEST
 
-SUITE(kept_inputs, tables_that_are_read_by_turns_are_kept, deferred_rows_share_their_table,
-      no_more_is_kept_than_allowed)
+START_TEST(a_divisor_is_searched_for_zeros_once)
+{
+    for (int first = -ROWS; first <= 1; first++) {
+        int runs = 0;
+        Counted counted = {{.compute = count_upwards, .size = sizeof counted}, first, ROWS, &runs};
+        const Tensor *divisor = tensor_deferred(test_arena, TYPE_INT32, INTS(ROWS), &counted.recipe);
+        for (int reader = 0; reader < 2; reader++)
+            ck_assert_int_eq(tensor_holds_zero(test_arena, divisor), first > -ROWS && first <= 0);
+        ck_assert_int_eq(runs, 1);
+    }
+}
+END_TEST
+
+SUITE(kept_inputs, a_divisor_is_searched_for_zeros_once, tables_that_are_read_by_turns_are_kept,
+      deferred_rows_share_their_table, no_more_is_kept_than_allowed)
