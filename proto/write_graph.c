@@ -155,6 +155,10 @@ static void add_alias(Builder *builder, GraphProto *proto, const Alias *alias)
     APPEND(identity, output, (char *)alias->name);
     APPEND(proto, node, identity);
     builder->writer->identities++;
+    ValueInfoProto *info =
+        alias->is_output ? NULL : describe_value(builder->writer, &(Value){.fact = value->fact}, alias->name);
+    if (info)
+        APPEND(proto, value_info, info);
 }
 
 static void add_inputs(Builder *builder, GraphProto *proto, const Graph *graph, const Layout *layout)
@@ -207,7 +211,7 @@ static GraphProto *build_graph(Builder *builder, Graph *graph)
     proto->sparse_initializer = NEW(arena, SparseTensorProto *, stored);
     proto->input = NEW(arena, ValueInfoProto *, stored);
     proto->output = NEW(arena, ValueInfoProto *, graph->output_count);
-    proto->value_info = NEW(arena, ValueInfoProto *, results);
+    proto->value_info = NEW(arena, ValueInfoProto *, results + layout->aliases.count);
 
     add_inputs(builder, proto, graph, layout);
     FOR_EACH_NODE (node, graph) {

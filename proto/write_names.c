@@ -167,7 +167,7 @@ static void name_port(Naming *naming, Graph *graph, int index, Table *named)
             if (own && !label->name && (value->kind != VALUE_OPAQUE || strcmp(value->name, name) == 0))
                 label->name = *earlier;
             else
-                VEC_PUSH(naming->arena, &room->layout.aliases, ((Alias){value, *earlier}));
+                VEC_PUSH(naming->arena, &room->layout.aliases, ((Alias){value, *earlier, index < graph->output_count}));
         }
     }
     room->layout.port_names[index] = *earlier;

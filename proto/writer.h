@@ -46,6 +46,7 @@ typedef struct Naming Naming;
 typedef struct Alias {
     const Value *value;
     const char *name;
+    bool is_output;
 } Alias;
 
 typedef struct Layout {
