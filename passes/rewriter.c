@@ -291,8 +291,7 @@ bool rewrite_input(Node *node, int index, Value *with)
     return true;
 }
 
-/* An If or a Loop is not kept whole for its output's sake: a part that cannot fit must go, or the model may not load.
- */
+/* Not an If or a Loop: a part of one that cannot fit must go, or the model may not load. */
 static bool must_stay_whole(const Node *node)
 {
     for (int i = 0; i < node->output_count && !node_subgraph(node, 0); i++)
