@@ -71,12 +71,15 @@ static bool parts_are_empty_together(const Node *concat)
 /* Being invalid is not enough: runtimes forgive some things, such as an axis that is named twice. */
 static bool has_misfit_shapes(Rewriter *rw, const Node *node)
 {
-    if (node->state != NODE_INVALID || node->stale || !node->traits) /* none if it does not fit its signature */
+    if (node->stale || !node->traits) /* none if it does not fit its signature */
+        return false;
+    if (node->kind == OP_EXPAND) /* which only declines a negative length */
+        return has_misfit_target(rw, node);
+    if (node->state != NODE_INVALID)
         return false;
     if (is_pointwise(node))
         return has_misfit_operands(node);
     return node->kind == OP_RESHAPE || node->kind == OP_MATMUL ||
-           (node->kind == OP_EXPAND && has_misfit_target(rw, node)) ||
            (node->kind == OP_CONCAT && parts_are_empty_together(node)) ||
            (node->kind == OP_SQUEEZE && squeezes_a_long_axis(rw, node));
 }

@@ -65,8 +65,28 @@ def nothing_pooled(alarm, node):
     alarm.ring_if(alarm.zero(alarm("Size", node.input[0])))
 
 
+def returned_twice(alarm, node):
+    """ONNX Runtime fills only one of two outputs for which a branch returns the same value."""
+    if any(len({output.name for output in branch.g.output}) < len(node.output) for branch in node.attribute):
+        alarm.ring_if(1)
+
+
+def statistics_seen(alarm, node):
+    """In training, ONNX Runtime overwrites the mean and variance that it is given, for their other readers too."""
+    read = [name for reader in alarm.graph.node for name in reader.input] + [value.name for value in alarm.graph.output]
+    if len(node.output) > 1 and any(read.count(name) > 1 for name in node.input[3:]):
+        alarm.ring_if(1)
+
+
 # Where ONNX Runtime's result is not the specification's, or the specification gives none.
-UNDEFINED = {"Loop": nothing_scanned, "Concat": misfit_part, "MaxPool": nothing_pooled, "AveragePool": nothing_pooled}
+UNDEFINED = {
+    "Loop": nothing_scanned,
+    "Concat": misfit_part,
+    "MaxPool": nothing_pooled,
+    "AveragePool": nothing_pooled,
+    "If": returned_twice,
+    "BatchNormalization": statistics_seen,
+}
 INEXACT = {"Reshape": copied_zero}
 
 
