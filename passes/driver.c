@@ -20,7 +20,7 @@ void record_rewrite(Optimizer *optimizer, int rule, const char *label)
     optimizer->rewrites++;
     optimizer->report->fired[rule]++;
     if (options->on_rewrite)
-        options->on_rewrite(options->data, optimizer->rule_table[rule], label);
+        options->on_rewrite(options->data, optimizer->rule_table[rule]->name, label);
     if (options->verify)
         verify_model(optimizer->model);
 }

@@ -1,6 +1,6 @@
 /* The fold policy: which known results are worth storing in the file. */
+#include "passes/analysis/reasons.h"
 #include "passes/optimizer.h"
-#include "passes/reasons.h"
 #include "src/tensor/compare.h"
 
 enum {

@@ -2,7 +2,8 @@
 #ifndef ONNXFOLD_PASSES_OPTIMIZER_H
 #define ONNXFOLD_PASSES_OPTIMIZER_H
 
-#include "passes/interpret.h"
+#include "passes/analysis/interpret.h"
+#include "passes/analysis/sensitivity.h"
 #include "passes/optimize.h"
 #include "src/base/table.h"
 #include "src/ir/edit.h"
@@ -47,11 +48,6 @@ void infer_afresh(Optimizer *optimizer, const Graph *graph);
 void remove_with_feeders(Optimizer *optimizer, Node *node);
 /* Those in force, of the stage `from` and later ones. */
 bool try_rules(Optimizer *optimizer, Node *node, Stage from);
-
-bool is_quantizer(const Node *node);
-void mark_quantizer_feeders(const Graph *graph);
-/* Whether only exact rules may run on it. Relies on those marks. */
-bool needs_its_bits(const Node *node);
 
 void inline_functions(Optimizer *optimizer);
 void drop_unused_functions(Optimizer *optimizer);

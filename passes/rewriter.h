@@ -9,7 +9,7 @@
 #define ONNXFOLD_PASSES_REWRITER_H
 
 #include "host_kernels/operator.h"
-#include "passes/optimize.h"
+#include "passes/rule.h"
 
 typedef struct Optimizer Optimizer;
 

@@ -15,6 +15,7 @@ libcore_la_SOURCES += proto/staged_file.c
 libcore_la_SOURCES += proto/staged_file.h
 libcore_la_SOURCES += proto/stream.c
 libcore_la_SOURCES += proto/stream.h
+libcore_la_SOURCES += proto/write_bytes.c
 libcore_la_SOURCES += proto/write_graph.c
 libcore_la_SOURCES += proto/write_model.c
 libcore_la_SOURCES += proto/write_names.c

@@ -40,4 +40,13 @@ typedef int ByteSink(void *data, const void *bytes, size_t size);
 /* With all weights inline. */
 int64_t write_model_stream(Model *model, ByteSink *sink, void *data, const WriteOptions *options);
 
+/* From malloc. */
+typedef struct Bytes {
+    char *at;
+    size_t size, capacity;
+} Bytes;
+
+/* The model as a file's bytes, which the arena frees unless `at` is taken from it and cleared. */
+Bytes *model_bytes(Arena *arena, Model *model, const WriteOptions *options);
+
 #endif

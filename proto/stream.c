@@ -1,8 +1,8 @@
 #include "proto/stream.h"
 
 #include "src/base/checked.h"
+#include "src/os/thread.h"
 
-#include <pthread.h>
 #include <string.h>
 
 /* Measured: pieces that fit the cache copy faster than copy_file_range, or than writing from a mapping or a
@@ -21,14 +21,14 @@ struct Stream {
     Arena *scratch;
     Tensor *in_flight; /* being written by `thread` */
     size_t in_flight_size;
-    pthread_t thread;
+    Thread thread;
 };
 
 static void join(Stream *stream)
 {
     if (!stream->in_flight)
         return;
-    pthread_join(stream->thread, NULL);
+    thread_join(&stream->thread);
     tensor_release(stream->in_flight);
     stream->in_flight = NULL;
 }
@@ -97,11 +97,10 @@ void stream_pad_to(Stream *stream, int64_t offset)
     }
 }
 
-static void *write_in_flight(void *data)
+static void write_in_flight(void *data)
 {
     Stream *stream = data;
     send_in_pieces(stream, stream->in_flight->data, stream->in_flight_size);
-    return NULL;
 }
 
 static void write_resident(Stream *stream, const Tensor *tensor, size_t size)
@@ -114,7 +113,7 @@ static void write_resident(Stream *stream, const Tensor *tensor, size_t size)
     stream->position += (int64_t)size;
     stream->in_flight = tensor_retain(tensor);
     stream->in_flight_size = size;
-    if (stream->env->threads > 1 && pthread_create(&stream->thread, NULL, write_in_flight, stream) == 0)
+    if (stream->env->threads > 1 && thread_start(&stream->thread, write_in_flight, stream))
         return;
     tensor_release(stream->in_flight);
     stream->in_flight = NULL;

@@ -1,6 +1,6 @@
 /* Activations that are spelled out, as the standard operator. Measure: the number of nodes. */
+#include "passes/match/match.h"
 #include "passes/rules/clips.h"
-#include "passes/rules/match.h"
 
 #include <math.h>
 

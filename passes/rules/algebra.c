@@ -1,5 +1,5 @@
 /* Identities of elementwise operators. Measure: the number of nodes, then the length of chains. */
-#include "passes/rules/match.h"
+#include "passes/match/match.h"
 
 static bool holds_every_value(ElementType wide, ElementType narrow)
 {

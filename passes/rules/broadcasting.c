@@ -1,5 +1,5 @@
 /* Nodes whose work broadcasting does anyway. Measure: the operands that are expanded, uniform or viewed. */
-#include "passes/rules/match.h"
+#include "passes/match/match.h"
 
 #define BROADCASTERS                                                                                            \
     ON(OP_ADD, OP_SUB, OP_MUL, OP_DIV, OP_POW, OP_MOD, OP_MIN, OP_MAX, OP_SUM, OP_AND, OP_OR, OP_XOR, OP_WHERE, \

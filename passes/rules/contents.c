@@ -1,7 +1,7 @@
 /* Shape arithmetic: each list of symbolic integers is computed once, from the cheapest source.
  * Measure: the length of the chain of nodes from a value back to the tensors whose shapes it reads. */
-#include "passes/rules/dim_lists.h"
-#include "passes/rules/match.h"
+#include "passes/match/dim_lists.h"
+#include "passes/match/match.h"
 
 enum { MAX_CHAIN = 64 };
 

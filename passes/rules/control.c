@@ -1,5 +1,5 @@
 /* Outputs of If and Loop that need not pass through them. Measure: the number of their outputs that are read. */
-#include "passes/rules/match.h"
+#include "passes/match/match.h"
 
 #include "src/ir/edit.h"
 

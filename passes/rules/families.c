@@ -1,5 +1,5 @@
 /* All passes and rules, numbered. Within a stage, a node's rules are tried in this order. */
-#include "passes/optimize.h"
+#include "passes/rule.h"
 
 #include <string.h>
 

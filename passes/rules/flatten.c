@@ -1,6 +1,6 @@
 /* Keeps activations at rank 2, so that MatMul and Add become Gemm, and a Gemm needs no views around it.
  * Measure: the nodes of higher rank, other than views. */
-#include "passes/rules/match.h"
+#include "passes/match/match.h"
 
 #include <stdlib.h>
 

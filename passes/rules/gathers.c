@@ -1,5 +1,5 @@
 /* Views and Transposes around a Gather. Measure: the number of nodes, then of views that read a Gather. */
-#include "passes/rules/match.h"
+#include "passes/match/match.h"
 
 /* Gather(Transpose(x), i) => Gather(x, i), where i is a scalar and only its axis was moved */
 static bool gather_untransposed(Rewriter *rw, Node *node)

@@ -1,6 +1,6 @@
 /* Products of matrices: as Gemm, or without their views. Measure: the number of nodes, then of Transposes that are
  * read. */
-#include "passes/rules/match.h"
+#include "passes/match/match.h"
 
 /* Runtimes have no integer Gemm. */
 static bool multiplies_matrices(const Rewriter *rw, const Node *node)

@@ -1,5 +1,5 @@
 /* Work on heads that Attention does itself. Measure: the number of nodes. */
-#include "passes/rules/match.h"
+#include "passes/match/match.h"
 
 enum { QUERY, KEY, VALUE, MASK, PAST_KEY, PAST_VALUE };
 

@@ -1,5 +1,5 @@
 /* Work that siblings share, done once. Measure: the number of nodes, then of Negs. */
-#include "passes/rules/match.h"
+#include "passes/match/match.h"
 
 enum { MAX_PROJECTIONS = 128 };
 

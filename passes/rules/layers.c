@@ -1,8 +1,8 @@
 /* BatchNormalization and per-channel sums, into the layer before them. Measure: the number of nodes. */
 #include "passes/rules/layer.h"
 
-#include "passes/rules/carry.h"
-#include "passes/rules/match.h"
+#include "passes/match/hoist.h"
+#include "passes/match/match.h"
 #include "src/ir/edit.h"
 
 #include <math.h>

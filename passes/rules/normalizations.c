@@ -1,5 +1,5 @@
 /* Normalisations that are spelled out, as the standard operator. Measure: the number of nodes. */
-#include "passes/rules/match.h"
+#include "passes/match/match.h"
 
 /* ONNX Runtime's InstanceNormalization divides x and its mean by the deviation apart. On a flat channel it is off by a
  * rounding of x / sqrt(epsilon), which with a smaller epsilon can swallow the bias. */

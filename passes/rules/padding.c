@@ -1,5 +1,5 @@
 /* A Pad, into the window that slides over it. Measure: the number of nodes. */
-#include "passes/rules/match.h"
+#include "passes/match/match.h"
 
 #include <math.h>
 

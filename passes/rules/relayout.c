@@ -1,6 +1,6 @@
 /* Transposes and views that cancel across elementwise work. Measure: the number of Transposes, then of nodes. */
-#include "passes/rules/match.h"
-#include "passes/rules/region.h"
+#include "passes/match/match.h"
+#include "passes/match/region.h"
 
 /* A change of layout that is being carried up through a region. `order` is empty for a view. */
 typedef struct Relayout {

@@ -2,9 +2,9 @@
  *
  * The factor is carried up through everything that is linear in it, until each path ends in a stored constant. No value
  * on the way may have a reader off it, since all of them change. */
-#include "passes/rules/carry.h"
+#include "passes/match/hoist.h"
+#include "passes/match/match.h"
 #include "passes/rules/layer.h"
-#include "passes/rules/match.h"
 
 #include "src/ir/edit.h"
 

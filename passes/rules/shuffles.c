@@ -2,9 +2,9 @@
  *
  * The moves are replayed on the positions of whole rows. Some first and last axes, which may be dynamic, stay out of
  * it: each is taken as 1 long. */
-#include "passes/rules/dim_lists.h"
-#include "passes/rules/match.h"
-#include "passes/rules/region.h"
+#include "passes/match/dim_lists.h"
+#include "passes/match/match.h"
+#include "passes/match/region.h"
 
 enum { MAX_ROWS = 1 << 16 };
 

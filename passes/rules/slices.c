@@ -1,5 +1,5 @@
 /* Chains of Slice, Gather and Concat. Measure: the number of nodes, then the length of chains. */
-#include "passes/rules/match.h"
+#include "passes/match/match.h"
 
 /* A Slice's arguments, with an entry for every axis. */
 typedef struct Bounds {

@@ -1,5 +1,5 @@
 /* Parts of one tensor: taken by one Split, after the work that they have in common. Measure: the number of nodes. */
-#include "passes/rules/match.h"
+#include "passes/match/match.h"
 
 /* A run [start, start + length) of an axis, and the value that holds it. */
 typedef struct Part {

@@ -1,5 +1,5 @@
 /* Transposes beside Transposes and views. Measure: the number of Transposes, then of nodes. */
-#include "passes/rules/match.h"
+#include "passes/match/match.h"
 
 /* Transpose(Transpose(x, p), q) => Transpose(x, p[q]) */
 static bool compose_transposes(Rewriter *rw, Node *outer)

@@ -1,6 +1,6 @@
 /* Reshape, Flatten, Squeeze and Unsqueeze. Measure: the length of chains of views, then the computed targets. */
-#include "passes/rules/match.h"
-#include "passes/rules/view_forms.h"
+#include "passes/match/match.h"
+#include "passes/match/view_forms.h"
 
 enum { MAX_CHAIN = 16 };
 

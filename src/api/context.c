@@ -2,6 +2,7 @@
 #include "config.h"
 #include "src/api/handles.h"
 #include "src/base/parallel.h"
+#include "src/options/options.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -52,10 +53,8 @@ onnxfold_status null_argument(onnxfold_context *context, const char *function)
 
 void onnxfold_on_log(onnxfold_context *context, onnxfold_log_callback *callback, void *data)
 {
-    if (context) {
-        context->log = callback;
-        context->log_data = data;
-    }
+    if (context)
+        context->log = (Log){callback, data};
 }
 
 void onnxfold_on_progress(onnxfold_context *context, onnxfold_progress_callback *callback, void *data)
@@ -82,25 +81,13 @@ bool is_cancelled(void *data)
 
 int threads_of(const onnxfold_context *context)
 {
-    return context->settings.threads ? (int)context->settings.threads : available_cores();
+    return context->settings.threads ? (int)context->settings.threads : default_threads();
 }
 
-void log_text(const onnxfold_context *context, onnxfold_log_level level, Text *text)
+Job job_on(onnxfold_model *model, Arena *arena)
 {
-    if (context->log && text->bytes.count)
-        context->log(context->log_data, level, arena_text(text->arena, text->bytes.at, text->bytes.count - 1));
-}
-
-void log_line(const onnxfold_model *model, onnxfold_log_level level, const char *format, ...)
-{
-    char raw[ENV_MESSAGE_SIZE], line[ENV_MESSAGE_SIZE];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(raw, sizeof raw, format, arguments);
-    va_end(arguments);
-    copy_printable(line, sizeof line, raw);
-    if (model->context->log)
-        model->context->log(model->context->log_data, level, line);
+    const onnxfold_context *context = model->context;
+    return (Job){model->model, &model->history, &context->settings, &context->settings.options, &context->log, arena};
 }
 
 typedef struct Attempt {

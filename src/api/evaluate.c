@@ -1,6 +1,6 @@
 /* Evaluates one operator on the embedder's tensors. */
+#include "host_kernels/named_kernels.h"
 #include "src/api/call.h"
-#include "src/api/founding.h"
 
 #include <inttypes.h>
 #include <string.h>

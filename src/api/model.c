@@ -1,27 +1,21 @@
 /* The steps on a model: load, optimize, save. */
 #include "src/api/handles.h"
 
-#include <errno.h>
+#include "passes/phases/phases.h"
+#include "src/os/system.h"
+
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
-
-static double now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
-}
 
 static onnxfold_status timed(onnxfold_model *model, const char *activity, ModelStep *step, void *data)
 {
     if (!model)
         return ONNXFOLD_BAD_ARGUMENT;
-    double start = now();
-    model->activity = activity;
+    double start = clock_seconds();
+    model->history.activity = activity;
     onnxfold_status status = model_attempt(model, step, data);
-    model->activity = NULL;
-    model->seconds += now() - start;
+    model->history.activity = NULL;
+    model->history.seconds += clock_seconds() - start;
     return status;
 }
 
@@ -29,8 +23,8 @@ static bool poll_caller(void *data)
 {
     const onnxfold_model *model = data;
     const onnxfold_context *context = model->context;
-    if (context->progress && model->activity)
-        context->progress(context->progress_data, model->activity, model->env->progress);
+    if (context->progress && model->history.activity)
+        context->progress(context->progress_data, model->history.activity, model->env->progress);
     return is_cancelled(model->context);
 }
 
@@ -43,18 +37,19 @@ typedef struct Origin {
 static void read_source(void *data)
 {
     onnxfold_model *model = data;
-    model->model = read_model(model->env, model->source, model->path);
+    model->model = read_model(model->env, model->history.source, model->history.path);
 }
 
 static void list_files(onnxfold_model *model)
 {
     Arena *arena = model->env->lasting;
-    const char *slash = strrchr(model->path, '/');
-    int folder_length = slash ? (int)(slash + 1 - model->path) : 0;
-    VEC_PUSH(arena, &model->files, model->path);
+    const char *slash = strrchr(model->history.path, '/');
+    int folder_length = slash ? (int)(slash + 1 - model->history.path) : 0;
+    VEC_PUSH(arena, &model->history.files, model->history.path);
     const Source *data;
     for (size_t i = 0; (data = model_data_file(model->model, i)); i++)
-        VEC_PUSH(arena, &model->files, arena_format(arena, "%.*s%s", folder_length, model->path, data->location));
+        VEC_PUSH(arena, &model->history.files,
+                 arena_format(arena, "%.*s%s", folder_length, model->history.path, data->location));
 }
 
 static void load(onnxfold_model *model, Arena *scratch, void *data)
@@ -62,17 +57,17 @@ static void load(onnxfold_model *model, Arena *scratch, void *data)
     (void)scratch;
     const Origin *origin = data;
     Env *env = model->env;
-    model->source = origin->path ? source_open(env, origin->path, true)
-                                 : source_of_bytes(env, "the model", origin->bytes, origin->size);
-    model->path = origin->path ? model->source->path : NULL;
+    model->history.source = origin->path ? source_open(env, origin->path, true)
+                                         : source_of_bytes(env, "the model", origin->bytes, origin->size);
+    model->history.path = origin->path ? model->history.source->path : NULL;
     if (!env_try(env, read_source, model)) {
-        if (model->path && env->status != STATUS_CANCELLED)
-            env_fail(env, env->status, "%s: %s", model->path, env->message);
+        if (model->history.path && env->status != STATUS_CANCELLED)
+            env_fail(env, env->status, "%s: %s", model->history.path, env->message);
         env_fail_again(env);
     }
-    if (model->path)
+    if (model->history.path)
         list_files(model);
-    record_loaded_nodes(model);
+    record_loaded_nodes(&model->history, model->model);
 }
 
 static onnxfold_status load_from(onnxfold_context *context, Origin origin, onnxfold_model **model)
@@ -87,7 +82,7 @@ static onnxfold_status load_from(onnxfold_context *context, Origin origin, onnxf
         return context_fail(context, ONNXFOLD_NO_MEMORY, "out of memory");
     }
     loaded->context = context;
-    loaded->saved_bytes = -1;
+    loaded->history.saved_bytes = -1;
     loaded->env->cancelled = poll_caller;
     loaded->env->cancelled_data = loaded;
     onnxfold_status status = timed(loaded, "reading", load, &origin);
@@ -110,12 +105,19 @@ onnxfold_status onnxfold_load_bytes(onnxfold_context *context, const void *bytes
 
 const char *onnxfold_model_dependency(const onnxfold_model *model, size_t index)
 {
-    return model && index < model->files.count ? model->files.at[index] : NULL;
+    return model && index < model->history.files.count ? model->history.files.at[index] : NULL;
+}
+
+static void run_job(onnxfold_model *model, Arena *scratch, void *unused)
+{
+    (void)unused;
+    Job job = job_on(model, scratch);
+    run_phases(&job);
 }
 
 onnxfold_status onnxfold_optimize(onnxfold_model *model)
 {
-    if (model && model->optimized && !model->failure)
+    if (model && model->history.optimized && !model->failure)
         return context_fail(model->context, ONNXFOLD_BAD_ARGUMENT, "the model has been optimized already");
     onnxfold_status status = timed(model, "optimizing", run_job, NULL);
     if (model && (model->failure = status))
@@ -126,8 +128,8 @@ onnxfold_status onnxfold_optimize(onnxfold_model *model)
 static WriteOptions write_options(onnxfold_model *model)
 {
     WriteOptions options = model->context->settings.write;
-    options.size_limit = model->report.size_limit;
-    options.identities = &model->added_identities;
+    options.size_limit = model->history.report.size_limit;
+    options.identities = &model->history.added_identities;
     return options;
 }
 
@@ -135,43 +137,12 @@ static void save_file(onnxfold_model *model, Arena *scratch, void *path)
 {
     (void)scratch;
     WriteOptions options = write_options(model);
-    model->saved_bytes = write_model_file(model->model, path, &options);
+    model->history.saved_bytes = write_model_file(model->model, path, &options);
 }
 
 onnxfold_status onnxfold_save_file(onnxfold_model *model, const char *path)
 {
     return path ? timed(model, "writing", save_file, (void *)path) : NULL_ARGUMENT(model ? model->context : NULL);
-}
-
-/* A ByteSink, so it may not use the Env. */
-static int append_bytes(void *data, const void *more, size_t size)
-{
-    Bytes *bytes = data;
-    if (size > bytes->capacity - bytes->size) {
-        size_t capacity = bytes->size + size + bytes->size / 2;
-        char *moved = realloc(bytes->at, capacity);
-        if (!moved)
-            return ENOMEM;
-        bytes->at = moved;
-        bytes->capacity = capacity;
-    }
-    if (size)
-        memcpy(bytes->at + bytes->size, more, size);
-    bytes->size += size;
-    return 0;
-}
-
-static void free_bytes(void *bytes)
-{
-    free(((Bytes *)bytes)->at);
-}
-
-Bytes *model_bytes(Arena *arena, Model *model, const WriteOptions *options)
-{
-    Bytes *bytes = NEW(arena, Bytes, 1);
-    arena_defer(arena, free_bytes, bytes);
-    write_model_stream(model, append_bytes, bytes, options);
-    return bytes;
 }
 
 static void save_bytes(onnxfold_model *model, Arena *scratch, void *result)
@@ -181,7 +152,7 @@ static void save_bytes(onnxfold_model *model, Arena *scratch, void *result)
         env_fail(model->env, STATUS_BAD_ARGUMENT, "%s needs the output to be a file",
                  options.external_data ? "--save-as-external-data" : "--reuse-external-data");
     Bytes *bytes = model_bytes(scratch, model->model, &options);
-    model->saved_bytes = (int64_t)bytes->size;
+    model->history.saved_bytes = (int64_t)bytes->size;
     *(Bytes *)result = *bytes;
     bytes->at = NULL;
 }

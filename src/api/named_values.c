@@ -54,9 +54,9 @@ static void search(onnxfold_model *model, Arena *scratch, void *data)
     (void)scratch;
     Search *sought = data;
     Arena *arena = model->env->lasting;
-    if (!model->named_values || model->named_values->optimized != model->optimized) {
+    if (!model->named_values || model->named_values->optimized != model->history.optimized) {
         NamedValues *index = NEW(arena, NamedValues, 1);
-        *index = (NamedValues){{model->context, arena}, {arena}, model->optimized};
+        *index = (NamedValues){{model->context, arena}, {arena}, model->history.optimized};
         enter_graph(index, model->model->graph);
         model->named_values = index;
     }

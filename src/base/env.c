@@ -1,4 +1,3 @@
-#define _DEFAULT_SOURCE /* madvise */
 #include "src/base/env.h"
 
 #include "src/base/arena.h"
@@ -10,7 +9,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 struct Block {
     _Alignas(max_align_t) Block *previous;
@@ -38,7 +36,7 @@ Env *env_new(void)
     Env *env = calloc(1, sizeof *env);
     if (!env)
         return NULL;
-    env->threads = available_cores();
+    env->threads = default_threads();
     env->cpu = detect_cpu();
     if (env_try(env, create_lasting_arena, env))
         return env;
@@ -139,12 +137,7 @@ static void *allocate(size_t size)
 {
     if (size < HUGE_PAGE_SIZE - ENV_BLOCK_OVERHEAD)
         return malloc(size);
-    void *memory;
-    size += ENV_BLOCK_OVERHEAD;
-    if (posix_memalign(&memory, HUGE_PAGE_SIZE, size) != 0)
-        return NULL;
-    madvise(memory, size - size % HUGE_PAGE_SIZE, MADV_HUGEPAGE); /* only advice */
-    return memory;
+    return allocate_huge(size + ENV_BLOCK_OVERHEAD);
 }
 
 void *env_alloc(Env *env, size_t size)

@@ -6,6 +6,8 @@
 #ifndef ONNXFOLD_BASE_ENV_H
 #define ONNXFOLD_BASE_ENV_H
 
+#include "src/os/system.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -35,7 +37,7 @@ typedef struct Trap Trap;
 
 enum { ENV_MESSAGE_SIZE = 1024, ENV_SPARE_BLOCKS = 4 };
 /* A block of whole huge pages, less this overhead, lies in nothing but those. */
-enum { HUGE_PAGE_SIZE = 1 << 21, ENV_BLOCK_OVERHEAD = 64 };
+enum { ENV_BLOCK_OVERHEAD = 64 };
 
 typedef struct Env {
     Status status; /* of the last failure */

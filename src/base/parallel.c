@@ -1,15 +1,11 @@
-#define _GNU_SOURCE /* sched_getaffinity */
 #include "src/base/parallel.h"
 
 #include "src/base/checked.h"
+#include "src/os/thread.h"
 
-#include <pthread.h>
-#include <sched.h>
-
-int available_cores(void)
+int default_threads(void)
 {
-    cpu_set_t allowed;
-    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (int)min_int(CPU_COUNT(&allowed), MAX_THREADS) : 1;
+    return (int)min_int(available_cores(), MAX_THREADS);
 }
 
 #if defined(__x86_64__)
@@ -37,15 +33,13 @@ typedef struct Share {
     void *data;
     int64_t from, to;
     int worker;
-    bool started;
-    pthread_t thread;
+    Thread thread;
 } Share;
 
-static void *run_share(void *data)
+static void run_share(void *data)
 {
     const Share *share = data;
     share->body(share->data, share->from, share->to, share->worker);
-    return NULL;
 }
 
 void parallel_for(const Env *env, int64_t count, int64_t grain, RangeBody *body, void *data)
@@ -63,11 +57,12 @@ void parallel_for(const Env *env, int64_t count, int64_t grain, RangeBody *body,
     for (int i = 0; i < workers; i++) {
         shares[i] =
             (Share){.body = body, .data = data, .from = i * each, .to = min_int((i + 1) * each, count), .worker = i};
-        shares[i].started = i > 0 && pthread_create(&shares[i].thread, NULL, run_share, &shares[i]) == 0;
+        if (i > 0)
+            thread_start(&shares[i].thread, run_share, &shares[i]);
     }
     for (int i = 0; i < workers; i++) {
-        if (shares[i].started)
-            pthread_join(shares[i].thread, NULL);
+        if (shares[i].thread.running)
+            thread_join(&shares[i].thread);
         else
             run_share(&shares[i]);
     }

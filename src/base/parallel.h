@@ -6,7 +6,8 @@
 
 enum { MAX_THREADS = 64 };
 
-int available_cores(void);
+/* One for each core that may be used. */
+int default_threads(void);
 CpuLevel detect_cpu(void);
 
 /* Works on items [from, to). `worker` is below MAX_THREADS and `env->threads`, and picks a thread's own scratch. */

@@ -3,8 +3,10 @@
 #include "src/base/checked.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* The length of the UTF-8 character here; 0 if it is a control character or malformed. */
@@ -132,4 +134,12 @@ const char *suggest_names(Arena *arena, const char *name, Names candidates)
 const char *counted(Arena *arena, int64_t count, const char *noun)
 {
     return arena_format(arena, "%" PRId64 " %s%s", count, noun, count == 1 ? "" : "s");
+}
+
+bool parse_count(const char *text, int64_t *count)
+{
+    char *end;
+    errno = 0;
+    *count = strtoll(text, &end, 10);
+    return isdigit((unsigned char)*text) && !*end && !errno;
 }

@@ -21,6 +21,9 @@ void text_line(Text *text, const char *format, ...) PRINTF_LIKE(2);
 /* Valid until the next line is added. */
 const char *text_chars(Text *text);
 
+/* A whole decimal number that is not negative. */
+bool parse_count(const char *text, int64_t *count);
+
 bool names_contain(Names names, const char *name);
 /* The pieces between any of the separators, without empty ones. */
 Names split_text(Arena *arena, const char *text, const char *separators);

@@ -402,3 +402,10 @@ void release_orphans(Model *model)
     }
     model->orphans.count = 0;
 }
+
+void remove_dead_nodes(const Graph *graph)
+{
+    for (Node *node = graph->sink->previous; node; node = node->previous)
+        if (node_is_dead(node))
+            node_remove(node);
+}

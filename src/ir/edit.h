@@ -14,6 +14,8 @@ Node *node_new(Graph *graph, const Signature *signature, int input_count, int ou
 void node_insert_before(Node *node, Node *next);
 /* Its outputs must have no readers. */
 void node_remove(Node *node);
+/* Of this graph alone. */
+void remove_dead_nodes(const Graph *graph);
 /* `doomed` has an entry for each output. Those must have no readers either. */
 void node_remove_outputs(Node *node, const bool *doomed);
 void node_set_input(Node *node, int index, Value *value);

@@ -30,6 +30,12 @@ const char *node_label(const Node *node)
     return node->output_count && node->outputs[0]->name ? node->outputs[0]->name : "unnamed";
 }
 
+const char *operator_label(Arena *arena, const Node *node)
+{
+    bool standard = domain_named(node->domain) == DOMAIN_ONNX;
+    return standard ? node->op_type : arena_format(arena, "%s.%s", node->domain, node->op_type);
+}
+
 Graph *graph_parent(const Graph *graph)
 {
     return graph->owner ? graph->owner->graph : NULL;
@@ -104,6 +110,14 @@ int64_t count_nodes(const Graph *graph)
 {
     int64_t count = 0;
     for_all_nodes(graph, count_node, &count);
+    return count;
+}
+
+int64_t count_required_inputs(const Graph *graph)
+{
+    int64_t count = 0;
+    for (size_t i = 0; i < graph->inputs.count; i++)
+        count += !graph->inputs.at[i]->record;
     return count;
 }
 

@@ -180,6 +180,8 @@ bool value_is_output(const Value *value);
 Graph *node_subgraph(const Node *node, int index);
 /* Its name, or else its first output's, for messages. */
 const char *node_label(const Node *node);
+/* "Conv", "com.microsoft.Gelu" */
+const char *operator_label(Arena *arena, const Node *node);
 
 Graph *graph_parent(const Graph *graph);
 int graph_depth(const Graph *graph);
@@ -194,6 +196,8 @@ bool available_at(const Value *value, const Node *node);
 void for_all_nodes(const Graph *graph, void (*visit)(Node *node, void *data), void *data);
 
 int64_t count_nodes(const Graph *graph);
+/* Those without a default. One with a default is a weight to most users. */
+int64_t count_required_inputs(const Graph *graph);
 
 /* 0 if the domain is not imported. */
 int64_t opset_version(const Opsets *opsets, const char *domain);

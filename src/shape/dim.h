@@ -92,5 +92,7 @@ void dim_for_symbols(Dim dim, void (*visit)(const void *symbol, void *data), voi
 Dim dim_substitute(Dim dim, Dim symbol, Dim value);
 /* "batch", "past + seq", "floor((height + 1)/2)"; a fresh symbol is "?7", and the unknown is "?". */
 const char *dim_text(Arena *arena, Dim dim);
+/* The name or formula of an open dimension, if all its parts have names; otherwise NULL. */
+const char *dim_name(Arena *arena, Dim dim);
 
 #endif

@@ -51,3 +51,8 @@ const char *dim_text(Arena *arena, Dim dim)
         text = append_term(arena, text, term_at(dim, i));
     return dim.offset || !*text ? append_term(arena, text, &(Term){.coefficient = dim.offset}) : text;
 }
+
+const char *dim_name(Arena *arena, Dim dim)
+{
+    return !dim_is_constant(dim) && dim_is_nameable(dim) ? dim_text(arena, dim) : NULL;
+}

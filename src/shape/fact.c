@@ -1,5 +1,7 @@
 #include "src/shape/fact.h"
 
+#include <string.h>
+
 #include "src/tensor/compare.h"
 
 Fact fact_unknown(void)
@@ -305,4 +307,16 @@ const char *fact_text(Arena *arena, const Fact *fact)
         text =
             arena_format(arena, "%s%c%s", text, i ? ',' : '[', i < MOST_SHOWN ? dim_text(arena, fact->dims[i]) : "...");
     return fact->rank ? arena_format(arena, "%s]", text) : text;
+}
+
+const char *shape_text(Arena *arena, const Fact *fact)
+{
+    enum { LONGEST_SHOWN = 48 };
+    Fact shown = fact_without_values(arena, fact);
+    for (int axis = 0; axis < shown.rank; axis++) {
+        Dim dim = shown.dims[axis];
+        if (!dim_is_nameable(dim) || strlen(dim_text(arena, dim)) > LONGEST_SHOWN)
+            shown.dims[axis] = dim_unknown();
+    }
+    return fact_text(arena, &shown);
 }

@@ -90,5 +90,7 @@ void fact_release(const Fact *fact);
 
 /* "float[batch,3]" */
 const char *fact_text(Arena *arena, const Fact *fact);
+/* The same, with "?" for a dimension that has no name or short formula. */
+const char *shape_text(Arena *arena, const Fact *fact);
 
 #endif

@@ -82,7 +82,7 @@ def test_choosing_rules(shop, flags, left):
 
 
 def test_every_name_of_the_peers_stands_for_rules_that_exist(shop):
-    source = (ROOT / "src/api/rule_names.c").read_text().split("counterparts[] = {")[1].split("};")[0]
+    source = (ROOT / "src/options/rule_names.c").read_text().split("counterparts[] = {")[1].split("};")[0]
     names = re.findall(r"[\w-]+", source)
     assert {"weight_tying", "EliminationSlice", "eliminate_deadend", "fuse-bias"} <= set(names)
     shop.save(conv_bn())

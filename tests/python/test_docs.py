@@ -251,7 +251,7 @@ def test_a_block_that_is_unknown_or_untrue_fails(reader, text):
 def test_what_the_prose_names_exists():
     """Links, paths of the source, the library's names, and flags, which the command knows if only to refuse them."""
     header = (ROOT / "src/include/onnxfold.h").read_text()
-    options = (ROOT / "src/api/options.c").read_text()
+    options = (ROOT / "src/options/options.c").read_text()
     missing = []
     for page in PAGES:
         text = page.read_text()

@@ -1,0 +1,109 @@
+#include "passes/analysis/interpret.h"
+
+#include "passes/analysis/reasons.h"
+
+enum { LOOP_STEPS = 1 << 20 };
+
+Interpreter interpreter_new(Arena *arena)
+{
+    return (Interpreter){.evaluator = evaluator_new(arena), .steps_left = LOOP_STEPS};
+}
+
+static const Fact *fact_of(const Value *value)
+{
+    return !value ? NULL : value->scratch ? value->scratch : &value->fact;
+}
+
+static bool is_dequantization(const Node *node)
+{
+    return node->kind == OP_DEQUANTIZE_LINEAR || node->kind == OP_DEQUANTIZE_PACKED ||
+           node->kind == OP_MS_DEQUANTIZE_LINEAR;
+}
+
+/* Runtimes pick their quantized kernels by these nodes, so both of a pair stay. */
+static bool marks_quantization(const Node *node)
+{
+    if (node->kind == OP_QUANTIZE_LINEAR && node->output_count > 0)
+        FOR_EACH_USE (use, node->outputs[0])
+            if (is_dequantization(use->user))
+                return true;
+    return is_dequantization(node);
+}
+
+static const Operator *custom_operator(const Interpreter *interpreter, Arena *arena, const Node *node)
+{
+    const Extensions *extensions = &interpreter->extensions;
+    bool eligible = !node->signature && !node->callee && node->output_count > 0 && !node_subgraph(node, 0);
+    return eligible && extensions->operator_of ? extensions->operator_of(extensions->data, arena, node) : NULL;
+}
+
+/* The results are forgotten, and not just left unstored: otherwise a reader's fold or a rule would take the node away.
+ * What a rule has made of constants is that rule's business. */
+static Outcome submit_to_veto(const Interpreter *interpreter, const Node *node, Call *call)
+{
+    const Extensions *extensions = &interpreter->extensions;
+    if (!extensions->vetoes || !node->record || node->kind == OP_CONSTANT ||
+        !extensions->vetoes(extensions->data, node, call))
+        return OUTCOME_KNOWN;
+    for (int i = 0; i < call->output_count; i++)
+        call->out[i] = fact_without_values(call->arena, &call->out[i]);
+    call->reason = "its fold was vetoed";
+    return OUTCOME_DECLINED;
+}
+
+Outcome interpret_node(Interpreter *interpreter, Arena *arena, const Node *node, NodeCall *result)
+{
+    const Fact **in = NEW(arena, const Fact *, node->input_count);
+    bool *wanted = NEW(arena, bool, node->output_count);
+    bool inputs_known = true;
+    for (int i = 0; i < node->input_count; i++) {
+        in[i] = fact_of(node_input(node, i));
+        inputs_known &= !in[i] || fact_is_known(in[i]);
+    }
+    bool just_made = node_is_dead(node); /* by a rule, which is about to read it */
+    for (int i = 0; i < node->output_count; i++)
+        wanted[i] = just_made || node->outputs[i]->uses;
+    const Operator *control = control_operator(node->kind);
+    *result = (NodeCall){{.signature = node->signature,
+                          .attributes = node->attributes,
+                          .input_count = node->input_count,
+                          .output_count = node->output_count,
+                          .in = in,
+                          .wanted = wanted,
+                          .op = control ? control : custom_operator(interpreter, arena, node)},
+                         interpreter};
+    bool withheld = !interpreter->dequantize && inputs_known && marks_quantization(node);
+    Outcome outcome =
+        evaluate(interpreter->evaluator, arena, &result->call, control || withheld ? INFER_ONLY : INFER_AND_COMPUTE);
+    if (outcome == OUTCOME_KNOWN)
+        outcome = submit_to_veto(interpreter, node, &result->call);
+    if (withheld && outcome == OUTCOME_PARTIAL)
+        result->call.reason = REASON_QUANTIZED;
+    if (inputs_known && outcome != OUTCOME_KNOWN && !interpreter->stopped)
+        interpreter->stopped = node;
+    return outcome;
+}
+
+const Fact *interpret_graph(Interpreter *interpreter, Arena *arena, const Graph *graph, const Fact *inputs)
+{
+    for (size_t i = 0; i < graph->inputs.count; i++)
+        graph->inputs.at[i]->scratch = (void *)&inputs[i];
+    FOR_EACH_NODE (node, graph) {
+        if (node->state == NODE_KNOWN && !node->stale)
+            continue;
+        env_poll(arena->env);
+        NodeCall result;
+        interpret_node(interpreter, arena, node, &result);
+        for (int i = 0; i < node->output_count; i++)
+            node->outputs[i]->scratch = &result.call.out[i];
+    }
+    Fact *outputs = NEW(arena, Fact, graph->output_count);
+    for (int i = 0; i < graph->output_count; i++)
+        outputs[i] = *fact_of(graph_output(graph, i));
+    for (size_t i = 0; i < graph->inputs.count; i++)
+        graph->inputs.at[i]->scratch = NULL;
+    FOR_EACH_NODE (node, graph)
+        for (int i = 0; i < node->output_count; i++)
+            node->outputs[i]->scratch = NULL;
+    return outputs;
+}

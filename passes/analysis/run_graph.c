@@ -1,0 +1,113 @@
+#include "passes/analysis/run_graph.h"
+
+#define FULL_RUN_BYTES ((int64_t)1 << 34)
+
+Run run_for_shapes(Arena *arena, const Extensions *extensions)
+{
+    Run run = {interpreter_new(arena)};
+    run.interpreter.extensions = *extensions;
+    run.interpreter.extensions.vetoes = NULL;
+    run.interpreter.evaluator->defer = true;
+    return run;
+}
+
+Run run_in_full(Arena *arena, const Extensions *extensions)
+{
+    Run run = run_for_shapes(arena, extensions);
+    Evaluator *evaluator = run.interpreter.evaluator;
+    evaluator->defer = false;
+    evaluator->follow_specification = run.interpreter.dequantize = true;
+    evaluator->budget = (Budget){FULL_RUN_BYTES, INT64_MAX, INT64_MAX};
+    run.interpreter.steps_left = INT64_MAX;
+    return run;
+}
+
+/* A result, and the place of the last node that reads it. */
+typedef struct Live {
+    Value *value;
+    uint64_t until;
+} Live;
+
+typedef VEC(Live) Lives;
+
+static uint64_t last_read(const Value *value)
+{
+    uint64_t last = 0;
+    FOR_EACH_USE (use, value) {
+        uint64_t order = enclosing_node(use->user, value->graph)->order;
+        last = order > last ? order : last;
+    }
+    return last;
+}
+
+static void release_until(Lives *lives, uint64_t order)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < lives->count; i++) {
+        Value *value = lives->at[i].value;
+        if (lives->at[i].until > order) {
+            lives->at[kept++] = lives->at[i];
+            continue;
+        }
+        fact_release(value->scratch);
+        value->scratch = NULL;
+    }
+    lives->count = kept;
+}
+
+static void note_stop(Run *run, Arena *arena, const Node *node, const Call *call)
+{
+    const Node *stopped = run->interpreter.stopped;
+    run->stopped = stopped;
+    run->reason = call->reason         ? arena_format(arena, "%s", call->reason)
+                  : stopped->signature ? "it gave no result"
+                                       : "the operator is not known";
+    run->hopeless =
+        !stopped->signature || call->random || (stopped == node && reason_is(run->reason, REASON_NO_KERNEL));
+}
+
+const Fact *run_graph(Run *run, Arena *arena, const Graph *graph, const Fact *inputs)
+{
+    enum { RELEASE_EVERY_STEP_BELOW = 256 };
+    Arena *step = arena_new(arena->env);
+    Lives lives = {0};
+    int64_t done = 0, nodes = 0;
+    size_t survivors = 0;
+    FOR_EACH_NODE (node, graph)
+        nodes++;
+    for (size_t i = 0; i < graph->inputs.count; i++)
+        graph->inputs.at[i]->scratch = (void *)&inputs[i];
+    FOR_EACH_NODE (node, graph) {
+        arena->env->progress = (double)done++ / (double)nodes;
+        env_poll(arena->env);
+        ArenaMark mark = arena_mark(step);
+        NodeCall result;
+        run->interpreter.stopped = NULL;
+        if (interpret_node(&run->interpreter, step, node, &result) != OUTCOME_KNOWN && !run->stopped &&
+            run->interpreter.stopped)
+            note_stop(run, arena, node, &result.call);
+        for (int i = 0; i < node->output_count; i++) {
+            Value *value = node->outputs[i];
+            Fact fact = fact_retain(arena, &result.call.out[i]);
+            value->scratch = COPY(arena, Fact, &fact, 1);
+            VEC_PUSH(arena, &lives, ((Live){value, last_read(value)}));
+            run->on_result(run->data, value, &fact);
+        }
+        arena_rewind(step, mark);
+        if (lives.count < RELEASE_EVERY_STEP_BELOW || lives.count > survivors + survivors / 8) {
+            release_until(&lives, node->order);
+            survivors = lives.count;
+        }
+    }
+    Fact *outputs = NEW(arena, Fact, graph->output_count);
+    for (int i = 0; i < graph->output_count; i++) {
+        const Value *output = graph_output(graph, i);
+        outputs[i] = fact_copy(arena, output->scratch ? output->scratch : &output->fact);
+    }
+    release_until(&lives, UINT64_MAX);
+    for (size_t i = 0; i < graph->inputs.count; i++)
+        graph->inputs.at[i]->scratch = NULL;
+    arena_free(step);
+    arena->env->progress = -1;
+    return outputs;
+}

@@ -1,0 +1,228 @@
+#include "src/check/check.h"
+
+#include "passes/analysis/run_graph.h"
+#include "passes/optimize.h"
+#include "passes/specialize/specialize.h"
+#include "src/base/checked.h"
+#include "src/check/feed.h"
+#include "src/ir/edit.h"
+#include "src/tensor/compare.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+/* Up to this size, the result is written and read back, so that the check covers what a runtime will load. */
+#define REREAD_UP_TO ((int64_t)1 << 30)
+
+typedef struct Check {
+    const Job *job;
+    Arena *arena;
+    const char *sizes; /* " with batch=2" */
+    int mantissa_bits; /* of the coarsest real type that the original computes in */
+    double largest_error;
+} Check;
+
+static void note_precision(void *data, const Value *value, const Fact *fact)
+{
+    (void)value;
+    Check *check = data;
+    if (fact->type == TYPE_FLOAT16 || fact->type == TYPE_BFLOAT16)
+        check->mantissa_bits = (int)min_int(check->mantissa_bits, element_info(fact->type)->mantissa_bits);
+}
+
+/* There are no facts for maps, so a classifier's final ZipMap is passed over, and its scores are compared. Returns the
+ * outputs that were replaced. */
+static Value **pass_over_maps(Arena *arena, const Graph *graph)
+{
+    Value **maps = NEW(arena, Value *, graph->output_count);
+    for (int i = 0; i < graph->output_count; i++) {
+        const Node *last = graph_output(graph, i)->producer;
+        if (last && last->kind == OP_ML_ZIP_MAP && node_input(last, 0)) {
+            maps[i] = graph_output(graph, i);
+            node_set_input(graph->sink, i, node_input(last, 0));
+        }
+    }
+    return maps;
+}
+
+/* NULL if some output is not known; `run` then says why. */
+static const Fact *run_model(Check *check, const Model *model, const Table *feed, Run *run)
+{
+    const Graph *graph = model->graph;
+    Fact *inputs = NEW(check->arena, Fact, graph->inputs.count);
+    for (size_t i = 0; i < graph->inputs.count; i++) {
+        const Value *input = graph->inputs.at[i];
+        const Fact *fed = names_get(feed, input->name);
+        inputs[i] = fed ? *fed : input->initializer ? fact_of_tensor(check->arena, input->initializer) : input->fact;
+    }
+    *run = run_in_full(check->arena, &check->job->options->extensions);
+    run->on_result = note_precision;
+    run->data = check;
+    Value **maps = pass_over_maps(check->arena, graph);
+    const Fact *outputs = run_graph(run, check->arena, graph, inputs);
+    for (int i = 0; i < graph->output_count; i++)
+        if (maps[i])
+            node_set_input(graph->sink, i, maps[i]);
+    for (int i = 0; i < graph->output_count; i++)
+        if (!fact_is_known(&outputs[i]))
+            return NULL;
+    return outputs;
+}
+
+static const char *why_stopped(const Check *check, const Run *run)
+{
+    if (!run->stopped)
+        return "an initializer's contents cannot be used";
+    return arena_format(check->arena, "the %s node %s: %s", operator_label(check->arena, run->stopped),
+                        node_label(run->stopped), run->reason);
+}
+
+static _Noreturn void differ(const Check *check, const char *output, const char *how)
+{
+    env_fail(check->arena->env, STATUS_CHECK_FAILED, "the check failed%s: the output %s %s", check->sizes, output, how);
+}
+
+static int by_size(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+/* A small element is often the difference of large ones, and has their rounding error. The median stands for those:
+ * the largest would let a mask of -3e38 excuse everything. */
+static double typical_magnitude(const double *values, int64_t count)
+{
+    enum { SAMPLES = 1021 };
+    double sample[SAMPLES];
+    size_t taken = 0;
+    for (int64_t i = 0; i < count; i += ceil_div(count, SAMPLES))
+        if (isfinite(values[i]) && values[i] != 0)
+            sample[taken++] = fabs(values[i]);
+    qsort(sample, taken, sizeof *sample, by_size);
+    return taken ? sample[(taken - 1) / 2] : 0;
+}
+
+static void compare_numbers(Check *check, const char *output, const Tensor *expected, const Tensor *actual)
+{
+    const Settings *settings = check->job->settings;
+    double coarseness = check->mantissa_bits <= 7 ? 400 : check->mantissa_bits <= 10 ? 100 : 1;
+    bool real = is_real(expected->type);
+    double rtol = !real ? 0 : settings->rtol >= 0 ? settings->rtol : 1e-4 * coarseness;
+    double atol = !real ? 0 : settings->atol >= 0 ? settings->atol : 1e-5 * coarseness;
+    const double *want = tensor_reals(check->arena, expected), *got = tensor_reals(check->arena, actual);
+    double typical = typical_magnitude(want, expected->count), worst_error = -1;
+    int64_t wrong = 0, worst = 0;
+    for (int64_t i = 0; i < expected->count; i++) {
+        if (want[i] == got[i] || (isnan(want[i]) && isnan(got[i])))
+            continue;
+        double error = isfinite(want[i]) && isfinite(got[i]) ? fabs(want[i] - got[i]) : INFINITY;
+        check->largest_error = fmax(check->largest_error, error);
+        if (isfinite(error) && error <= atol + rtol * fmax(fabs(want[i]), typical))
+            continue;
+        wrong++;
+        worst = error > worst_error ? i : worst;
+        worst_error = fmax(error, worst_error);
+    }
+    if (wrong)
+        differ(check, output,
+               arena_format(check->arena,
+                            "differs in %" PRId64 " of %s, by up to %.3g (%.9g instead of %.9g at %" PRId64 ")", wrong,
+                            counted(check->arena, expected->count, "element"), worst_error, got[worst], want[worst],
+                            worst));
+}
+
+static void compare(Check *check, const char *output, const Fact *expected, const Fact *actual)
+{
+    Arena *arena = check->arena;
+    const Tensor *want = expected->constant, *got = actual->constant;
+    if (expected->kind != actual->kind ||
+        (want && (want->type != got->type || !ints_equal(tensor_dims(want), tensor_dims(got)))))
+        differ(check, output,
+               arena_format(arena, "is %s instead of %s", fact_text(arena, actual), fact_text(arena, expected)));
+    if (!want && expected->length != actual->length)
+        differ(check, output, arena_format(arena, "has %d items instead of %d", actual->length, expected->length));
+    for (int i = 0; !want && i < expected->length; i++)
+        compare(check, output, &expected->items[i], &actual->items[i]);
+    if (!want)
+        return;
+    if (is_real(want->type) || is_integer(want->type) || want->type == TYPE_BOOL)
+        compare_numbers(check, output, want, got);
+    if (!is_real(want->type) && !tensor_equal(tensor_load(arena, want), tensor_load(arena, got)))
+        differ(check, output, "has other elements");
+}
+
+static void prepare_to_run(Model *model)
+{
+    inline_all_functions(model, &(Options){.level = LEVEL_DEFAULT}, NULL);
+    remove_dead_nodes(model->graph);
+}
+
+static Job read_original(const Job *job)
+{
+    Job original = *job;
+    original.log = NULL;
+    original.listed_inputs = 0;
+    original.model = read_model(job->model->env, job->history->source, job->history->path);
+    specialize(&original);
+    prepare_to_run(original.model);
+    return original;
+}
+
+static const Model *read_result(const Job *job)
+{
+    Env *env = job->model->env;
+    if (max_int(job->model->file_size, job->model->constant_bytes) > REREAD_UP_TO)
+        return job->model;
+    const Bytes *bytes = model_bytes(job->arena, job->model, &(WriteOptions){.recorded_shapes_only = true});
+    Model *result = read_model(env, source_of_bytes(env, "the result", bytes->at, bytes->size), NULL);
+    prepare_to_run(result);
+    return result;
+}
+
+/* Tries one plan for the open dimensions after another, until the original runs. */
+static const Fact *run_original(Check *check, Feeder *feeder, const Model *original, int64_t number, Table *feed)
+{
+    const char *failure = NULL;
+    Run run;
+    do {
+        ArenaMark mark = arena_mark(check->arena);
+        *feed = make_feed(feeder, check->arena, number);
+        check->sizes = feed_sizes(feeder);
+        const Fact *outputs = run_model(check, original, feed, &run);
+        if (outputs)
+            return outputs;
+        if (!failure || run.hopeless)
+            failure =
+                arena_format(check->job->arena, "%s: %s%s", run.hopeless ? "" : check->sizes, why_stopped(check, &run),
+                             run.hopeless ? "" : "; give inputs with --test-input-shape or --input-data-path");
+        arena_rewind(check->arena, mark);
+    } while (!run.hopeless && next_plan(feeder));
+    env_fail(check->arena->env, STATUS_CHECK_FAILED, "the check cannot run the original model%s", failure);
+}
+
+void check_model(const Job *job)
+{
+    Env *env = job->model->env;
+    Check check = {job, arena_new(env), "", 23};
+    Job original = read_original(job);
+    Feeder *feeder = feeder_new(&original);
+    const Model *result = read_result(job);
+    const Graph *graph = original.model->graph;
+    for (int64_t number = 0; number < job->settings->check_runs; number++) {
+        ArenaMark mark = arena_mark(check.arena);
+        Table feed;
+        Run run;
+        const Fact *expected = run_original(&check, feeder, original.model, number, &feed);
+        const Fact *actual = run_model(&check, result, &feed, &run);
+        if (!actual)
+            env_fail(env, STATUS_CHECK_FAILED, "the check failed%s: the result stops at %s", check.sizes,
+                     why_stopped(&check, &run));
+        for (int i = 0; i < graph->output_count; i++)
+            compare(&check, graph->ports.at[i].name, &expected[i], &actual[i]);
+        arena_rewind(check.arena, mark);
+    }
+    log_line(job, ONNXFOLD_LOG_NOTICE, "the check passed%s: %s, %s, largest difference %.3g", check.sizes,
+             counted(job->arena, graph->output_count, "output"), counted(job->arena, job->settings->check_runs, "run"),
+             check.largest_error);
+    arena_free(check.arena);
+}

@@ -1,0 +1,124 @@
+/* The values of inputs, as users type them or save them. */
+#include "src/job/given.h"
+
+#include "src/os/locale.h"
+#include "src/tensor/npy.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+enum { MOST_FILLED_ELEMENTS = 1 << 28 };
+
+bool names_a_file(const char *text)
+{
+    const char *extension = strrchr(text, '.');
+    return strchr(text, '/') ||
+           (extension && isalpha((unsigned char)extension[1]) && isalpha((unsigned char)extension[2]));
+}
+
+static bool holds_integer(ElementType type, int64_t integer)
+{
+    return integer >= integer_min(type) && (integer < 0 || (uint64_t)integer <= integer_max(type));
+}
+
+/* Reals are rounded, as NumPy saves float64 unless told otherwise. An integer type must hold the number exactly. */
+static bool store_number(Tensor *tensor, int64_t index, double real, const int64_t *integer)
+{
+    if (is_real(tensor->type)) {
+        tensor_set_real(tensor, index, real);
+        return !isfinite(real) || isfinite(tensor_real(tensor, index));
+    }
+    if (!integer && !(fabs(real) < 0x1p63 && real == floor(real)))
+        return false;
+    int64_t whole = integer ? *integer : (int64_t)real;
+    tensor_set_int(tensor, index, whole);
+    return holds_integer(tensor->type, whole);
+}
+
+static Tensor *tensor_from_file(const Job *job, const Value *input, const char *path)
+{
+    Tensor *read = read_npy(job->arena, path);
+    Arena *lasting = job->model->env->lasting;
+    if (!names_contain(job->history->files, path))
+        VEC_PUSH(lasting, &job->history->files, arena_format(lasting, "%s", path));
+    require_fit(job, input, tensor_dims(read), path);
+    ElementType type = input->fact.type;
+    if (read->type == type)
+        return read;
+    Tensor *tensor = tensor_new(job->arena, type, tensor_dims(read));
+    bool fits = type != TYPE_STRING && read->type != TYPE_STRING;
+    for (int64_t i = 0; fits && i < read->count; i++) {
+        int64_t integer = is_signed(read->type) ? tensor_int(read, i) : 0;
+        fits = store_number(tensor, i, tensor_real(read, i), is_signed(read->type) ? &integer : NULL);
+    }
+    if (!fits)
+        job_refuse(job, "the input %s is %s, which cannot hold the %s values of %s", input->name, element_name(type),
+                   element_name(read->type), path);
+    return tensor;
+}
+
+static bool store_word(Tensor *tensor, int64_t index, const char *word)
+{
+    int64_t integer = strcasecmp(word, "true") == 0;
+    if (integer || strcasecmp(word, "false") == 0)
+        return store_number(tensor, index, (double)integer, &integer);
+    char *end;
+    errno = 0;
+    integer = strtoll(word, &end, 10);
+    if (!*end && !errno)
+        return store_number(tensor, index, (double)integer, &integer);
+    const char *rest;
+    double real = leading_number(word, &rest);
+    return !*rest && store_number(tensor, index, real, NULL);
+}
+
+/* The declared shape, where the count settles a sole open dimension. One value fills a fixed shape. */
+static Ints shape_for_count(const Job *job, const Value *input, int64_t count)
+{
+    const Fact *fact = &input->fact;
+    int rank = fact_has_rank(fact) ? fact->rank : count != 1;
+    int64_t *dims = NEW(job->arena, int64_t, rank);
+    int open_count = 0, open_axis = 0;
+    for (int axis = 0; axis < rank; axis++) {
+        bool open = !dim_is_constant(fact_dim(fact, axis));
+        dims[axis] = open ? 1 : fact->dims[axis].offset;
+        open_axis = open ? axis : open_axis;
+        open_count += open;
+    }
+    if (open_count > 1)
+        job_refuse(job, "the input %s is %s: pin its shape with --dim or --input-shape, or give a .npy file",
+                   input->name, shape_text(job->arena, &input->fact));
+    Ints shape = {dims, rank};
+    if (open_count && ints_product(shape))
+        dims[open_axis] = count / ints_product(shape);
+    if (ints_product(shape) != count && (count != 1 || open_count || ints_product(shape) > MOST_FILLED_ELEMENTS))
+        job_refuse(job, "the input %s is %s, which does not take %s", input->name, shape_text(job->arena, &input->fact),
+                   counted(job->arena, count, "value"));
+    return shape;
+}
+
+Tensor *parse_tensor(const Job *job, const Value *input, const char *text)
+{
+    ElementType type = input->fact.type;
+    if (input->fact.kind != FACT_TENSOR || !type || element_info(type)->class == CLASS_COMPLEX)
+        job_refuse(job, "the input %s is not a tensor of numbers or strings, so it cannot be given", input->name);
+    const char *extension = strrchr(text, '.');
+    if (type == TYPE_STRING ? extension && strcasecmp(extension, ".npy") == 0 : names_a_file(text))
+        return tensor_from_file(job, input, text);
+    Names words = type == TYPE_STRING ? (Names){&text, 1, 1} : split_text(job->arena, text, "[](), ");
+    Tensor *tensor = tensor_new(job->arena, type, shape_for_count(job, input, (int64_t)words.count));
+    for (int64_t i = 0; i < tensor->count; i++) {
+        if (i >= (int64_t)words.count)
+            memcpy(tensor_at(tensor, i), tensor->data, (size_t)element_width(type));
+        else if (type == TYPE_STRING)
+            *(String *)tensor->data = tensor_string(job->model->env, text, strlen(text));
+        else if (!store_word(tensor, i, words.at[i]))
+            job_refuse(job, "the input %s is %s, which cannot hold \"%s\"", input->name, element_name(type),
+                       words.at[i]);
+    }
+    return tensor;
+}

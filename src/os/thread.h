@@ -1,0 +1,20 @@
+/* Threads. */
+#ifndef ONNXFOLD_OS_THREAD_H
+#define ONNXFOLD_OS_THREAD_H
+
+#include <pthread.h>
+#include <stdbool.h>
+
+typedef struct Thread {
+    pthread_t handle;
+    bool running;
+    void (*body)(void *data);
+    void *data;
+} Thread;
+
+/* False if the system gives no thread. The Thread must stay where it is until it is joined. */
+bool thread_start(Thread *thread, void (*body)(void *data), void *data);
+/* Does nothing unless it is running. */
+void thread_join(Thread *thread);
+
+#endif

@@ -1,0 +1,25 @@
+/* What a model holds and what was done to it, in counts and in words. */
+#ifndef ONNXFOLD_REPORT_REPORT_H
+#define ONNXFOLD_REPORT_REPORT_H
+
+#include "src/job/job.h"
+
+typedef VEC(onnxfold_row) Rows;
+
+/* The totals come first, then the operators, then the rules. */
+enum { ROW_NODES, ROW_BYTES, ROW_MILLISECONDS, ROW_INPUTS, ROW_OUTPUTS, FIRST_OPERATOR_ROW };
+
+/* They last as long as the model. */
+Rows make_rows(const Job *job);
+
+/* One for each onnxfold_text_kind. */
+void write_summary(Text *text, const Job *job);
+void write_description(Text *text, const Job *job);
+void write_explanation(Text *text, const Job *job);
+void write_values(Text *text, const Job *job);
+void write_graph_diff(Text *text, const Job *job);
+
+/* Fails with STATUS_CHECK_FAILED if require_static or forbid_op is not met. */
+void enforce_requirements(const Job *job);
+
+#endif
