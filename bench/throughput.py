@@ -1,4 +1,4 @@
-"""The founding kernels and the matrix product, beside numpy and a copy of memory. The least of several runs counts.
+"""Simple kernels and the matrix product, beside numpy and a copy of memory. The least of several runs counts.
 
 usage: python throughput.py LIBRARY
 

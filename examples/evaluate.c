@@ -1,4 +1,4 @@
-/* Evaluates the four founding kernels on a program's own tensors, with no model in sight.
+/* Evaluates Identity, Sum, Unique and Tanh on a program's own tensors, with no model in sight.
  *
  *     cc evaluate.c $(pkg-config --cflags --libs onnxfold) && ./a.out */
 #include <onnxfold.h>

@@ -4,7 +4,7 @@
 #include "src/base/table.h"
 
 typedef struct Step {
-    Recipe recipe;
+    Deferred deferred;
     const Evaluator *evaluator;
     const Signature *signature;
     const Operator *op;
@@ -12,18 +12,18 @@ typedef struct Step {
     int output_count, output;
 } Step;
 
-static Tensor *compute_step(Arena *arena, const Recipe *recipe)
+static Tensor *compute_step(Arena *arena, const Deferred *deferred)
 {
-    const Step *step = (const Step *)recipe;
+    const Step *step = (const Step *)deferred;
     /* The budgets were charged when the result was promised. */
     Evaluator *unbounded = COPY(arena, Evaluator, step->evaluator, 1);
     unbounded->budget = (Budget){INT64_MAX, INT64_MAX, INT64_MAX};
     unbounded->defer = false;
 
-    const Fact **in = NEW(arena, const Fact *, recipe->input_count);
-    for (int i = 0; i < recipe->input_count; i++) {
-        if (recipe->inputs[i]) {
-            Fact fact = fact_of_tensor(arena, recipe->inputs[i]);
+    const Fact **in = NEW(arena, const Fact *, deferred->input_count);
+    for (int i = 0; i < deferred->input_count; i++) {
+        if (deferred->inputs[i]) {
+            Fact fact = fact_of_tensor(arena, deferred->inputs[i]);
             in[i] = COPY(arena, Fact, &fact, 1);
         }
     }
@@ -31,7 +31,7 @@ static Tensor *compute_step(Arena *arena, const Recipe *recipe)
     wanted[step->output] = true;
     Call call = {.signature = step->signature,
                  .attributes = step->attributes,
-                 .input_count = recipe->input_count,
+                 .input_count = deferred->input_count,
                  .output_count = step->output_count,
                  .in = in,
                  .wanted = wanted,
@@ -41,7 +41,7 @@ static Tensor *compute_step(Arena *arena, const Recipe *recipe)
     return tensor_load(arena, call.out[step->output].constant);
 }
 
-static bool same_step(const Recipe *left, const Recipe *right)
+static bool same_step(const Deferred *left, const Deferred *right)
 {
     const Step *a = (const Step *)left;
     const Step *b = (const Step *)right;
@@ -62,5 +62,5 @@ Tensor *defer_output(Call *call, int index, Ints dims)
                  call->attributes,
                  call->output_count,
                  index};
-    return tensor_deferred(call->arena, call->out[index].type, dims, &step.recipe);
+    return tensor_deferred(call->arena, call->out[index].type, dims, &step.deferred);
 }

@@ -4,7 +4,7 @@
 
 #define MIB ((int64_t)1 << 20)
 
-/* A result is deferred from this size up, unless that would chain too many recipes. */
+/* A result is deferred from this size up, unless that would chain too many steps. */
 enum { DEFER_FROM_BYTES = 1 << 16, MAX_RECIPE_STEPS = 24 };
 
 Evaluator *evaluator_new(Arena *arena)
@@ -131,7 +131,7 @@ static int64_t elements_touched(const Call *call)
 {
     int64_t count = 0;
     for (int i = 0; i < call->input_count; i++)
-        if (call->in[i] && call->in[i]->constant && !(call->op->traits & MOVES && call->in[i]->constant->data))
+        if (call->in[i] && call->in[i]->constant && !(call->op->traits & MOVES_DATA && call->in[i]->constant->data))
             count = saturating_add(count, call->in[i]->constant->count);
     for (int i = 0; i < call->output_count; i++)
         if (fact_is_static(&call->out[i]))
@@ -256,7 +256,7 @@ Outcome evaluate(Evaluator *evaluator, Arena *arena, Call *call, Effort effort)
     return outputs_known(call) ? OUTCOME_KNOWN : OUTCOME_PARTIAL;
 }
 
-/* A result that is needed at once is never a recipe. */
+/* A result that is needed at once is never deferred. */
 static Outcome evaluate_now(const Call *outer, Call *inner, Effort effort)
 {
     Evaluator *evaluator = outer->evaluator;

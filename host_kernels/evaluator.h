@@ -10,15 +10,15 @@ typedef struct Budget {
     int64_t work;           /* steps left */
 } Budget;
 
-typedef struct KeptInputs KeptInputs;
+typedef struct InputCache InputCache;
 
 struct Evaluator {
     Env *env;
     Budget budget;
     bool follow_specification; /* where ONNX Runtime does otherwise */
     bool computed_zeros_copy;  /* a computed 0 in a Reshape's target is never read as a length */
-    bool defer;                /* large results may be recipes */
-    KeptInputs *kept;          /* NULL if every input is loaded anew */
+    bool defer;                /* large results may be deferred tensors */
+    InputCache *cache;         /* NULL if every input is loaded anew */
     const Operator *first_rows[OP_COUNT];
 };
 
@@ -34,8 +34,8 @@ typedef enum Effort { INFER_ONLY, INFER_AND_COMPUTE } Effort;
 Evaluator *evaluator_new(Arena *arena);
 /* From now on, inputs that are read or computed again and again stay in memory, up to this many bytes in all. That
  * holds for deferred results too, so the arena must outlast them. */
-void keep_busy_inputs(Evaluator *evaluator, Arena *arena, int64_t most_bytes);
-void forget_kept_inputs(const Evaluator *evaluator);
+void cache_busy_inputs(Evaluator *evaluator, Arena *arena, int64_t most_bytes);
+void clear_input_cache(const Evaluator *evaluator);
 
 /* The row for this version of an operator, or NULL. */
 const Operator *find_operator(const Evaluator *evaluator, const Signature *signature);

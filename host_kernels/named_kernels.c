@@ -116,11 +116,11 @@ static Outcome transform(Runner *run, Evaluator *evaluator, Arena *arena, Call *
     return refuse(call, arena_format(arena, "%s is not an elementwise operator of one input", name));
 }
 
-FoundingKernel *founding_kernel(const char *name)
+NamedKernel *named_kernel(const char *name)
 {
     static const struct {
         const char *name;
-        FoundingKernel *kernel;
+        NamedKernel *kernel;
     } kernels[] = {
         {"identity", identity},   {"mergeadd", merge_add},     {"mergesum", merge_add},
         {"add_n", merge_add},     {"accumulate_n", merge_add}, {"unique_with_counts", unique_with_counts},

@@ -1,4 +1,4 @@
-/* The four founding kernels under their own names, each by way of the ONNX operator that it is. */
+/* Four kernels that programs may call by names that are not ONNX's, each by way of the ONNX operator that it is. */
 #ifndef ONNXFOLD_HOST_KERNELS_NAMED_KERNELS_H
 #define ONNXFOLD_HOST_KERNELS_NAMED_KERNELS_H
 
@@ -7,9 +7,9 @@
 /* Evaluates a call whose attributes are all still tensors. */
 typedef Outcome Runner(Evaluator *evaluator, Arena *arena, Call *call);
 /* Takes such a call without a signature. One that is invalid from the start is left without `out`. */
-typedef Outcome FoundingKernel(Runner *run, Evaluator *evaluator, Arena *arena, Call *call);
+typedef Outcome NamedKernel(Runner *run, Evaluator *evaluator, Arena *arena, Call *call);
 
 /* Case and underscores do not matter. NULL for any other name. */
-FoundingKernel *founding_kernel(const char *name);
+NamedKernel *named_kernel(const char *name);
 
 #endif

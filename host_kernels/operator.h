@@ -13,9 +13,9 @@ typedef enum Trait {
     /* Each output element depends on the same position of each input alone, under numpy's broadcasting. */
     ELEMENTWISE = 1 << 0,
     /* Each output element is a copy of one of input 0, chosen by the other inputs. */
-    MOVES = 1 << 1,
+    MOVES_DATA = 1 << 1,
     /* The same, from all inputs. */
-    MOVES_ALL = 1 << 2,
+    MOVES_ALL_DATA = 1 << 2,
     /* Output 0 is input 0 under the inferred shape: it shares the buffer and needs no `eval`. */
     VIEW = 1 << 3,
     /* Once `infer` has passed, `eval` cannot decline, so a large result can wait for the writer. */
@@ -114,7 +114,7 @@ Dim *output_rank(Call *call, int index, int rank);
 void output_shape(Call *call, int index, Dims dims);
 void output_shape_like(Call *call, int index, const Fact *fact);
 /* The symbolic elements of an output whose type and static shape are set. Constant ones make it a constant. */
-void output_contents(Call *call, int index, Dims elements);
+void output_symbolic_value(Call *call, int index, Dims elements);
 /* For `infer`: the output, whose shape is set, is one run of the constant input 0 from its element `first` on. A part
  * of a weight can then stay in its file, and the rest is not read. False after declining. */
 bool output_is_run(Call *call, int index, int64_t first);

@@ -7,11 +7,11 @@
 #define INT32_COEFFICIENTS ((int64_t)1 << 16)
 #define INT64_COEFFICIENTS ((int64_t)1 << 32)
 
-static bool can_hold_contents(const Fact *fact)
+static bool can_be_symbolic(const Fact *fact)
 {
     bool typed = fact->type == TYPE_INT64 || fact->type == TYPE_INT32 || fact->type == TYPE_BOOL;
     Dim count = typed && fact_is_static(fact) ? fact_count(fact) : dim_unknown();
-    return dim_is_constant(count) && count.offset <= MAX_CONTENTS;
+    return dim_is_constant(count) && count.offset <= MAX_SYMBOLIC_ELEMENTS;
 }
 
 static bool fits_type(Dim element, ElementType type)
@@ -22,19 +22,19 @@ static bool fits_type(Dim element, ElementType type)
            dim_has_small_coefficients(element, type == TYPE_INT32 ? INT32_COEFFICIENTS : INT64_COEFFICIENTS);
 }
 
-void output_contents(Call *call, int index, Dims elements)
+void output_symbolic_value(Call *call, int index, Dims elements)
 {
     Fact *out = &call->out[index];
-    Dim *contents = COPY(call->arena, Dim, elements.at, elements.count);
+    Dim *symbolic = COPY(call->arena, Dim, elements.at, elements.count);
     int64_t *values = NEW(call->arena, int64_t, elements.count);
     int constants = 0;
     int unknowns = 0;
     for (int i = 0; i < elements.count; i++) {
-        if (!fits_type(contents[i], out->type))
-            contents[i] = dim_unknown();
-        constants += dim_is_constant(contents[i]);
-        unknowns += dim_is_unknown(contents[i]);
-        values[i] = contents[i].offset;
+        if (!fits_type(symbolic[i], out->type))
+            symbolic[i] = dim_unknown();
+        constants += dim_is_constant(symbolic[i]);
+        unknowns += dim_is_unknown(symbolic[i]);
+        values[i] = symbolic[i].offset;
     }
     Ints dims;
     if (!fact_static_dims(call->arena, out, &dims) || ints_product(dims) != elements.count ||
@@ -42,17 +42,17 @@ void output_contents(Call *call, int index, Dims elements)
         return;
     if (constants == elements.count)
         *out = fact_of_tensor(call->arena, tensor_of_ints(call->arena, out->type, dims, values));
-    else if (can_hold_contents(out))
-        out->contents = contents;
+    else if (can_be_symbolic(out))
+        out->symbolic = symbolic;
 }
 
 static int data_inputs(const Call *call)
 {
-    return call->op->traits & MOVES_ALL ? call->input_count : 1;
+    return call->op->traits & MOVES_ALL_DATA ? call->input_count : 1;
 }
 
 /* Runs the kernel on the positions of the elements, in place of the elements, to see where each goes. */
-static void move_contents(Call *call)
+static void move_symbolic(Call *call)
 {
     Arena *arena = call->arena;
     VEC(Dim) pool = {0};
@@ -62,7 +62,7 @@ static void move_contents(Call *call)
         Ints dims;
         if (!in[i] || (i >= data_inputs(call) && in[i]->constant))
             continue;
-        if (i >= data_inputs(call) || !fact_elements(arena, in[i], MAX_CONTENTS, &elements) ||
+        if (i >= data_inputs(call) || !fact_elements(arena, in[i], MAX_SYMBOLIC_ELEMENTS, &elements) ||
             !fact_static_dims(arena, in[i], &dims) || !shape_count(dims, &(int64_t){0}))
             return;
         Ints positions = ints_range(arena, (int)pool.count, (int)pool.count + elements.count);
@@ -76,16 +76,16 @@ static void move_contents(Call *call)
         return;
     for (int i = 0; i < call->output_count; i++) {
         const Tensor *positions = again.out[i].constant;
-        if (!can_hold_contents(&call->out[i]) || !facts_same_shape(&call->out[i], &again.out[i]))
+        if (!can_be_symbolic(&call->out[i]) || !facts_same_shape(&call->out[i], &again.out[i]))
             continue;
         Dim *moved = NEW(arena, Dim, positions->count);
         for (int j = 0; j < positions->count; j++)
             moved[j] = pool.at[tensor_int(positions, j)];
-        output_contents(call, i, (Dims){moved, (int)positions->count});
+        output_symbolic_value(call, i, (Dims){moved, (int)positions->count});
     }
 }
 
-static void map_contents(Call *call)
+static void map_symbolic(Call *call)
 {
     Arena *arena = call->arena;
     Ints shape;
@@ -96,28 +96,28 @@ static void map_contents(Call *call)
         Ints dims = NO_INTS;
         if (!call->in[i])
             elements[i] = (Dims){fact_of_rank(arena, TYPE_UNKNOWN, 1).dims, 1};
-        else if (!fact_elements(arena, call->in[i], MAX_CONTENTS, &elements[i]) ||
+        else if (!fact_elements(arena, call->in[i], MAX_SYMBOLIC_ELEMENTS, &elements[i]) ||
                  !fact_static_dims(arena, call->in[i], &dims))
             return;
         strides[i] = broadcast_strides(arena, dims, shape.count);
     }
     int64_t count = ints_product(shape);
-    Dim *contents = NEW(arena, Dim, count);
+    Dim *symbolic = NEW(arena, Dim, count);
     Dim *operands = NEW(arena, Dim, call->input_count);
     for (Row row = walk_rows(walk_new(arena, shape, call->input_count, strides), 0, count, 0); walk_next(&row);) {
         for (int64_t j = 0; j < row.length; j++) {
             for (int i = 0; i < call->input_count; i++)
                 operands[i] = elements[i].at[row.offsets[i] + j * row.steps[i]];
-            contents[row.position + j] = call->op->symbolic(call, operands);
+            symbolic[row.position + j] = call->op->symbolic(call, operands);
         }
     }
-    output_contents(call, 0, (Dims){contents, (int)count});
+    output_symbolic_value(call, 0, (Dims){symbolic, (int)count});
 }
 
-static bool any_input_has_contents(const Call *call)
+static bool any_input_is_symbolic(const Call *call)
 {
     for (int i = 0; i < call->input_count; i++)
-        if (call->in[i] && (call->in[i]->contents || call->in[i]->constant))
+        if (call->in[i] && (call->in[i]->symbolic || call->in[i]->constant))
             return true;
     return false;
 }
@@ -148,15 +148,15 @@ void propagate_values(Call *call)
     unsigned traits = call->op->traits;
     Fact *first = &call->out[0];
     if (traits & VIEW && fact_is_static(first) && dim_same(fact_count(first), fact_count(call->in[0])))
-        first->contents = call->in[0]->contents;
-    else if (traits & (MOVES | MOVES_ALL) && can_hold_contents(first) && any_input_has_contents(call))
-        move_contents(call);
-    else if (call->op->symbolic && can_hold_contents(first) && any_input_has_contents(call))
-        map_contents(call);
+        first->symbolic = call->in[0]->symbolic;
+    else if (traits & (MOVES_DATA | MOVES_ALL_DATA) && can_be_symbolic(first) && any_input_is_symbolic(call))
+        move_symbolic(call);
+    else if (call->op->symbolic && can_be_symbolic(first) && any_input_is_symbolic(call))
+        map_symbolic(call);
 
     if (traits & ELEMENTWISE && !first->constant)
         map_fills(call);
-    for (int i = 0; traits & (MOVES | VIEW) && i < (traits & VIEW ? 1 : call->output_count); i++) {
+    for (int i = 0; traits & (MOVES_DATA | VIEW) && i < (traits & VIEW ? 1 : call->output_count); i++) {
         const Fact *data = call->in[0];
         if (call->out[i].constant)
             continue;

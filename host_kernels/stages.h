@@ -10,14 +10,14 @@ extern const Operator *const operator_families[];
 /* Checks the call against its signature, and gives each output the type that this implies. */
 bool validate_call(Call *call);
 
-/* Where not every input is known: carries symbolic contents, fills and signs to the outputs. */
+/* Where not every input is known: passes symbolic values, fills and signs to the outputs. */
 void propagate_values(Call *call);
 
-/* As tensor_load, by way of the inputs that are kept. */
+/* As tensor_load, by way of the cache of inputs. */
 Tensor *load_input(const Evaluator *evaluator, Arena *arena, const Tensor *input);
 /* Allocates the outputs and runs the kernel, on constant inputs. */
 bool run_kernel(Call *call);
-/* A recipe for an output of a call that `infer` has passed. */
+/* A deferred tensor for an output of a call that `infer` has passed. */
 Tensor *defer_output(Call *call, int index, Ints dims);
 
 /* The call again on other inputs, computed at once if they are known. */

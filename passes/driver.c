@@ -93,10 +93,10 @@ static void simplify(Optimizer *optimizer, Node *node)
     /* Until a rule of a new stage fires, nothing else can. Inner graphs share entries in the tables, so they are swept
      * in full. */
     bool settled = optimizer->rewrites == optimizer->settled_at && !node->graph->owner;
-    if (node->state < NODE_SOUND || (node->state == NODE_KNOWN && fold_if_cheap(optimizer, node)))
+    if (node->state < NODE_INFERRED || (node->state == NODE_KNOWN && fold_if_cheap(optimizer, node)))
         return;
     optimizer->left_known |= node->state == NODE_KNOWN;
-    if ((settled || !merge_node(optimizer, node)) && (node->state == NODE_SOUND || node->kept))
+    if ((settled || !merge_node(optimizer, node)) && (node->state == NODE_INFERRED || node->unfolded))
         try_rules(optimizer, node, settled ? optimizer->stage : STAGE_CLEAN);
 }
 
@@ -129,7 +129,7 @@ static void sweep_graph(Optimizer *optimizer, const Graph *graph)
         visit(optimizer, node);
         drain_worklist(optimizer);
         const Graph *inner;
-        for (int i = 0; !node->removed && node->state >= NODE_SOUND && (inner = node_subgraph(node, i)); i++)
+        for (int i = 0; !node->removed && node->state >= NODE_INFERRED && (inner = node_subgraph(node, i)); i++)
             sweep_graph(optimizer, inner);
         if (node->stale) {
             visit(optimizer, node);
@@ -167,9 +167,9 @@ static void settle(Optimizer *optimizer)
         optimizer->model->sweep++;
         optimizer->left_known = false;
         sweep_graph(optimizer, optimizer->model->graph);
-        bool newly_kept = optimizer->left_known && fold_remaining(optimizer);
+        bool newly_unfolded = optimizer->left_known && fold_remaining(optimizer);
         drain_worklist(optimizer);
-        optimizer->settled_at = optimizer->rewrites == before && !newly_kept ? before : -1;
+        optimizer->settled_at = optimizer->rewrites == before && !newly_unfolded ? before : -1;
         if (optimizer->settled_at >= 0)
             return;
     }

@@ -53,7 +53,7 @@ static bool is_inner_argument(const Use *use)
 {
     const Tensor *tensor = use->value->fact.constant;
     return use->user->graph->owner && use->user->signature && use_index(use) > 0 && tensor &&
-           tensor->count <= MAX_CONTENTS;
+           tensor->count <= MAX_SYMBOLIC_ELEMENTS;
 }
 
 /* A node that would fail may sit in a branch that never runs. Given constants, a runtime rejects it at load. */
@@ -211,7 +211,7 @@ bool fold_if_cheap(Optimizer *optimizer, Node *node)
     if (store_literal(optimizer, node))
         return true;
     /* Readers in an inner graph must be looked at first: see hazard_of. */
-    if (node->graph->owner || node->kept || !may_fold(optimizer, node) || gives_inner_argument(node))
+    if (node->graph->owner || node->unfolded || !may_fold(optimizer, node) || gives_inner_argument(node))
         return false;
     Nodes alone = {0};
     mark(optimizer, &alone, node);
@@ -273,7 +273,7 @@ static bool is_needed_at_run_time(const Node *node)
 {
     for (int i = 0; i < node->output_count; i++)
         FOR_EACH_USE (use, node->outputs[i])
-            if (use->user->state != NODE_KNOWN || use->user->kept)
+            if (use->user->state != NODE_KNOWN || use->user->unfolded)
                 return true;
     return false;
 }
@@ -281,7 +281,7 @@ static bool is_needed_at_run_time(const Node *node)
 /* From the last node back, so that a large middle result is never stored for the sake of a small final one. */
 static bool fold_graph(Optimizer *optimizer, const Graph *graph)
 {
-    bool newly_kept = false;
+    bool newly_unfolded = false;
     for (Node *node = graph->sink->previous; node; node = node->previous) {
         const Graph *inner;
         if (node->state == NODE_KNOWN && is_needed_at_run_time(node)) {
@@ -291,14 +291,14 @@ static bool fold_graph(Optimizer *optimizer, const Graph *graph)
             if (node->reason && may_apply(optimizer, PASS_FOLD) &&
                 !fold_together(optimizer, cluster_of(optimizer, node), INT64_MAX))
                 node->reason = NULL;
-            newly_kept |= node->reason && !node->kept;
-            node->kept = node->reason != NULL;
+            newly_unfolded |= node->reason && !node->unfolded;
+            node->unfolded = node->reason != NULL;
             arena_rewind(optimizer->scratch, before);
         }
-        for (int i = 0; (node->state == NODE_SOUND || node->kept) && (inner = node_subgraph(node, i)); i++)
-            newly_kept |= fold_graph(optimizer, inner);
+        for (int i = 0; (node->state == NODE_INFERRED || node->unfolded) && (inner = node_subgraph(node, i)); i++)
+            newly_unfolded |= fold_graph(optimizer, inner);
     }
-    return newly_kept;
+    return newly_unfolded;
 }
 
 bool fold_remaining(Optimizer *optimizer)

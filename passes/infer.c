@@ -73,7 +73,7 @@ static void infer(Optimizer *optimizer, Node *node, Memory memory)
     const Call *call = &result.call;
     outcome = charge_for_facts(optimizer, node, &result.call, outcome);
     static const NodeState states[] = {[OUTCOME_INVALID] = NODE_INVALID,
-                                       [OUTCOME_PARTIAL] = NODE_SOUND,
+                                       [OUTCOME_PARTIAL] = NODE_INFERRED,
                                        [OUTCOME_DECLINED] = NODE_OPAQUE,
                                        [OUTCOME_KNOWN] = NODE_KNOWN};
     if (node->state != states[outcome] && memory == DROP_OLD_FACTS)
@@ -102,7 +102,7 @@ static void forget_inner_inputs(Optimizer *optimizer, const Node *node)
 {
     Fact unknown = fact_unknown();
     const Graph *inner;
-    for (int i = 0; node->state == NODE_SOUND && (inner = node_subgraph(node, i)); i++)
+    for (int i = 0; node->state == NODE_INFERRED && (inner = node_subgraph(node, i)); i++)
         for (size_t j = 0; j < inner->inputs.count; j++)
             learn(optimizer, inner->inputs.at[j], &unknown, DROP_OLD_FACTS);
 }
@@ -118,7 +118,7 @@ void infer_afresh(Optimizer *optimizer, const Graph *graph)
         node->stale = false;
         arena_rewind(optimizer->scratch, mark);
         const Graph *inner;
-        for (int i = 0; node->state == NODE_SOUND && (inner = node_subgraph(node, i)); i++)
+        for (int i = 0; node->state == NODE_INFERRED && (inner = node_subgraph(node, i)); i++)
             infer_afresh(optimizer, inner);
     }
 }

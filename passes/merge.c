@@ -83,7 +83,7 @@ static bool is_overwritten(const Optimizer *optimizer, const Value *value)
 
 static bool can_stand_for(const Node *twin, const Node *node)
 {
-    return twin && twin->kind == node->kind && !twin->removed && twin->state >= NODE_SOUND && precedes(twin, node) &&
+    return twin && twin->kind == node->kind && !twin->removed && twin->state >= NODE_INFERRED && precedes(twin, node) &&
            computes_same(twin, node);
 }
 

@@ -26,7 +26,7 @@ typedef struct Optimizer {
     bool left_known;         /* this sweep has passed a known node without folding it */
     int64_t constant_bytes_limit;
     int64_t large_facts; /* their size in all */
-    Table nodes, constants, crowded_constants, contents;
+    Table nodes, constants, crowded_constants, symbolic;
 } Optimizer;
 
 /* Whether the pass or rule may make one more change. */
@@ -69,7 +69,7 @@ bool affords_growth(const Optimizer *optimizer, int64_t bytes);
 bool needs_own_producer(const Optimizer *optimizer, const Value *value);
 /* A BatchNormalization in training. */
 bool updates_statistics(const Node *node);
-/* Replaces a sound node by an earlier one that computes the same. */
+/* Replaces an inferred node by an earlier one that computes the same. */
 bool merge_node(Optimizer *optimizer, Node *node);
 /* A stored constant equal to the tensor, or NULL. */
 Value *find_constant(Optimizer *optimizer, const Tensor *tensor);

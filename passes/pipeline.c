@@ -81,7 +81,7 @@ static void set_budgets(Optimizer *optimizer)
     evaluator->budget.resident_bytes /= divisor;
     evaluator->budget.work /= divisor;
     optimizer->interpreter.steps_left /= divisor;
-    keep_busy_inputs(evaluator, model->arena, evaluator->budget.result_bytes);
+    cache_busy_inputs(evaluator, model->arena, evaluator->budget.result_bytes);
 
     int64_t growth = max_int(FREE_GROWTH, model->file_size / GROWTH_DIVISOR);
     optimizer->constant_bytes_limit = model->constant_bytes + growth - growth / 8; /* names take room too */
@@ -112,7 +112,7 @@ static Survey survey_model(const Model *model)
 /* Before opset 11 both must give one shape, but a runtime runs those that it cannot see to differ. */
 static bool branches_disagree(const Node *node)
 {
-    bool old_if = node->kind == OP_IF && node->signature->since < 11 && node->state == NODE_SOUND;
+    bool old_if = node->kind == OP_IF && node->signature->since < 11 && node->state == NODE_INFERRED;
     for (int i = 0; old_if && i < node->output_count; i++)
         if (facts_contradict(&graph_output(node_subgraph(node, 0), i)->fact,
                              &graph_output(node_subgraph(node, 1), i)->fact))
@@ -142,7 +142,7 @@ void optimize(Model *model, const Options *options, Report *report)
                              .nodes = {arena},
                              .constants = {arena},
                              .crowded_constants = {arena},
-                             .contents = {arena}};
+                             .symbolic = {arena}};
     for (int number = 0; number < MAX_RULES; number++)
         optimizer->rule_table[number] = rule_at(number);
     optimizer->interpreter.extensions = options->extensions;
@@ -165,7 +165,7 @@ void optimize(Model *model, const Options *options, Report *report)
     drop_unused_functions(optimizer);
     if (survey.has_inner_graph)
         for_all_nodes(model->graph, note_misfit_branch, NULL);
-    forget_kept_inputs(optimizer->interpreter.evaluator);
+    clear_input_cache(optimizer->interpreter.evaluator);
 
     if (options->verify && optimizer->rewrites >= runaway)
         env_fail(model->env, STATUS_INTERNAL, "internal error: the rules do not settle");

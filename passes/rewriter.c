@@ -9,10 +9,10 @@ enum { MAX_KNOWN_INTS = 1 << 12 };
 
 const Value omitted_input;
 
-/* A custom operator can be sound too, but no rule knows what it does. */
+/* A custom operator can be inferred too, but no rule knows what it does. */
 static bool is_understood(const Node *node)
 {
-    return node && node->state >= NODE_SOUND && node->signature;
+    return node && node->state >= NODE_INFERRED && node->signature;
 }
 
 Node *producer_of(const Value *value, OpKind kind)
@@ -162,7 +162,7 @@ Node *emit_node(Rewriter *rw, OpKind kind, Attributes attributes, int input_coun
     VEC_PUSH(rw->arena, &rw->emitted, node);
     infer_node(rw->optimizer, node);
     suggest_name(node);
-    return node->state >= NODE_SOUND ? node : NULL;
+    return node->state >= NODE_INFERRED ? node : NULL;
 }
 
 Value *emit(Rewriter *rw, OpKind kind, Attributes attributes, int input_count, Value *const *inputs)
@@ -318,14 +318,14 @@ static bool apply_rule(Rewriter *rw, const Rule *rule, Node *node)
 bool try_rules(Optimizer *optimizer, Node *node, Stage from)
 {
     if (optimizer->rewrites >= optimizer->rewrite_cap || must_stay_whole(node) ||
-        (node->kept && guards_hazard(optimizer, node)))
+        (node->unfolded && guards_hazard(optimizer, node)))
         return false;
     const char *label = rewrite_label(optimizer, node);
     Rewriter rw = {optimizer, optimizer->model, optimizer->scratch, optimizer->opset, node, node};
     for (size_t i = 0; i < optimizer->rules[node->kind].count; i++) {
         int number = optimizer->rules[node->kind].at[i];
         const Rule *rule = optimizer->rule_table[number];
-        if (rule->stage >= from && (rule->level == LEVEL_EXACT || !needs_its_bits(node)) &&
+        if (rule->stage >= from && (rule->level == LEVEL_EXACT || !is_rounding_sensitive(node)) &&
             apply_rule(&rw, rule, node)) {
             record_rewrite(optimizer, number, label);
             return true;

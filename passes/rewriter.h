@@ -1,8 +1,8 @@
 /* What a rule's author works with: matching, building, and committing.
  *
- * A rule is called on a sound node, whose inputs and attributes fit its operator, though a rank or type may be unknown.
- * It matches, emits nodes, and commits with rewrite_to. Emitted nodes go before the node and are inferred at once;
- * those with constant inputs are folded afterwards, by the host kernels. Every `emit` gives NULL if an operand is
+ * A rule is called on an inferred node, whose inputs and attributes fit its operator, though a rank or type may be
+ * unknown. It matches, emits nodes, and commits with rewrite_to. Emitted nodes go before the node and are inferred at
+ * once; those with constant inputs are folded afterwards, by the host kernels. Every `emit` gives NULL if an operand is
  * NULL, or if the model's opset or the types do not allow the node, and committing NULL fails; so rules have no error
  * paths. What a rule emits and does not commit is removed. */
 #ifndef ONNXFOLD_PASSES_REWRITER_H
@@ -26,9 +26,9 @@ struct Rewriter {
 
 /* ---- Matching. Each accepts NULL, and gives NULL or false where there is no match. ---- */
 
-/* The sound node of this kind that has the value as its first output. OP_UNKNOWN matches any kind. */
+/* The inferred node of this kind that has the value as its first output. OP_UNKNOWN matches any kind. */
 Node *producer_of(const Value *value, OpKind kind);
-/* The sound node in the value's own graph that is its only use. */
+/* The inferred node in the value's own graph that is its only use. */
 Node *sole_reader(const Value *value);
 /* producer_of, if that has a sole_reader: the node goes when its reader does. */
 Node *sole_producer(const Value *value, OpKind kind);

@@ -85,18 +85,18 @@ static Tensor *from_typed_field(Reader *reader, const TensorProto *proto, Elemen
 }
 
 /* Small tensors are always in memory. */
-static Tensor *promise(Reader *reader, ElementType type, Ints dims, const Recipe *recipe)
+static Tensor *promise(Reader *reader, ElementType type, Ints dims, const Deferred *deferred)
 {
-    Tensor *tensor = tensor_deferred(reader->model->arena, type, dims, recipe);
+    Tensor *tensor = tensor_deferred(reader->model->arena, type, dims, deferred);
     return tensor_file_size(tensor) <= SMALL_TENSOR_BYTES ? tensor_load(reader->model->arena, tensor) : tensor;
 }
 
 static Tensor *from_varints(Reader *reader, const TensorProto *proto, ElementType type, int64_t count, Extent extent)
 {
     int64_t held;
-    const Recipe *recipe = varint_recipe(reader->scratch, type, extent, &held);
+    const Deferred *deferred = deferred_varints(reader->scratch, type, extent, &held);
     require_amount(reader, proto, (uint64_t)held, count, "values");
-    return promise(reader, type, dims_of(proto), recipe);
+    return promise(reader, type, dims_of(proto), deferred);
 }
 
 /* Where the data lies, if the message does not hold it. */
@@ -149,11 +149,12 @@ Tensor *known_tensor(const Reader *reader, const TensorProto *proto)
 }
 
 /* Inputs: the values, their flat positions, and the shape. */
-static Tensor *make_dense(Arena *arena, const Recipe *recipe)
+static Tensor *make_dense(Arena *arena, const Deferred *deferred)
 {
-    const Tensor *values = tensor_load(arena, recipe->inputs[0]);
-    const int64_t *positions = recipe->inputs[1]->data;
-    Tensor *dense = tensor_zeros(arena, values->type, (Ints){recipe->inputs[2]->data, (int)recipe->inputs[2]->count});
+    const Tensor *values = tensor_load(arena, deferred->inputs[0]);
+    const int64_t *positions = deferred->inputs[1]->data;
+    Tensor *dense =
+        tensor_zeros(arena, values->type, (Ints){deferred->inputs[2]->data, (int)deferred->inputs[2]->count});
     for (int64_t i = 0; i < values->count; i++)
         memcpy(tensor_at(dense, positions[i]), tensor_at(values, i), (size_t)element_width(values->type));
     return dense;
@@ -189,6 +190,6 @@ Tensor *read_sparse_tensor(Reader *reader, const SparseTensorProto *proto)
         bad_model(reader, "a sparse tensor has a dimension that is negative or too large");
     Tensor *inputs[] = {values, flat_positions(reader, indices, dims, values->count),
                         tensor_of_ints(reader->scratch, TYPE_INT64, INTS(dims.count), dims.at)};
-    Recipe recipe = {make_dense, NULL, sizeof recipe, 0, COUNT_OF(inputs), inputs};
-    return promise(reader, values->type, dims, &recipe);
+    Deferred deferred = {make_dense, NULL, sizeof deferred, 0, COUNT_OF(inputs), inputs};
+    return promise(reader, values->type, dims, &deferred);
 }

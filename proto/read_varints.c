@@ -132,18 +132,18 @@ static void for_all_pieces(Env *env, Pieces *pieces)
 }
 
 /* Inputs: the bytes, which are in the file; the pieces' `firsts`; and the type. */
-static Tensor *decode(Arena *arena, const Recipe *recipe)
+static Tensor *decode(Arena *arena, const Deferred *deferred)
 {
-    const Tensor *encoded = recipe->inputs[0];
-    const Tensor *firsts = recipe->inputs[1];
+    const Tensor *encoded = deferred->inputs[0];
+    const Tensor *firsts = deferred->inputs[1];
     Pieces pieces = {encoded->buffer->source, (int64_t)encoded->buffer->offset, encoded->count, firsts->data};
     pieces.decoded =
-        tensor_new(arena, (ElementType)tensor_int(recipe->inputs[2], 0), INTS(tensor_int(firsts, firsts->count - 1)));
+        tensor_new(arena, (ElementType)tensor_int(deferred->inputs[2], 0), INTS(tensor_int(firsts, firsts->count - 1)));
     for_all_pieces(arena->env, &pieces);
     return pieces.decoded;
 }
 
-const Recipe *varint_recipe(Arena *arena, ElementType type, Extent extent, int64_t *count)
+const Deferred *deferred_varints(Arena *arena, ElementType type, Extent extent, int64_t *count)
 {
     int64_t size = (int64_t)extent.size;
     uint8_t last;
@@ -158,6 +158,7 @@ const Recipe *varint_recipe(Arena *arena, ElementType type, Extent extent, int64
     *count = pieces.firsts[firsts->count - 1];
     Tensor *inputs[] = {tensor_in_source(arena, TYPE_UINT8, INTS(size), extent.source, extent.offset), firsts,
                         tensor_of_ints(arena, TYPE_INT64, NO_INTS, INTS(type).at)};
-    Recipe recipe = {decode, NULL, sizeof recipe, 0, COUNT_OF(inputs), COPY(arena, Tensor *, inputs, COUNT_OF(inputs))};
-    return COPY(arena, Recipe, &recipe, 1);
+    Deferred deferred = {
+        decode, NULL, sizeof deferred, 0, COUNT_OF(inputs), COPY(arena, Tensor *, inputs, COUNT_OF(inputs))};
+    return COPY(arena, Deferred, &deferred, 1);
 }

@@ -24,7 +24,7 @@ typedef struct Reader {
 void read_tensor(TensorProto *proto, void *reader);
 /* NULL if its element type is unknown. */
 Tensor *known_tensor(const Reader *reader, const TensorProto *proto);
-/* A recipe for its dense form; NULL if that cannot be had. */
+/* Its dense form, deferred; NULL if that cannot be had. */
 Tensor *read_sparse_tensor(Reader *reader, const SparseTensorProto *proto);
 
 typedef struct Extent {
@@ -35,8 +35,9 @@ typedef struct Extent {
 /* Where an external tensor lies. `size` is what its shape needs, or -1 if that is not known. */
 Extent locate_external(Reader *reader, const TensorProto *proto, int64_t size);
 
-/* A recipe for the list of 8-bit or 16-bit elements in a packed int32_data. `count` gets how many there are. */
-const Recipe *varint_recipe(Arena *arena, ElementType type, Extent extent, int64_t *count);
+/* A deferred tensor for the list of 8-bit or 16-bit elements in a packed int32_data. `count` gets how many there are.
+ */
+const Deferred *deferred_varints(Arena *arena, ElementType type, Extent extent, int64_t *count);
 
 Fact read_type(Reader *reader, const TypeProto *proto);
 

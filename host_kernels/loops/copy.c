@@ -61,12 +61,12 @@ static void copy_rows(void *data, int64_t from, int64_t to, int worker)
                       copy->from + row.offsets[COPY_FROM] * copy->width, row.steps[COPY_FROM], row.length);
 }
 
-Region whole_region(Arena *arena, const Tensor *tensor)
+Box whole_box(Arena *arena, const Tensor *tensor)
 {
-    return (Region){tensor, 0, dense_strides(arena, tensor_dims(tensor))};
+    return (Box){tensor, 0, dense_strides(arena, tensor_dims(tensor))};
 }
 
-void copy_region(Arena *arena, Ints dims, Region to, Region from)
+void copy_box(Arena *arena, Ints dims, Box to, Box from)
 {
     int64_t count = ints_product(dims);
     if (count == 0)
@@ -80,9 +80,9 @@ void copy_region(Arena *arena, Ints dims, Region to, Region from)
     arena_rewind(arena, mark);
 }
 
-void copy_from_region(Arena *arena, Tensor *to, Ints dims, Region from)
+void copy_from_box(Arena *arena, Tensor *to, Ints dims, Box from)
 {
-    copy_region(arena, dims, (Region){to, 0, dense_strides(arena, dims)}, from);
+    copy_box(arena, dims, (Box){to, 0, dense_strides(arena, dims)}, from);
 }
 
 void copy_transposed(Arena *arena, Tensor *to, const Tensor *from, Ints dims, Ints order)
@@ -94,7 +94,7 @@ void copy_transposed(Arena *arena, Tensor *to, const Tensor *from, Ints dims, In
         lengths[i] = dims.at[order.at[i]];
         strides[i] = dense[order.at[i]];
     }
-    copy_from_region(arena, to, (Ints){lengths, order.count}, (Region){from, 0, strides});
+    copy_from_box(arena, to, (Ints){lengths, order.count}, (Box){from, 0, strides});
 }
 
 typedef struct Picking {

@@ -8,17 +8,17 @@
 enum { COPY_GRAIN_BYTES = 1 << 20 };
 
 /* Some of a tensor's elements: the first, and a stride for each axis, which may be zero or negative. */
-typedef struct Region {
+typedef struct Box {
     const Tensor *tensor;
     int64_t first;
     const int64_t *strides;
-} Region;
+} Box;
 
 /* The whole tensor. Moving `first` and copying fewer elements gives any box within it. */
-Region whole_region(Arena *arena, const Tensor *tensor);
-void copy_region(Arena *arena, Ints dims, Region to, Region from);
+Box whole_box(Arena *arena, const Tensor *tensor);
+void copy_box(Arena *arena, Ints dims, Box to, Box from);
 /* Fills `to`, in order, with `from` read under the shape `dims`. */
-void copy_from_region(Arena *arena, Tensor *to, Ints dims, Region from);
+void copy_from_box(Arena *arena, Tensor *to, Ints dims, Box from);
 /* Fills `to`, in order, with `from` seen as of shape `dims` and then transposed. */
 void copy_transposed(Arena *arena, Tensor *to, const Tensor *from, Ints dims, Ints order);
 

@@ -1,4 +1,4 @@
-/* The path of copy_region for copies that read along one axis and write along another. */
+/* The path of copy_box for copies that read along one axis and write along another. */
 #ifndef ONNXFOLD_HOST_KERNELS_LOOPS_TRANSPOSE_H
 #define ONNXFOLD_HOST_KERNELS_LOOPS_TRANSPOSE_H
 

@@ -68,13 +68,13 @@ static Tensor *unpack_heads(Call *call, const Sizes *s, int input, const Tensor 
     int64_t length = x->dims[x->rank - 2], size = (input == IN_V ? s->v_size : s->size).offset;
     int64_t before = past ? past->dims[2] : 0;
     Tensor *joined = tensor_new(arena, x->type, INTS(x->dims[0], heads, before + length, size));
-    Region to = whole_region(arena, joined), from = whole_region(arena, x);
+    Box to = whole_box(arena, joined), from = whole_box(arena, x);
     if (past)
-        copy_region(arena, tensor_dims(past), to, whole_region(arena, past));
+        copy_box(arena, tensor_dims(past), to, whole_box(arena, past));
     to.first = before * size;
     const int64_t packed_strides[] = {length * heads * size, size, heads * size, 1};
     from.strides = s->packed ? packed_strides : from.strides;
-    copy_region(arena, INTS(x->dims[0], heads, length, size), to, from);
+    copy_box(arena, INTS(x->dims[0], heads, length, size), to, from);
     return joined;
 }
 

@@ -59,7 +59,7 @@ bool holds_sizes(Call *call, const Fact *fact)
         return false;
     if (fact->fill)
         return is_size(dim_of(tensor_int(fact->fill, 0)));
-    bool sizes = fact_elements(call->arena, fact, MAX_CONTENTS, &elements);
+    bool sizes = fact_elements(call->arena, fact, MAX_SYMBOLIC_ELEMENTS, &elements);
     for (int i = 0; sizes && i < elements.count; i++)
         sizes = is_size(elements.at[i]);
     return sizes;

@@ -70,10 +70,10 @@ static bool eval_concat(Call *call)
     if (!call->y[0])
         return decline(call, "a result would be too large");
     int axis = attribute_axis(call, given_axis(call), call->y[0]->rank);
-    Region to = whole_region(call->arena, call->y[0]);
+    Box to = whole_box(call->arena, call->y[0]);
     for (int i = 0; i < call->input_count; i++) {
         const Tensor *part = call->x[i];
-        copy_region(call->arena, tensor_dims(part), to, whole_region(call->arena, part));
+        copy_box(call->arena, tensor_dims(part), to, whole_box(call->arena, part));
         to.first += part->dims[axis] * to.strides[axis];
     }
     return true;
@@ -149,12 +149,12 @@ static bool infer_split(Call *call)
 static bool eval_split(Call *call)
 {
     int axis = attribute_axis(call, given_axis(call), call->x[0]->rank);
-    Region from = whole_region(call->arena, call->x[0]);
+    Box from = whole_box(call->arena, call->x[0]);
     for (int i = 0; i < call->output_count; i++) {
         if (!fact_is_static(&call->out[i]))
             return decline(call, "there are too many sizes");
         if (call->y[i] && output_wanted(call, i))
-            copy_from_region(call->arena, call->y[i], tensor_dims(call->y[i]), from);
+            copy_from_box(call->arena, call->y[i], tensor_dims(call->y[i]), from);
         else
             call->y[i] = NULL;
         from.first += call->out[i].dims[axis].offset * from.strides[axis];
@@ -163,7 +163,7 @@ static bool eval_split(Call *call)
 }
 
 const Operator concat_operators[] = {
-    {OP_CONCAT, 1, MOVES_ALL | DEFERRABLE, infer_concat, eval_concat},
-    {OP_SPLIT, 1, MOVES | DEFERRABLE, infer_split, eval_split},
+    {OP_CONCAT, 1, MOVES_ALL_DATA | DEFERRABLE, infer_concat, eval_concat},
+    {OP_SPLIT, 1, MOVES_DATA | DEFERRABLE, infer_split, eval_split},
     {0},
 };

@@ -28,14 +28,14 @@ static bool infer_shape(Call *call)
     int end = clamp_to_rank(attr_int(call->attributes, "end", data->rank), data->rank);
     *length = dim_of(max_int(end - start, 0));
     if (start < end)
-        output_contents(call, 0, (Dims){data->dims + start, end - start});
+        output_symbolic_value(call, 0, (Dims){data->dims + start, end - start});
     return true;
 }
 
 static bool infer_size(Call *call)
 {
     output_rank(call, 0, 0);
-    output_contents(call, 0, DIMS(fact_count(call->in[0])));
+    output_symbolic_value(call, 0, DIMS(fact_count(call->in[0])));
     return true;
 }
 

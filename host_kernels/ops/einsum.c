@@ -202,7 +202,7 @@ static Tensor *arrange(Call *call, const Equation *equation, const Term *term, S
         strides[i] = term->strides[order.labels[i]];
     Tensor *dense = scratch_tensor(call, term->tensor->type, dims);
     if (dense)
-        copy_from_region(call->arena, dense, dims, (Region){term->tensor, 0, strides});
+        copy_from_box(call->arena, dense, dims, (Box){term->tensor, 0, strides});
     return dense;
 }
 

@@ -2,7 +2,7 @@
 #include "host_kernels/loops/copy.h"
 #include "host_kernels/loops/targets.h"
 
-/* Looks only at indices that are in memory, so that inference reads no file and runs no recipe. */
+/* Looks only at indices that are in memory, so that inference reads no file and computes no deferred tensor. */
 static bool surely_in_range(const Tensor *indices, int64_t length)
 {
     if (!indices || !indices->data)
@@ -146,9 +146,9 @@ static bool eval_compress(Call *call)
 }
 
 const Operator gather_operators[] = {
-    {OP_GATHER, 1, MOVES | DEFERRABLE, infer_gather, eval_gather},
-    {OP_GATHER_ELEMENTS, 11, MOVES, infer_gather_elements, eval_gather_targets},
-    {OP_GATHER_ND, 11, MOVES, infer_gather_nd, eval_gather_targets},
-    {OP_COMPRESS, 9, MOVES, infer_compress, eval_compress},
+    {OP_GATHER, 1, MOVES_DATA | DEFERRABLE, infer_gather, eval_gather},
+    {OP_GATHER_ELEMENTS, 11, MOVES_DATA, infer_gather_elements, eval_gather_targets},
+    {OP_GATHER_ND, 11, MOVES_DATA, infer_gather_nd, eval_gather_targets},
+    {OP_COMPRESS, 9, MOVES_DATA, infer_compress, eval_compress},
     {0},
 };

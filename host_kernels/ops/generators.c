@@ -62,11 +62,11 @@ static bool infer_integer_range(Call *call, Dim *length)
     *length = dim_ceil_div(span, rises ? delta : dim_sub(zero, delta));
     if (!(rises && dim_is(start, 0) && is_at_least_zero(call, LIMIT)))
         *length = dim_max(*length, zero);
-    if (dim_is_constant(*length) && length->offset > 0 && length->offset <= MAX_CONTENTS) {
+    if (dim_is_constant(*length) && length->offset > 0 && length->offset <= MAX_SYMBOLIC_ELEMENTS) {
         Dim *elements = NEW(call->arena, Dim, length->offset);
         for (int i = 0; i < length->offset; i++)
             elements[i] = dim_add(start, dim_mul(delta, dim_of(i)));
-        output_contents(call, 0, (Dims){elements, (int)length->offset});
+        output_symbolic_value(call, 0, (Dims){elements, (int)length->offset});
     }
     return true;
 }

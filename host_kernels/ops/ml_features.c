@@ -165,7 +165,7 @@ static bool eval_normalizer(Call *call)
 }
 
 const Operator ml_feature_operators[] = {
-    {OP_ML_ARRAY_FEATURE_EXTRACTOR, 1, MOVES, infer_feature_extractor, eval_feature_extractor},
+    {OP_ML_ARRAY_FEATURE_EXTRACTOR, 1, MOVES_DATA, infer_feature_extractor, eval_feature_extractor},
     {OP_ML_FEATURE_VECTORIZER, 1, 0, infer_feature_vectorizer, eval_feature_vectorizer},
     {OP_ML_BINARIZER, 1, ELEMENTWISE, infer_same_shape, eval_binarizer},
     {OP_ML_IMPUTER, 1, 0, infer_same_shape, eval_imputer},

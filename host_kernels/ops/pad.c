@@ -89,8 +89,8 @@ static bool infer_pad(Call *call)
 
 static void copy_within_margins(Arena *arena, Tensor *y, const Tensor *x, const Margin *margins)
 {
-    Region to = whole_region(arena, y);
-    Region from = whole_region(arena, x);
+    Box to = whole_box(arena, y);
+    Box from = whole_box(arena, x);
     int64_t *kept = NEW(arena, int64_t, x->rank);
     for (int i = 0; i < x->rank; i++) {
         kept[i] = kept_length(x->dims[i], margins[i]);
@@ -99,7 +99,7 @@ static void copy_within_margins(Arena *arena, Tensor *y, const Tensor *x, const 
         to.first += max_int(margins[i].before.offset, 0) * to.strides[i];
         from.first -= min_int(margins[i].before.offset, 0) * from.strides[i];
     }
-    copy_region(arena, (Ints){kept, x->rank}, to, from);
+    copy_box(arena, (Ints){kept, x->rank}, to, from);
 }
 
 /* The position in [0, length) whose element stands at `position`. */

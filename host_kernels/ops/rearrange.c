@@ -65,8 +65,8 @@ static bool infer_expand(Call *call)
 static bool eval_expand(Call *call)
 {
     Tensor *y = call->y[0];
-    Region from = {call->x[0], 0, broadcast_strides(call->arena, tensor_dims(call->x[0]), y->rank)};
-    copy_from_region(call->arena, y, tensor_dims(y), from);
+    Box from = {call->x[0], 0, broadcast_strides(call->arena, tensor_dims(call->x[0]), y->rank)};
+    copy_from_box(call->arena, y, tensor_dims(y), from);
     return true;
 }
 
@@ -121,7 +121,7 @@ static bool eval_tile(Call *call)
         dims[2 * i + 1] = x->dims[i];
         strides[2 * i + 1] = dense[i];
     }
-    copy_from_region(call->arena, call->y[0], (Ints){dims, 2 * x->rank}, (Region){x, 0, strides});
+    copy_from_box(call->arena, call->y[0], (Ints){dims, 2 * x->rank}, (Box){x, 0, strides});
     return true;
 }
 
@@ -223,12 +223,12 @@ static bool eval_reverse_sequence(Call *call)
 }
 
 const Operator rearranging_operators[] = {
-    {OP_TRANSPOSE, 1, MOVES | DEFERRABLE, infer_transpose, eval_transpose},
-    {OP_EXPAND, 8, MOVES | DEFERRABLE, infer_expand, eval_expand},
+    {OP_TRANSPOSE, 1, MOVES_DATA | DEFERRABLE, infer_transpose, eval_transpose},
+    {OP_EXPAND, 8, MOVES_DATA | DEFERRABLE, infer_expand, eval_expand},
     {OP_TILE, 1, 0, infer_tile_axis, eval_tile},
-    {OP_TILE, 6, MOVES | DEFERRABLE, infer_tile, eval_tile},
-    {OP_DEPTH_TO_SPACE, 1, MOVES | DEFERRABLE, infer_blocks, eval_depth_to_space},
-    {OP_SPACE_TO_DEPTH, 1, MOVES | DEFERRABLE, infer_blocks, eval_space_to_depth},
-    {OP_REVERSE_SEQUENCE, 10, MOVES, infer_reverse_sequence, eval_reverse_sequence},
+    {OP_TILE, 6, MOVES_DATA | DEFERRABLE, infer_tile, eval_tile},
+    {OP_DEPTH_TO_SPACE, 1, MOVES_DATA | DEFERRABLE, infer_blocks, eval_depth_to_space},
+    {OP_SPACE_TO_DEPTH, 1, MOVES_DATA | DEFERRABLE, infer_blocks, eval_space_to_depth},
+    {OP_REVERSE_SEQUENCE, 10, MOVES_DATA, infer_reverse_sequence, eval_reverse_sequence},
     {0},
 };

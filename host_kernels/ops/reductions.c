@@ -59,17 +59,17 @@ static void output_reduced(Call *call, Ints axes)
             *dims++ = reduced[i] ? dim_of(1) : data->dims[i];
 }
 
-static void reduce_contents(Call *call)
+static void reduce_symbolic(Call *call)
 {
     const Reduction *reduction = call->op->detail;
     Dims elements;
     if (!reduction->symbolic_step || call->in[0]->constant || !dim_is(fact_count(&call->out[0]), 1) ||
-        !fact_elements(call->arena, call->in[0], MAX_CONTENTS, &elements) || elements.count == 0)
+        !fact_elements(call->arena, call->in[0], MAX_SYMBOLIC_ELEMENTS, &elements) || elements.count == 0)
         return;
     Dim total = elements.at[0];
     for (int i = 1; i < elements.count; i++)
         total = reduction->symbolic_step(total, elements.at[i]);
-    output_contents(call, 0, DIMS(total));
+    output_symbolic_value(call, 0, DIMS(total));
 }
 
 static bool infer_reduction(Call *call)
@@ -89,7 +89,7 @@ static bool infer_reduction(Call *call)
     if (!reduced_axes(call, axes, &axes))
         return false;
     output_reduced(call, axes);
-    reduce_contents(call);
+    reduce_symbolic(call);
     return true;
 }
 

@@ -109,7 +109,7 @@ static bool infer_sequence_length(Call *call)
     output_rank(call, 0, 0);
     call->out[0].nonnegative = true;
     if (call->in[0]->length != UNKNOWN_LENGTH)
-        output_contents(call, 0, DIMS(dim_of(call->in[0]->length)));
+        output_symbolic_value(call, 0, DIMS(dim_of(call->in[0]->length)));
     return true;
 }
 
@@ -125,8 +125,8 @@ static const Fact *list_fact(Arena *arena, Dims list)
     }
     if (constant)
         fact.constant = tensor_of_ints(arena, TYPE_INT64, INTS(list.count), values);
-    else if (list.count <= MAX_CONTENTS)
-        fact.contents = COPY(arena, Dim, list.at, list.count);
+    else if (list.count <= MAX_SYMBOLIC_ELEMENTS)
+        fact.symbolic = COPY(arena, Dim, list.at, list.count);
     return COPY(arena, Fact, &fact, 1);
 }
 
@@ -242,9 +242,9 @@ static bool infer_optional_has_element(Call *call)
     const Fact *given = input_fact(call, 0);
     output_rank(call, 0, 0);
     if (!given || given->kind == FACT_TENSOR || given->kind == FACT_SEQUENCE)
-        output_contents(call, 0, DIMS(dim_of(given != NULL)));
+        output_symbolic_value(call, 0, DIMS(dim_of(given != NULL)));
     else if (given->kind == FACT_OPTIONAL && given->length != UNKNOWN_LENGTH)
-        output_contents(call, 0, DIMS(dim_of(given->length)));
+        output_symbolic_value(call, 0, DIMS(dim_of(given->length)));
     return true;
 }
 

@@ -185,11 +185,11 @@ static bool eval_slice(Call *call)
         first += ranges[i].start.offset * strides[i];
         strides[i] *= y->dims[i] > 1 ? ranges[i].step : 1; /* a step that is never taken may be huge */
     }
-    copy_from_region(call->arena, y, tensor_dims(y), (Region){x, first, strides});
+    copy_from_box(call->arena, y, tensor_dims(y), (Box){x, first, strides});
     return true;
 }
 
 const Operator slice_operators[] = {
-    {OP_SLICE, 1, MOVES | DEFERRABLE, infer_slice, eval_slice},
+    {OP_SLICE, 1, MOVES_DATA | DEFERRABLE, infer_slice, eval_slice},
     {0},
 };

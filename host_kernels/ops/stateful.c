@@ -164,10 +164,10 @@ static bool eval_causal_conv(Call *call)
                                          tensor_of_ints(arena, TYPE_INT64, INTS(6), INTS(0, 0, history, 0, 0, 0).at));
     if (!samples)
         return false;
-    Region recent = whole_region(arena, samples);
+    Box recent = whole_box(arena, samples);
     recent.first = x->dims[2];
     if (output_tensor(call, 1))
-        copy_from_region(arena, call->y[1], tensor_dims(call->y[1]), recent);
+        copy_from_box(arena, call->y[1], tensor_dims(call->y[1]), recent);
     if (x->count == 0)
         return true;
     const Tensor *sums = APPLY(

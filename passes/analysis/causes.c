@@ -98,7 +98,7 @@ static bool shapes_by_elements(const Node *node, int index)
     case OP_UPSAMPLE:
         return index > 0;
     default:
-        return index > 0 && !(node->traits & (ELEMENTWISE | MOVES_ALL)) && node->kind != OP_GATHER &&
+        return index > 0 && !(node->traits & (ELEMENTWISE | MOVES_ALL_DATA)) && node->kind != OP_GATHER &&
                is_integer(input->fact.type) && input->fact.rank <= 1;
     }
 }
@@ -141,7 +141,7 @@ static CauseSet shape_causes(Causes *causes, const Node *node, const Value *valu
 
 static Trace trace_elements(Causes *causes, const Node *node)
 {
-    Trace trace = {.from_data = node->state < NODE_SOUND || node_subgraph(node, 0)};
+    Trace trace = {.from_data = node->state < NODE_INFERRED || node_subgraph(node, 0)};
     for (int i = 0; i < node->input_count; i++) {
         const Value *input = node_input(node, i);
         Trace operand = trace_of(causes, input);
@@ -183,9 +183,9 @@ static void trace_graph(Causes *causes, const Graph *graph)
                 continue;
             Trace trace = elements;
             trace.shape = shape_causes(causes, node, value);
-            Gatherer contents = gather(causes, fact->contents, fact->contents ? fact_count(fact).offset : 0, 0);
-            if (fact->contents && !contents.met_new && !trace.from_data)
-                trace.elements = contents.found;
+            Gatherer symbolic = gather(causes, fact->symbolic, fact->symbolic ? fact_count(fact).offset : 0, 0);
+            if (fact->symbolic && !symbolic.met_new && !trace.from_data)
+                trace.elements = symbolic.found;
             put(&causes->traces, value, &trace, sizeof trace);
         }
     }

@@ -37,14 +37,15 @@ static bool comes_from_lengths(const Value *value, int *steps_left)
     if (producer->kind == OP_SHAPE || producer->kind == OP_SIZE)
         return true;
     const Fact *fact = &value->fact;
-    bool is_short = fact->rank == 1 || (fact_is_static(fact) && dim_at_most(fact_count(fact), dim_of(MAX_CONTENTS)));
+    bool is_short =
+        fact->rank == 1 || (fact_is_static(fact) && dim_at_most(fact_count(fact), dim_of(MAX_SYMBOLIC_ELEMENTS)));
     for (int i = 0; is_short && i < producer->input_count; i++)
         if (comes_from_lengths(node_input(producer, i), steps_left))
             return true;
     return false;
 }
 
-bool needs_its_bits(const Node *node)
+bool is_rounding_sensitive(const Node *node)
 {
     int steps_left = MAX_STEPS_FROM_LENGTHS;
     return node->feeds_quantizer || (node->output_count > 0 && is_real(node->outputs[0]->fact.type) &&

@@ -7,6 +7,6 @@
 bool is_quantizer(const Node *node);
 void mark_quantizer_feeders(const Graph *graph);
 /* Whether only exact rules may run on it. Relies on those marks. */
-bool needs_its_bits(const Node *node);
+bool is_rounding_sensitive(const Node *node);
 
 #endif

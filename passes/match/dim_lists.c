@@ -4,19 +4,19 @@
 
 enum { MAX_INPUTS_SEARCHED = 64 };
 
-bool contents_of(const Value *value, Dims *contents)
+bool symbolic_value_of(const Value *value, Dims *symbolic)
 {
     const Fact *fact = &value->fact;
-    *contents = (Dims){fact->contents, fact->contents ? (int)fact_count(fact).offset : 0};
-    return fact->contents && dims_same(*contents, *contents); /* none is unknown */
+    *symbolic = (Dims){fact->symbolic, fact->symbolic ? (int)fact_count(fact).offset : 0};
+    return fact->symbolic && dims_same(*symbolic, *symbolic); /* none is unknown */
 }
 
-static Slot *slot_for(const Rewriter *rw, ElementType type, Dims shape, Dims contents)
+static Slot *slot_for(const Rewriter *rw, ElementType type, Dims shape, Dims symbolic)
 {
     uint64_t hash = hash_mix(type, (uint64_t)shape.count);
-    for (int i = 0; i < shape.count + contents.count; i++)
-        hash = hash_mix(hash, dim_hash(i < shape.count ? shape.at[i] : contents.at[i - shape.count]));
-    return table_slot(&rw->optimizer->contents, hash, NULL, NULL);
+    for (int i = 0; i < shape.count + symbolic.count; i++)
+        hash = hash_mix(hash, dim_hash(i < shape.count ? shape.at[i] : symbolic.at[i - shape.count]));
+    return table_slot(&rw->optimizer->symbolic, hash, NULL, NULL);
 }
 
 Value **shape_source_slot(const Rewriter *rw, Dims shape)
@@ -24,12 +24,12 @@ Value **shape_source_slot(const Rewriter *rw, Dims shape)
     return (Value **)&slot_for(rw, TYPE_UNKNOWN, shape, (Dims){0})->item;
 }
 
-Value *find_computed(const Rewriter *rw, ElementType type, Dims shape, Dims contents)
+Value *find_computed(const Rewriter *rw, ElementType type, Dims shape, Dims symbolic)
 {
-    Value *value = slot_for(rw, type, shape, contents)->item;
+    Value *value = slot_for(rw, type, shape, symbolic)->item;
     Dims held;
-    return value && available_at(value, rw->before) && value->fact.type == type && contents_of(value, &held) &&
-                   dims_same(fact_dims(&value->fact), shape) && dims_same(held, contents)
+    return value && available_at(value, rw->before) && value->fact.type == type && symbolic_value_of(value, &held) &&
+                   dims_same(fact_dims(&value->fact), shape) && dims_same(held, symbolic)
                ? value
                : NULL;
 }
@@ -39,9 +39,9 @@ static Value *find_list(const Rewriter *rw, Dims list)
     return find_computed(rw, TYPE_INT64, DIMS(dim_of(list.count)), list);
 }
 
-void remember_computed(const Rewriter *rw, Value *value, Dims contents)
+void remember_computed(const Rewriter *rw, Value *value, Dims symbolic)
 {
-    slot_for(rw, value->fact.type, fact_dims(&value->fact), contents)->item = value;
+    slot_for(rw, value->fact.type, fact_dims(&value->fact), symbolic)->item = value;
 }
 
 bool positions_in(Arena *arena, Dims held, Dims wanted, Ints *positions)
@@ -79,7 +79,7 @@ Value *emit_pick(Rewriter *rw, Value *list, Dims wanted, Ints shape)
 {
     Dims held;
     Ints positions;
-    if (!list || !contents_of(list, &held) || !positions_in(rw->arena, held, wanted, &positions))
+    if (!list || !symbolic_value_of(list, &held) || !positions_in(rw->arena, held, wanted, &positions))
         return NULL;
     if (shape.count == 1 && dims_same(held, wanted))
         return list;

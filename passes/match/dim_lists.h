@@ -5,12 +5,12 @@
 #include "passes/rewriter.h"
 
 /* The elements of a small integer tensor that is not constant, if each is known as a Dim. */
-bool contents_of(const Value *value, Dims *contents);
+bool symbolic_value_of(const Value *value, Dims *symbolic);
 
-/* A value with these contents that has been computed by the point where nodes are emitted. */
-Value *find_computed(const Rewriter *rw, ElementType type, Dims shape, Dims contents);
+/* A value with these symbolic elements that has been computed by the point where nodes are emitted. */
+Value *find_computed(const Rewriter *rw, ElementType type, Dims shape, Dims symbolic);
 /* Lets find_computed give this value. */
-void remember_computed(const Rewriter *rw, Value *value, Dims contents);
+void remember_computed(const Rewriter *rw, Value *value, Dims symbolic);
 /* Where each of `wanted` is among `held`. */
 bool positions_in(Arena *arena, Dims held, Dims wanted, Ints *positions);
 

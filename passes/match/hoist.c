@@ -69,12 +69,12 @@ static Value *operand_before_split(Rewriter *rw, const Node *split, const Value 
     return emit_unsqueeze(rw, list, ints_range(rw->arena, 1, part->fact.rank - axis));
 }
 
-bool is_move(const Node *node)
+bool is_data_movement(const Node *node)
 {
-    return node->traits & (MOVES | VIEW) && (node->output_count == 1 || node->kind == OP_SPLIT);
+    return node->traits & (MOVES_DATA | VIEW) && (node->output_count == 1 || node->kind == OP_SPLIT);
 }
 
-Value *operand_before_move(Rewriter *rw, const Value *moved, Value *operand, double neutral)
+Value *hoist_operand(Rewriter *rw, const Value *moved, Value *operand, double neutral)
 {
     const Node *move = moved->producer;
     Ints order;
@@ -87,6 +87,6 @@ Value *operand_before_move(Rewriter *rw, const Value *moved, Value *operand, dou
             rw, emit_transpose(rw, with_rank(rw, operand, order.count), inverse_order(rw->arena, order)));
     if (!is_view(move))
         return NULL;
-    Value *carried = operand_before_ones(rw, move, operand);
-    return carried ? carried : operand_before_view(rw, move, operand);
+    Value *hoisted = operand_before_ones(rw, move, operand);
+    return hoisted ? hoisted : operand_before_view(rw, move, operand);
 }

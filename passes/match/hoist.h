@@ -1,4 +1,4 @@
-/* Carries the constant operand of a sum or a product up through the nodes that only move elements. */
+/* Hoists the constant operand of a sum or a product up through the nodes that only move elements. */
 #ifndef ONNXFOLD_PASSES_MATCH_HOIST_H
 #define ONNXFOLD_PASSES_MATCH_HOIST_H
 
@@ -6,9 +6,9 @@
 
 Value *without_leading_ones(Rewriter *rw, Value *operand);
 /* Each element of its outputs is one of its first input. */
-bool is_move(const Node *node);
+bool is_data_movement(const Node *node);
 /* What to apply to the input of the move that gives `moved`, in place of `operand` after it; or NULL. The other parts
  * of a Split get `neutral`. */
-Value *operand_before_move(Rewriter *rw, const Value *moved, Value *operand, double neutral);
+Value *hoist_operand(Rewriter *rw, const Value *moved, Value *operand, double neutral);
 
 #endif

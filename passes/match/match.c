@@ -86,7 +86,7 @@ static bool reaches_rounding(const Value *value, int steps, int *readers_left)
         const Node *reader = use->user;
         if ((*readers_left)-- <= 0)
             return false;
-        bool passes_on = steps > 1 && reader->traits & (ELEMENTWISE | MOVES | MOVES_ALL | VIEW);
+        bool passes_on = steps > 1 && reader->traits & (ELEMENTWISE | MOVES_DATA | MOVES_ALL_DATA | VIEW);
         if (rounds_to_whole(reader) || (passes_on && reaches_rounding(reader->outputs[0], steps - 1, readers_left)))
             return true;
     }
@@ -154,13 +154,13 @@ bool reduced_axes(Rewriter *rw, const Node *node, Ints *axes)
 
 bool ranges_of(Rewriter *rw, const Node *slice, SliceRange **ranges)
 {
-    return slice && slice->kind == OP_SLICE && slice->state >= NODE_SOUND &&
+    return slice && slice->kind == OP_SLICE && slice->state >= NODE_INFERRED &&
            slice_ranges(rw->arena, slice->attributes, slice->input_count, call_of(rw, slice)->in, ranges);
 }
 
 bool is_view(const Node *node)
 {
-    return node && node->state >= NODE_SOUND &&
+    return node && node->state >= NODE_INFERRED &&
            (node->kind == OP_RESHAPE || node->kind == OP_FLATTEN || node->kind == OP_SQUEEZE ||
             node->kind == OP_UNSQUEEZE);
 }

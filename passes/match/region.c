@@ -24,8 +24,8 @@ bool region_grow(Region *region, bool (*admits)(const Node *node))
         for (int j = 0; j < region->nodes[i]->input_count; j++) {
             const Value *input = node_input(region->nodes[i], j);
             Node *node = input ? input->producer : NULL;
-            bool joins = node && node->state == NODE_SOUND && node->graph == last->graph && node->order < last->order &&
-                         (!best || node->order > best->order) && admits(node);
+            bool joins = node && node->state == NODE_INFERRED && node->graph == last->graph &&
+                         node->order < last->order && (!best || node->order > best->order) && admits(node);
             for (int k = 0; joins && k < node->output_count; k++)
                 joins = region_owns(region, node->outputs[k]);
             best = joins ? node : best;

@@ -87,7 +87,7 @@ static bool has_misfit_shapes(Rewriter *rw, const Node *node)
 static bool always_fails(Rewriter *rw, const Graph *graph)
 {
     FOR_EACH_NODE (node, graph) {
-        bool branches = node->kind == OP_IF && node->state == NODE_SOUND;
+        bool branches = node->kind == OP_IF && node->state == NODE_INFERRED;
         if (branches ? always_fails(rw, node_subgraph(node, 0)) && always_fails(rw, node_subgraph(node, 1))
                      : has_misfit_shapes(rw, node))
             return true;

@@ -17,7 +17,7 @@ static const Rule passes[] = {
 /* clang-format off */
 #define FAMILIES(X) \
     X(no_op_rules) \
-    X(contents_rules) \
+    X(symbolic_value_rules) \
     X(view_rules) \
     X(argument_rules) \
     X(sequence_rules) \

@@ -38,7 +38,7 @@ static bool works_on_last_axis(Rewriter *rw, const Node *node)
 
 static bool can_join(const Rows *rows, const Node *node)
 {
-    if (!node || node->state != NODE_SOUND || node->graph != rows->rw->origin->graph || node->output_count != 1 ||
+    if (!node || node->state != NODE_INFERRED || node->graph != rows->rw->origin->graph || node->output_count != 1 ||
         !has_rows(rows, node->outputs[0]) || node->outputs[0]->pinned || reads_dequantized(node) ||
         node->feeds_quantizer)
         return false;

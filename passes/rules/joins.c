@@ -25,7 +25,7 @@ static bool is_bias_of(Rewriter *rw, const Value *bias, const Projection *projec
 static bool projection_of(Rewriter *rw, Node *node, Projection *projection)
 {
     Value *weight = node_input(node, 1);
-    if (node->state != NODE_SOUND || (node->kind != OP_MATMUL && !is_plain_gemm(node)) || !can_remake(rw, weight) ||
+    if (node->state != NODE_INFERRED || (node->kind != OP_MATMUL && !is_plain_gemm(node)) || !can_remake(rw, weight) ||
         weight->fact.rank != 2 || !is_real(weight->fact.type) || weight->fact.constant->count == 0 ||
         reads_dequantized(node) || node->feeds_quantizer)
         return false;

@@ -228,15 +228,15 @@ static bool absorb_offset(Rewriter *rw, Node *node)
         return false;
     int moves = 0;
     Node *above;
-    while ((above = sole_reader(path[moves]) ? path[moves]->producer : NULL) && above->state == NODE_SOUND &&
-           is_move(above) && moves < MAX_MOVES)
+    while ((above = sole_reader(path[moves]) ? path[moves]->producer : NULL) && above->state == NODE_INFERRED &&
+           is_data_movement(above) && moves < MAX_MOVES)
         path[++moves] = node_input(above, 0);
-    if (moves == 0 || !above || above->state != NODE_SOUND || !is_modest_addend(rw, offset))
+    if (moves == 0 || !above || above->state != NODE_INFERRED || !is_modest_addend(rw, offset))
         return false;
     rw->before = above;
     offset = without_leading_ones(rw, offset);
     for (int i = 0; offset && i < moves; i++)
-        offset = operand_before_move(rw, path[i], offset, 0);
+        offset = hoist_operand(rw, path[i], offset, 0);
     if (!offset_bias(rw, above, node->kind, offset))
         return false;
     path[moves] = node_input(path[moves - 1]->producer, 0); /* a layer that had no bias is a new one */

@@ -8,7 +8,7 @@ static bool forward_if_same_shape(Rewriter *rw, Node *node, Value *input)
     return same_shape(input, node->outputs[0]) && rewrite_to(rw, node, input);
 }
 
-/* Identity(x) => x, and likewise Dropout, which is sound only in inference mode */
+/* Identity(x) => x, and likewise Dropout, outside training */
 static bool remove_identity(Rewriter *rw, Node *node)
 {
     return rewrite_to(rw, node, node_input(node, 0));

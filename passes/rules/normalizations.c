@@ -136,7 +136,7 @@ static Dim pixels_of(const Fact *images)
 /* Runtimes refuse a convolution whose result has no pixels. */
 static bool demands_pixels(const Node *node, Dim pixels)
 {
-    return (node->kind == OP_CONV || node->kind == OP_CONV_TRANSPOSE) && node->state == NODE_SOUND &&
+    return (node->kind == OP_CONV || node->kind == OP_CONV_TRANSPOSE) && node->state == NODE_INFERRED &&
            dim_zero_implies_zero(pixels, pixels_of(&node->outputs[0]->fact));
 }
 

@@ -2,7 +2,7 @@
 #include "passes/match/match.h"
 #include "passes/match/region.h"
 
-/* A change of layout that is being carried up through a region. `order` is empty for a view. */
+/* A change of layout that is being hoisted through a region. `order` is empty for a view. */
 typedef struct Relayout {
     Rewriter *rw;
     bool (*admits)(const Node *node); /* to the region */
@@ -151,7 +151,7 @@ static bool reads_one_of(const Region *region, bool (*wanted)(const Node *))
 /* The output of `root` in another layout, if that adds at most `allowed` nodes. */
 static Value *relayout(Relayout change, Node *root, int allowed)
 {
-    if (!root || root->state != NODE_SOUND || !change.admits(root))
+    if (!root || root->state != NODE_INFERRED || !change.admits(root))
         return NULL;
     change.from = &root->outputs[0]->fact;
     change.region = (Region){{root}, 1};
@@ -162,7 +162,7 @@ static Value *relayout(Relayout change, Node *root, int allowed)
     return change.added <= allowed ? result : NULL;
 }
 
-static bool carry_transpose_up(Rewriter *rw, Node *node, bool (*admits)(const Node *), int allowed)
+static bool hoist_transpose(Rewriter *rw, Node *node, bool (*admits)(const Node *), int allowed)
 {
     Relayout change = {rw, admits, .to = &node->outputs[0]->fact};
     return transpose_order(rw, node, &change.order) && change.order.count > 1 &&
@@ -172,13 +172,13 @@ static bool carry_transpose_up(Rewriter *rw, Node *node, bool (*admits)(const No
 /* Transpose(Relu(Transpose(x))) => Relu(x), and so for any elementwise work, where it leaves fewer Transposes */
 static bool cancel_transposes(Rewriter *rw, Node *node)
 {
-    return carry_transpose_up(rw, node, commutes_with_transpose, 0);
+    return hoist_transpose(rw, node, commutes_with_transpose, 0);
 }
 
 /* Transpose(Norm(Transpose(x))) => the norm along other axes, where it is spelled out and both Transposes go */
 static bool cancel_transposes_across_sums(Rewriter *rw, Node *node)
 {
-    return carry_transpose_up(rw, node, commutes_but_for_rounding, -1);
+    return hoist_transpose(rw, node, commutes_but_for_rounding, -1);
 }
 
 /* Transpose(a) + Transpose(b) => Transpose(a + b) */

@@ -1,6 +1,6 @@
 /* A product with a constant, into the weights above it. Measure: the number of nodes.
  *
- * The factor is carried up through everything that is linear in it, until each path ends in a stored constant. No value
+ * The factor is hoisted through everything that is linear in it, until each path ends in a stored constant. No value
  * on the way may have a reader off it, since all of them change. */
 #include "passes/match/hoist.h"
 #include "passes/match/match.h"
@@ -110,8 +110,8 @@ static bool scale_producer(Plan *plan, Node *node, const Value *value, Value *fa
             return scale_either_input(plan, node, factor);
         return factor->fact.rank == 1 && node_input(node, 1)->fact.rank >= 2 && scale_input(plan, node, 1, factor);
     default:
-        return is_move(node) ? scale_input(plan, node, 0, operand_before_move(plan->rw, value, factor, 1))
-                             : scale_layer(plan, node, factor);
+        return is_data_movement(node) ? scale_input(plan, node, 0, hoist_operand(plan->rw, value, factor, 1))
+                                      : scale_layer(plan, node, factor);
     }
 }
 
@@ -124,7 +124,7 @@ static bool scale_value(Plan *plan, Value *value, Value *factor)
             return plan->scaled[i].factor == factor;
         }
     }
-    if (!node || node->state != NODE_SOUND || node->graph != plan->rw->before->graph ||
+    if (!node || node->state != NODE_INFERRED || node->graph != plan->rw->before->graph ||
         value->use_count > MAX_READERS || plan->scaled_count == MAX_PATH || plan->steps_left-- <= 0 ||
         !broadcasts_to(&factor->fact, &value->fact))
         return false;

@@ -22,8 +22,8 @@ static bool moves_rows(const Node *node)
     for (int i = 1; fixed && i < node->input_count; i++)
         fixed = !node_input(node, i) || node_input(node, i)->kind == VALUE_CONSTANT;
     bool small = node->input_count <= MAX_SIBLINGS && node->output_count <= MAX_SIBLINGS;
-    Dims contents; /* a list that has them is for the rules on contents */
-    return small && !contents_of(node->outputs[0], &contents) && !reads_dequantized(node) &&
+    Dims symbolic; /* a list that has one is left to symbolic_values.c */
+    return small && !symbolic_value_of(node->outputs[0], &symbolic) && !reads_dequantized(node) &&
            (fixed || is_view(node) || is_transpose(node) || node->kind == OP_CONCAT || node->kind == OP_SPLIT);
 }
 
@@ -157,7 +157,7 @@ static Value *emit_shuffle(Shuffle *shuffle)
     int end = source->rank - shuffle->trailing;
     bool needs_view = end - shuffle->leading != 1;
     bool worthwhile = shuffle->small_list
-                          ? dim_at_most(fact_count(source), dim_of(MAX_CONTENTS))
+                          ? dim_at_most(fact_count(source), dim_of(MAX_SYMBOLIC_ELEMENTS))
                           : !dim_at_most(dims_product(dims_between(source, end, source->rank)), dim_of(1));
     if (shuffle->region.count <= 1 + needs_view || !worthwhile)
         return NULL;
@@ -200,7 +200,7 @@ static bool moves_to_gather(Rewriter *rw, Node *node)
 static bool reorder_list(Rewriter *rw, Node *node)
 {
     const Fact *list = &node->outputs[0]->fact;
-    return list->type == TYPE_INT64 && list->rank == 1 && dim_at_most(list->dims[0], dim_of(MAX_CONTENTS)) &&
+    return list->type == TYPE_INT64 && list->rank == 1 && dim_at_most(list->dims[0], dim_of(MAX_SYMBOLIC_ELEMENTS)) &&
            gather_moves(rw, node, true);
 }
 

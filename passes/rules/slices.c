@@ -123,7 +123,7 @@ static bool merge_concats(Rewriter *rw, Node *node)
     int inner_axis;
     for (int i = 0; i < node->input_count && axis_of(node, 1, &axis); i++) {
         const Node *inner = sole_producer(node_input(node, i), OP_CONCAT);
-        bool opens = inner && inner->state == NODE_SOUND && inner->input_count <= MAX_CONTENTS &&
+        bool opens = inner && inner->state == NODE_INFERRED && inner->input_count <= MAX_SYMBOLIC_ELEMENTS &&
                      axis_of(inner, 1, &inner_axis) && inner_axis == axis;
         for (int j = 0; j < (opens ? inner->input_count : 1); j++)
             VEC_PUSH(rw->arena, &inputs, opens ? node_input(inner, j) : node_input(node, i));
@@ -136,7 +136,7 @@ static bool merge_concats(Rewriter *rw, Node *node)
 static Value *concat_part(const Node *concat, int axis, Dim start, const Value *shaped)
 {
     Dim at = dim_of(0);
-    for (int i = 0; i < concat->input_count && i < MAX_CONTENTS; i++) {
+    for (int i = 0; i < concat->input_count && i < MAX_SYMBOLIC_ELEMENTS; i++) {
         Value *part = node_input(concat, i);
         if (dim_same(at, start) && same_shape(part, shaped))
             return part;

@@ -47,7 +47,7 @@ static bool gathered_part(Rewriter *rw, const Node *gather, Part *part)
 
 static bool part_of(Rewriter *rw, const Node *node, Part *part)
 {
-    return node->state == NODE_SOUND && !node->outputs[0]->fact.contents &&
+    return node->state == NODE_INFERRED && !node->outputs[0]->fact.symbolic &&
            (node->kind == OP_SLICE ? sliced_part(rw, node, part)
                                    : node->kind == OP_GATHER && gathered_part(rw, node, part));
 }
@@ -59,8 +59,8 @@ static bool tiling_from(Rewriter *rw, Node *node, Parts *tiles)
     const Value *data = node_input(node, 0);
     Part first;
     Parts siblings = {0};
-    if (data->use_count < 2 || data->use_count > MAX_CONTENTS || !part_of(rw, node, &first) || first.start != 0 ||
-        reads_dequantized(node))
+    if (data->use_count < 2 || data->use_count > MAX_SYMBOLIC_ELEMENTS || !part_of(rw, node, &first) ||
+        first.start != 0 || reads_dequantized(node))
         return false;
     FOR_EACH_USE (use, data) {
         Part part;

@@ -15,7 +15,7 @@ typedef struct Opening {
     onnxfold_call *call;
 } Opening;
 
-/* NULL for a registered operator or a founding kernel's name. */
+/* NULL for a registered operator or a named kernel. */
 static const Signature *signature_of(Site site)
 {
     OpKind kind = op_named(domain_named(site.domain), site.op_type);
@@ -28,7 +28,7 @@ static void open_call(void *data)
     Arena *arena = opening->env->lasting;
     Site site = opening->site;
     if (!signature_of(site) && !registered_operator(opening->context, arena, site) &&
-        (*site.domain || !founding_kernel(site.op_type))) {
+        (*site.domain || !named_kernel(site.op_type))) {
         const char *version = site.opset ? arena_format(arena, " in opset %" PRId64, site.opset) : "";
         env_fail(opening->env, STATUS_DECLINED, "the operator %s%s%s is not known%s", site.domain,
                  *site.domain ? "." : "", site.op_type, version);
@@ -199,7 +199,7 @@ static void run_call(void *data)
     env_poll(arena->env);
     evaluation->outcome = call.signature || call.op
                               ? evaluate_as_declared(evaluator, arena, &call)
-                              : founding_kernel(owned->site.op_type)(evaluate_as_declared, evaluator, arena, &call);
+                              : named_kernel(owned->site.op_type)(evaluate_as_declared, evaluator, arena, &call);
     const char *reason = call.reason ? call.reason : "an input is not known";
     for (int i = 0; call.out && i < evaluation->output_count; i++) {
         VEC_PUSH(arena, &owned->outputs, value_handle(&owned->scope, &call.out[i]));

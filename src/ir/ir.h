@@ -50,19 +50,19 @@ struct Value {
 typedef enum NodeState {
     NODE_OPAQUE,  /* not looked at yet, not known, or declined: nothing may be assumed of it */
     NODE_INVALID, /* would fail at run time */
-    NODE_SOUND,
-    NODE_KNOWN, /* sound, and all its outputs that are read are known */
+    NODE_INFERRED,
+    NODE_KNOWN, /* inferred, and all its outputs that are read are known */
 } NodeState;
 
 struct Node {
     OpKind kind; /* OP_UNKNOWN exactly when there is no signature */
     NodeState state;
-    unsigned traits; /* of its operator, once it is sound */
+    unsigned traits; /* of its operator, once it is inferred */
     unsigned sweep;  /* the last one that reached it */
     bool stale;      /* to be inferred again */
     bool queued, removed;
     bool feeds_quantizer; /* so a change in its last bit can become a whole step */
-    bool kept;            /* known, but the fold policy would not store it */
+    bool unfolded;        /* known, but the fold policy would not store it */
     int input_count, output_count;
     int outputs_read;
     const Signature *signature;

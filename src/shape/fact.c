@@ -123,7 +123,7 @@ bool fact_elements(Arena *arena, const Fact *fact, int limit, Dims *elements)
     const int64_t *known = fact->constant ? tensor_ints(arena, fact->constant) : NULL;
     for (int i = 0; i < count.offset; i++) {
         items[i] = known            ? dim_of(known[i])
-                   : fact->contents ? fact->contents[i]
+                   : fact->symbolic ? fact->symbolic[i]
                    : fact->fill     ? dim_of(tensor_int(fact->fill, 0))
                                     : dim_unknown();
         /* Even the unknown Dim is taken to be an int64. */
@@ -154,9 +154,9 @@ Fact fact_type_alone(Arena *arena, const Fact *fact)
     return fact->kind == FACT_TENSOR ? fact_of_type(fact->type) : fact_without_values(arena, fact);
 }
 
-static int contents_count(const Fact *fact)
+static int symbolic_count(const Fact *fact)
 {
-    return fact->contents ? (int)fact_count(fact).offset : 0;
+    return fact->symbolic ? (int)fact_count(fact).offset : 0;
 }
 
 static bool same_small_tensor(const Tensor *a, const Tensor *b)
@@ -191,9 +191,9 @@ Fact fact_join(Arena *arena, const Fact *a, const Fact *b)
         joined.dims[i] = dim_same(a->dims[i], b->dims[i]) ? a->dims[i] : dim_unknown();
     if (same_small_tensor(a->constant, b->constant))
         joined.constant = a->constant;
-    if (a->contents && b->contents && a->type == b->type && facts_same_shape(a, b) &&
-        dims_same((Dims){a->contents, contents_count(a)}, (Dims){b->contents, contents_count(b)}))
-        joined.contents = a->contents;
+    if (a->symbolic && b->symbolic && a->type == b->type && facts_same_shape(a, b) &&
+        dims_same((Dims){a->symbolic, symbolic_count(a)}, (Dims){b->symbolic, symbolic_count(b)}))
+        joined.symbolic = a->symbolic;
     return joined;
 }
 
@@ -232,8 +232,8 @@ Fact fact_meet(Arena *arena, const Fact *a, const Fact *b)
     if (!fact_has_rank(a) || a->rank != b->rank)
         return met;
     met.dims = sharper_dims(arena, a->dims, b->dims, a->rank);
-    if (b->contents && facts_same_shape(&met, b))
-        met.contents = a->contents ? sharper_dims(arena, a->contents, b->contents, contents_count(a)) : b->contents;
+    if (b->symbolic && facts_same_shape(&met, b))
+        met.symbolic = a->symbolic ? sharper_dims(arena, a->symbolic, b->symbolic, symbolic_count(a)) : b->symbolic;
     return met;
 }
 
@@ -249,12 +249,12 @@ bool facts_identical(const Fact *a, const Fact *b)
 {
     if (a->kind != b->kind || a->type != b->type || a->rank != b->rank || a->length != b->length ||
         a->constant != b->constant || a->fill != b->fill || a->nonnegative != b->nonnegative ||
-        !a->contents != !b->contents || !dims_identical(a->dims, b->dims, a->rank))
+        !a->symbolic != !b->symbolic || !dims_identical(a->dims, b->dims, a->rank))
         return false;
     for (int i = 0; i < a->length; i++)
         if (!facts_identical(&a->items[i], &b->items[i]))
             return false;
-    return (!a->contents || dims_identical(a->contents, b->contents, contents_count(a))) &&
+    return (!a->symbolic || dims_identical(a->symbolic, b->symbolic, symbolic_count(a))) &&
            (!a->element || facts_identical(a->element, b->element));
 }
 
@@ -262,7 +262,7 @@ static Fact copy_fact(Arena *arena, const Fact *fact, bool retain)
 {
     Fact copy = *fact;
     copy.dims = fact->rank > 0 ? COPY(arena, Dim, fact->dims, fact->rank) : NULL;
-    copy.contents = fact->contents ? COPY(arena, Dim, fact->contents, contents_count(fact)) : NULL;
+    copy.symbolic = fact->symbolic ? COPY(arena, Dim, fact->symbolic, symbolic_count(fact)) : NULL;
     copy.constant = retain ? tensor_retain(fact->constant) : tensor_hold(arena, fact->constant);
     copy.fill = retain ? tensor_retain(fact->fill) : tensor_hold(arena, fact->fill);
     if (fact->element) {

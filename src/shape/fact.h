@@ -10,8 +10,8 @@ typedef enum FactKind { FACT_UNKNOWN, FACT_TENSOR, FACT_SEQUENCE, FACT_OPTIONAL,
 enum {
     UNKNOWN_RANK = -1,
     UNKNOWN_LENGTH = -1,
-    MAX_CONTENTS = 64, /* elements of a tensor with symbolic contents */
-    MAX_ITEMS = 4096,  /* items of a sequence that are known one by one */
+    MAX_SYMBOLIC_ELEMENTS = 64, /* elements of a tensor with a symbolic value */
+    MAX_ITEMS = 4096,           /* items of a sequence that are known one by one */
 };
 
 typedef struct Fact Fact;
@@ -22,7 +22,7 @@ struct Fact {
     int length; /* of a sequence; 0 or 1 for an optional */
     Dim *dims;
     Tensor *constant; /* may be deferred or in a file */
-    Dim *contents; /* of a small int32, int64 or bool tensor of fixed shape that is not constant; some may be unknown */
+    Dim *symbolic; /* of a small int32, int64 or bool tensor of fixed shape that is not constant; some may be unknown */
     Tensor *fill;  /* a scalar that every element equals */
     bool nonnegative;    /* no element of an integer tensor is below 0 */
     const Fact *element; /* what holds for every item of a sequence or optional; never NULL for those */
@@ -65,7 +65,7 @@ bool facts_contradict(const Fact *a, const Fact *b);
 
 /* A constant tensor, or a sequence or optional of nothing but those. */
 bool fact_is_known(const Fact *fact);
-/* The elements of an integer or bool tensor of fixed shape, from its constant, contents or fill, and otherwise
+/* The elements of an integer or bool tensor of fixed shape, from its constant, symbolic value or fill, and otherwise
  * unknown. False if the count is not fixed or is above `limit`, or if an element may not fit an int64. */
 bool fact_elements(Arena *arena, const Fact *fact, int limit, Dims *elements);
 /* A scalar that every element equals, or NULL. */

@@ -60,11 +60,11 @@ static uint64_t hash_elements(const Tensor *tensor, int64_t count)
     return hash;
 }
 
-static uint64_t hash_recipe(const Recipe *recipe, uint64_t (*hash_input)(const Tensor *))
+static uint64_t hash_deferred(const Deferred *deferred, uint64_t (*hash_input)(const Tensor *))
 {
-    uint64_t hash = recipe->step_hash;
-    for (int i = 0; i < recipe->input_count; i++)
-        hash = hash_mix(hash, recipe->inputs[i] ? hash_input(recipe->inputs[i]) : 0);
+    uint64_t hash = deferred->step_hash;
+    for (int i = 0; i < deferred->input_count; i++)
+        hash = hash_mix(hash, deferred->inputs[i] ? hash_input(deferred->inputs[i]) : 0);
     return hash;
 }
 
@@ -75,9 +75,9 @@ static uint64_t with_type_and_shape(const Tensor *tensor, uint64_t hash)
 
 uint64_t tensor_quick_hash(const Tensor *tensor)
 {
-    const Recipe *recipe = tensor->buffer->recipe;
-    return with_type_and_shape(tensor, recipe ? hash_recipe(recipe, tensor_quick_hash)
-                                              : hash_elements(tensor, min_int(tensor->count, PREFIX)));
+    const Deferred *deferred = tensor->buffer->deferred;
+    return with_type_and_shape(tensor, deferred ? hash_deferred(deferred, tensor_quick_hash)
+                                                : hash_elements(tensor, min_int(tensor->count, PREFIX)));
 }
 
 uint64_t tensor_full_hash(const Tensor *tensor)
@@ -85,11 +85,11 @@ uint64_t tensor_full_hash(const Tensor *tensor)
     Buffer *buffer = tensor->buffer;
     if (!buffer->hash)
         buffer->hash =
-            buffer->recipe ? hash_recipe(buffer->recipe, tensor_full_hash) : hash_elements(tensor, tensor->count);
+            buffer->deferred ? hash_deferred(buffer->deferred, tensor_full_hash) : hash_elements(tensor, tensor->count);
     return with_type_and_shape(tensor, buffer->hash);
 }
 
-static bool recipes_equal(const Recipe *a, const Recipe *b)
+static bool deferred_equal(const Deferred *a, const Deferred *b)
 {
     if (!a || !b || a->compute != b->compute || a->input_count != b->input_count ||
         (a->same_step && !a->same_step(a, b)))
@@ -107,8 +107,8 @@ bool tensor_equal(const Tensor *a, const Tensor *b)
         return false;
     if (a->buffer == b->buffer)
         return true;
-    if (a->buffer->recipe || b->buffer->recipe)
-        return recipes_equal(a->buffer->recipe, b->buffer->recipe);
+    if (a->buffer->deferred || b->buffer->deferred)
+        return deferred_equal(a->buffer->deferred, b->buffer->deferred);
     Piece *left = piece_for(a);
     Piece *right = piece_for(b);
     bool equal = true;
@@ -139,7 +139,7 @@ static bool is_uniform(const Tensor *tensor, const void *first)
 Tensor *tensor_uniform_element(Arena *arena, const Tensor *tensor)
 {
     Buffer *buffer = tensor->buffer;
-    if (tensor->count == 0 || buffer->recipe || buffer->uniformity == VARIED)
+    if (tensor->count == 0 || buffer->deferred || buffer->uniformity == VARIED)
         return NULL;
     Tensor *first = tensor_new(arena, tensor->type, NO_INTS);
     Piece *piece = piece_for(tensor);

@@ -1,4 +1,5 @@
-/* Whether tensors are the same, bit for bit, and summaries of their elements. Deferred tensors compare by recipe. */
+/* Whether tensors are the same, bit for bit, and summaries of their elements. Deferred tensors compare by how they are
+ * computed. */
 #ifndef ONNXFOLD_TENSOR_COMPARE_H
 #define ONNXFOLD_TENSOR_COMPARE_H
 
@@ -11,7 +12,7 @@ bool tensor_equal(const Tensor *a, const Tensor *b);
 
 /* A scalar holding the one value that all elements have, or NULL. NULL too for a tensor that is empty or deferred. */
 Tensor *tensor_uniform_element(Arena *arena, const Tensor *tensor);
-/* Of a numeric tensor; infinity if it holds a NaN. Only this and the next run a recipe. */
+/* Of a numeric tensor; infinity if it holds a NaN. Only this and the next compute a deferred tensor. */
 double tensor_largest_magnitude(Arena *arena, const Tensor *tensor);
 /* Of an integer tensor. */
 bool tensor_holds_zero(Arena *arena, const Tensor *tensor);

@@ -40,8 +40,8 @@ static void buffer_release(Buffer *buffer)
 {
     if (--buffer->references)
         return;
-    for (int i = 0; buffer->recipe && i < buffer->recipe->input_count; i++)
-        tensor_release(buffer->recipe->inputs[i]);
+    for (int i = 0; buffer->deferred && i < buffer->deferred->input_count; i++)
+        tensor_release(buffer->deferred->inputs[i]);
     buffer->env->tensor_bytes -= buffer->size;
     env_release(buffer->env, buffer);
 }
@@ -112,15 +112,15 @@ Tensor *tensor_in_source(Arena *arena, ElementType type, Ints dims, const Source
     return tensor_over(arena, type, dims, buffer);
 }
 
-Tensor *tensor_deferred(Arena *arena, ElementType type, Ints dims, const Recipe *recipe)
+Tensor *tensor_deferred(Arena *arena, ElementType type, Ints dims, const Deferred *deferred)
 {
     Buffer *buffer =
-        buffer_new(arena->env, BUFFER_DEFERRED, recipe->size + (size_t)recipe->input_count * sizeof(Tensor *));
-    buffer->recipe = memcpy(buffer->elements, recipe, recipe->size);
-    buffer->recipe->inputs = (Tensor **)(buffer->elements + recipe->size);
+        buffer_new(arena->env, BUFFER_DEFERRED, deferred->size + (size_t)deferred->input_count * sizeof(Tensor *));
+    buffer->deferred = memcpy(buffer->elements, deferred, deferred->size);
+    buffer->deferred->inputs = (Tensor **)(buffer->elements + deferred->size);
     buffer->steps = 1;
-    for (int i = 0; i < recipe->input_count; i++) {
-        const Tensor *input = buffer->recipe->inputs[i] = tensor_retain(recipe->inputs[i]);
+    for (int i = 0; i < deferred->input_count; i++) {
+        const Tensor *input = buffer->deferred->inputs[i] = tensor_retain(deferred->inputs[i]);
         buffer->steps = (int)min_int(buffer->steps + (input ? input->buffer->steps : 0), MAX_STEPS);
     }
     return tensor_over(arena, type, dims, buffer);
@@ -147,9 +147,9 @@ Tensor *tensor_load(Arena *arena, const Tensor *tensor)
         return (Tensor *)tensor;
     if (buffer->kind == BUFFER_FILE)
         return read_tensor(arena, tensor->type, tensor_dims(tensor), buffer->source, buffer->offset);
-    /* The recipe's inputs are freed as soon as it has run. */
+    /* Its inputs are freed as soon as it is computed. */
     ArenaMark mark = arena_mark(arena);
-    Tensor *computed = tensor_retain(buffer->recipe->compute(arena, buffer->recipe));
+    Tensor *computed = tensor_retain(buffer->deferred->compute(arena, buffer->deferred));
     arena_rewind(arena, mark);
     Tensor *loaded = tensor_view(arena, computed, tensor_dims(tensor));
     tensor_release(computed);

@@ -9,16 +9,16 @@
 #include "src/tensor/source.h"
 
 typedef struct Tensor Tensor;
-typedef struct Recipe Recipe;
+typedef struct Deferred Deferred;
 
 /* Tensors of up to this many bytes are always in memory. */
 enum { SMALL_TENSOR_BYTES = 4096 };
 
 /* How to compute a tensor that is not held. The first member of a larger structure, which `size` covers. */
-struct Recipe {
-    Tensor *(*compute)(Arena *arena, const Recipe *recipe);
-    /* Whether another recipe with the same `compute` does the same to its inputs. NULL if each does. */
-    bool (*same_step)(const Recipe *a, const Recipe *b);
+struct Deferred {
+    Tensor *(*compute)(Arena *arena, const Deferred *deferred);
+    /* Whether another with the same `compute` does the same to its inputs. NULL if each does. */
+    bool (*same_step)(const Deferred *a, const Deferred *b);
     size_t size;
     uint64_t step_hash;
     int input_count;
@@ -31,12 +31,12 @@ typedef struct Buffer {
     Env *env;
     size_t references;
     BufferKind kind;
-    int steps;     /* recipes run to get the elements; saturates */
+    int steps;     /* deferred steps run to get the elements; saturates */
     int loads;     /* as a kernel's input; saturates */
     uint64_t size; /* BUFFER_MEMORY: of `elements` */
     uint64_t offset;
     const Source *source; /* BUFFER_FILE: little-endian and packed, as ONNX's raw_data */
-    Recipe *recipe;       /* BUFFER_DEFERRED */
+    Deferred *deferred;   /* BUFFER_DEFERRED */
 
     /* What compare.c has found out about the elements. */
     uint64_t hash; /* 0 until asked for */
@@ -69,8 +69,8 @@ Tensor *tensor_of_ints(Arena *arena, ElementType type, Ints dims, const int64_t 
 Tensor *tensor_of_reals(Arena *arena, ElementType type, Ints dims, const double *reals);
 /* From bytes as ONNX's raw_data holds them. */
 Tensor *tensor_in_source(Arena *arena, ElementType type, Ints dims, const Source *source, uint64_t offset);
-/* Copies the recipe and retains its inputs. */
-Tensor *tensor_deferred(Arena *arena, ElementType type, Ints dims, const Recipe *recipe);
+/* Copies `deferred` and retains its inputs. */
+Tensor *tensor_deferred(Arena *arena, ElementType type, Ints dims, const Deferred *deferred);
 /* The elements from `first` on, if they are whole bytes in a file, where they then stay. Otherwise NULL. */
 Tensor *tensor_file_part(Arena *arena, const Tensor *tensor, int64_t first, Ints dims);
 /* The same elements under another shape of the same count. */

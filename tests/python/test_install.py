@@ -12,7 +12,7 @@ import pytest
 from support import ROOT, operations
 
 STRICT = "-Wall -Wextra -Wpedantic -Werror"
-FOUNDING_KERNELS = """\
+EVALUATED = """\
 identity 0: 2 3 3 1 5 3
 mergeadd 0: 14 16 16 12 20 16
 unique_with_counts 0: 2 3 1 5
@@ -70,7 +70,7 @@ def compiled(source):
 
 
 def test_evaluate_example(shell):
-    assert shell(compiled("evaluate.c")) == FOUNDING_KERNELS
+    assert shell(compiled("evaluate.c")) == EVALUATED
 
 
 def test_simplify_example(shell, tmp_path):
@@ -90,7 +90,7 @@ def test_custom_operator_example(shell, tmp_path):
 
 def test_the_header_serves_cxx(shell):
     assert shell(f"c++ -std=c++11 {STRICT} -x c++ evaluate.c $(pkg-config --cflags --libs onnxfold) && ./a.out") == (
-        FOUNDING_KERNELS
+        EVALUATED
     )
 
 
@@ -126,6 +126,6 @@ def test_cmake_finds_a_prefix_that_has_moved(shell, prefix, tmp_path):
     with open(tmp_path / "CMakeLists.txt", "a") as lists:
         lists.write("add_executable(alone evaluate.c)\ntarget_link_libraries(alone onnxfold::static)\n")
     shell("cmake -S . -B made -DCMAKE_PREFIX_PATH=$PWD/moved && cmake --build made --target evaluate alone")
-    assert shell("LD_LIBRARY_PATH= made/evaluate") == shell("made/alone") == FOUNDING_KERNELS
+    assert shell("LD_LIBRARY_PATH= made/evaluate") == shell("made/alone") == EVALUATED
     assert f"{tmp_path}/moved/lib" in shell("readelf -d made/evaluate")
     assert "libonnxfold" not in shell("readelf -d made/alone")

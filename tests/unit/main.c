@@ -17,7 +17,7 @@
     X(symbolic_arithmetic) \
     X(product) \
     X(slice) \
-    X(kept_inputs) \
+    X(input_cache) \
     X(transpose) \
     X(unique) \
     /* end */

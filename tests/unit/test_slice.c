@@ -17,7 +17,7 @@ static const Fact *list_of(Dim element)
     if (dim_is_constant(element))
         fact.constant = tensor_of_ints(test_arena, TYPE_INT64, INTS(1), &element.offset);
     else
-        fact.contents = COPY(test_arena, Dim, &element, 1);
+        fact.symbolic = COPY(test_arena, Dim, &element, 1);
     return COPY(test_arena, Fact, &fact, 1);
 }
 

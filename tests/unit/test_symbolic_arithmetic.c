@@ -8,7 +8,7 @@ static Dim n;
 static Fact holding(ElementType type, Dims elements)
 {
     Fact fact = fact_of_shape(test_arena, type, DIMS(dim_of(elements.count)));
-    fact.contents = COPY(test_arena, Dim, elements.at, elements.count);
+    fact.symbolic = COPY(test_arena, Dim, elements.at, elements.count);
     return fact;
 }
 
@@ -36,7 +36,7 @@ static Fact result_of(OpKind kind, Attributes attributes, int count, const Fact 
 static Dim first_element(Fact fact)
 {
     Dims elements;
-    return fact_elements(test_arena, &fact, MAX_CONTENTS, &elements) ? elements.at[0] : dim_unknown();
+    return fact_elements(test_arena, &fact, MAX_SYMBOLIC_ELEMENTS, &elements) ? elements.at[0] : dim_unknown();
 }
 
 static Dim random_element(ElementType type)

@@ -6,14 +6,14 @@
 enum { ROWS = 40, TABLES = 3, SHORT_ROW = 8, DEFERRED_ROW = 1 << 14 };
 
 typedef struct Counted {
-    Recipe recipe;
+    Deferred deferred;
     int64_t first, count;
     int *runs;
 } Counted;
 
-static Tensor *count_upwards(Arena *arena, const Recipe *recipe)
+static Tensor *count_upwards(Arena *arena, const Deferred *deferred)
 {
-    const Counted *counted = (const Counted *)recipe;
+    const Counted *counted = (const Counted *)deferred;
     Tensor *numbers = tensor_new(arena, TYPE_INT32, INTS(counted->count));
     for (int64_t i = 0; i < counted->count; i++)
         tensor_set_int(numbers, i, counted->first + i);
@@ -39,19 +39,19 @@ static int runs_for_rows(int64_t length, int tables_kept)
     Evaluator *evaluator = evaluator_new(test_arena);
     evaluator->defer = true;
     int64_t count = ROWS * length;
-    keep_busy_inputs(evaluator, test_arena, tables_kept * count * (int64_t)sizeof(int32_t));
+    cache_busy_inputs(evaluator, test_arena, tables_kept * count * (int64_t)sizeof(int32_t));
     int runs = 0;
     Tensor *tables[TABLES];
     for (int i = 0; i < TABLES; i++) {
         Counted counted = {{.compute = count_upwards, .size = sizeof counted}, i * count, count, &runs};
-        tables[i] = tensor_deferred(test_arena, TYPE_INT32, INTS(ROWS, length), &counted.recipe);
+        tables[i] = tensor_deferred(test_arena, TYPE_INT32, INTS(ROWS, length), &counted.deferred);
     }
     for (int i = 0; i < ROWS * TABLES; i++) {
         const Tensor *row = gather_row(evaluator, tables[i % TABLES], i / TABLES);
         ck_assert_int_eq(row->data == NULL, length == DEFERRED_ROW);
         ck_assert_int_eq(tensor_int(tensor_load(test_arena, row), 1), i % TABLES * count + i / TABLES * length + 1);
     }
-    forget_kept_inputs(evaluator);
+    clear_input_cache(evaluator);
     return runs;
 }
 
@@ -78,7 +78,7 @@ START_TEST(a_divisor_is_searched_for_zeros_once)
     for (int first = -ROWS; first <= 1; first++) {
         int runs = 0;
         Counted counted = {{.compute = count_upwards, .size = sizeof counted}, first, ROWS, &runs};
-        const Tensor *divisor = tensor_deferred(test_arena, TYPE_INT32, INTS(ROWS), &counted.recipe);
+        const Tensor *divisor = tensor_deferred(test_arena, TYPE_INT32, INTS(ROWS), &counted.deferred);
         for (int reader = 0; reader < 2; reader++)
             ck_assert_int_eq(tensor_holds_zero(test_arena, divisor), first > -ROWS && first <= 0);
         ck_assert_int_eq(runs, 1);
@@ -86,5 +86,5 @@ START_TEST(a_divisor_is_searched_for_zeros_once)
 }
 END_TEST
 
-SUITE(kept_inputs, a_divisor_is_searched_for_zeros_once, tables_that_are_read_by_turns_are_kept,
+SUITE(input_cache, a_divisor_is_searched_for_zeros_once, tables_that_are_read_by_turns_are_kept,
       deferred_rows_share_their_table, no_more_is_kept_than_allowed)

@@ -6,19 +6,19 @@
 enum { MAX_CHAIN = 64 };
 
 /* A value whose elements are proved to be those of an earlier one => that one */
-static bool share_contents(Rewriter *rw, Node *node)
+static bool share_symbolic_value(Rewriter *rw, Node *node)
 {
     bool changed = false;
     for (int i = 0; i < node->output_count; i++) {
         Value *value = node->outputs[i];
-        Dims contents;
-        if (!value->uses || !contents_of(value, &contents))
+        Dims symbolic;
+        if (!value->uses || !symbolic_value_of(value, &symbolic))
             continue;
-        Value *earlier = find_computed(rw, value->fact.type, fact_dims(&value->fact), contents);
+        Value *earlier = find_computed(rw, value->fact.type, fact_dims(&value->fact), symbolic);
         if (earlier)
             changed |= rewrite_value(rw, value, earlier);
         else
-            remember_computed(rw, value, contents);
+            remember_computed(rw, value, symbolic);
     }
     return changed;
 }
@@ -36,7 +36,7 @@ static bool read_dims_from_input(Rewriter *rw, Node *node)
     const Value *value = node->outputs[0];
     Dims wanted;
     Ints shape;
-    if (node->kind == OP_SHAPE || value->fact.type != TYPE_INT64 || !contents_of(value, &wanted) ||
+    if (node->kind == OP_SHAPE || value->fact.type != TYPE_INT64 || !symbolic_value_of(value, &wanted) ||
         reads_input_shape(node) || !fact_static_dims(rw->arena, &value->fact, &shape))
         return false;
     Value *input = input_with(rw, wanted);
@@ -56,15 +56,15 @@ static bool pick_directly(Rewriter *rw, Node *node)
     Dims held;
     Ints shape;
     Ints positions;
-    if (!(node->traits & (MOVES | VIEW)) || node->output_count != 1 || !contents_of(value, &wanted) ||
+    if (!(node->traits & (MOVES_DATA | VIEW)) || node->output_count != 1 || !symbolic_value_of(value, &wanted) ||
         !fact_static_dims(rw->arena, &value->fact, &shape))
         return false;
     const Node *step = producer_of(node_input(node, 0), OP_UNKNOWN);
-    for (int i = 0;
-         step && step->traits & (MOVES | MOVES_ALL | VIEW) && i < (step->traits & MOVES_ALL ? step->input_count : 1);
+    for (int i = 0; step && step->traits & (MOVES_DATA | MOVES_ALL_DATA | VIEW) &&
+                    i < (step->traits & MOVES_ALL_DATA ? step->input_count : 1);
          i++) {
         Value *list = node_input(step, i);
-        if (list->fact.rank == 1 && contents_of(list, &held) && positions_in(rw->arena, held, wanted, &positions))
+        if (list->fact.rank == 1 && symbolic_value_of(list, &held) && positions_in(rw->arena, held, wanted, &positions))
             return rewrite_to(rw, node, emit_pick(rw, list, wanted, shape));
     }
     return false;
@@ -73,7 +73,7 @@ static bool pick_directly(Rewriter *rw, Node *node)
 static bool is_simplest_form(const Node *node)
 {
     return node->kind == OP_CONCAT || node->kind == OP_SHAPE ||
-           (node->traits & MOVES && producer_of(node_input(node, 0), OP_SHAPE));
+           (node->traits & MOVES_DATA && producer_of(node_input(node, 0), OP_SHAPE));
 }
 
 /* Where(Equal(list, -1), ones, list) and the like => a Concat of pieces that are at hand */
@@ -82,7 +82,7 @@ static bool rebuild_list(Rewriter *rw, Node *node)
     const Value *value = node->outputs[0];
     Dims wanted;
     if (value->fact.type != TYPE_INT64 || value->fact.rank != 1 || node->output_count != 1 ||
-        !contents_of(value, &wanted) || wanted.count < 2 || is_simplest_form(node))
+        !symbolic_value_of(value, &wanted) || wanted.count < 2 || is_simplest_form(node))
         return false;
     Value *rebuilt = emit_dims(rw, wanted);
     const Node *producer = producer_of(rebuilt, OP_UNKNOWN);
@@ -93,19 +93,19 @@ static bool rebuild_list(Rewriter *rw, Node *node)
 static bool compute_as_list(Rewriter *rw, Node *node)
 {
     const Node *step = sole_producer(node_input(node, 0), OP_UNKNOWN);
-    Dims contents;
+    Dims symbolic;
     /* A Clip's bound is a scalar, and lends the result no axis. */
     if (!step || !(step->traits & ELEMENTWISE) || step->kind == OP_CLIP || step->input_count != 2 ||
         step->outputs[0]->fact.rank != 0 || node->outputs[0]->fact.rank != 1 ||
-        !contents_of(node->outputs[0], &contents))
+        !symbolic_value_of(node->outputs[0], &symbolic))
         return false;
     Value **operands = inputs_of(rw, step);
     int unsqueezed = 0;
     for (int i = 0; i < 2; i++) {
         if (operands[i]->fact.constant)
             continue;
-        Value *list = contents_of(operands[i], &contents)
-                          ? find_computed(rw, operands[i]->fact.type, DIMS(dim_of(1)), contents)
+        Value *list = symbolic_value_of(operands[i], &symbolic)
+                          ? find_computed(rw, operands[i]->fact.type, DIMS(dim_of(1)), symbolic)
                           : NULL;
         unsqueezed += !list && !sole_producer(operands[i], OP_GATHER);
         operands[i] = list ? list : emit_unsqueeze(rw, operands[i], INTS(0));
@@ -173,8 +173,8 @@ static bool read_shape_earlier(Rewriter *rw, Node *node)
     return rewrite_input(node, 0, tensor);
 }
 
-const Rule contents_rules[] = {
-    {"share-contents", LEVEL_EXACT, STAGE_CLEAN, NULL, share_contents,
+const Rule symbolic_value_rules[] = {
+    {"share-contents", LEVEL_EXACT, STAGE_CLEAN, NULL, share_symbolic_value,
      "Small integer tensors that are proved equal are computed once."},
     {"read-dims-from-input", LEVEL_EXACT, STAGE_CLEAN, NULL, read_dims_from_input,
      "A dimension that an input has is read from that input's Shape."},
