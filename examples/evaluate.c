@@ -1,4 +1,4 @@
-/* Evaluates Identity, Sum, Unique and Tanh on a program's own tensors, with no model in sight.
+/* Evaluates Identity, Sum, Unique and Neg on a program's own tensors, with no model in sight.
  *
  *     cc evaluate.c $(pkg-config --cflags --libs onnxfold) && ./a.out */
 #include <onnxfold.h>

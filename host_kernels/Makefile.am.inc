@@ -7,7 +7,6 @@ libcore_la_SOURCES += host_kernels/input_cache.c
 libcore_la_SOURCES += host_kernels/named_kernels.c
 libcore_la_SOURCES += host_kernels/named_kernels.h
 libcore_la_SOURCES += host_kernels/operator.h
-libcore_la_SOURCES += host_kernels/reasons.h
 libcore_la_SOURCES += host_kernels/propagate.c
 libcore_la_SOURCES += host_kernels/stages.h
 libcore_la_SOURCES += host_kernels/validate.c

@@ -10,7 +10,7 @@ bool invalid(Call *call, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    call->reason = arena_vformat(call->arena, format, arguments);
+    call->reason = reason_of_text(arena_vformat(call->arena, format, arguments));
     va_end(arguments);
     call->is_invalid = true;
     return false;
@@ -20,14 +20,21 @@ bool decline(Call *call, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    call->reason = arena_vformat(call->arena, format, arguments);
+    call->reason = reason_of_text(arena_vformat(call->arena, format, arguments));
     va_end(arguments);
+    return false;
+}
+
+bool decline_for(Call *call, ReasonKind kind, const char *details)
+{
+    call->reason = (Reason){kind, arena_format(call->arena, "%s%s", reason_of_kind(kind).text, details)};
     return false;
 }
 
 bool disputed(Call *call, const char *what)
 {
-    return !call->evaluator->follow_specification && !decline(call, REASON_DISPUTED " on %s", what);
+    return !call->evaluator->follow_specification &&
+           !decline_for(call, REASON_DISPUTED, arena_format(call->arena, " on %s", what));
 }
 
 const Fact *input_fact(const Call *call, int index)

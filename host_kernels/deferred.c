@@ -37,7 +37,7 @@ static Tensor *compute_step(Arena *arena, const Deferred *deferred)
                  .wanted = wanted,
                  .op = step->op};
     if (evaluate(unbounded, arena, &call, INFER_AND_COMPUTE) != OUTCOME_KNOWN)
-        env_fail(arena->env, STATUS_INTERNAL, "a deferred %s failed: %s", op_name(step->op->kind), call.reason);
+        env_fail(arena->env, STATUS_INTERNAL, "a deferred %s failed: %s", op_name(step->op->kind), call.reason.text);
     return tensor_load(arena, call.out[step->output].constant);
 }
 

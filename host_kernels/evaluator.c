@@ -5,7 +5,7 @@
 #define MIB ((int64_t)1 << 20)
 
 /* A result is deferred from this size up, unless that would chain too many steps. */
-enum { DEFER_FROM_BYTES = 1 << 16, MAX_RECIPE_STEPS = 24 };
+enum { DEFER_FROM_BYTES = 1 << 16, MAX_DEFERRED_STEPS = 24 };
 
 Evaluator *evaluator_new(Arena *arena)
 {
@@ -32,7 +32,7 @@ static bool affords_bytes(Call *call, int64_t bytes, bool resident)
 {
     const Budget *budget = &call->evaluator->budget;
     if (bytes > budget->result_bytes)
-        return decline(call, REASON_RESULT_BUDGET " (%" PRId64 " bytes)", bytes);
+        return decline_for(call, REASON_RESULT_BUDGET, arena_format(call->arena, " (%" PRId64 " bytes)", bytes));
     if (resident && saturating_add(bytes, (int64_t)call->evaluator->env->tensor_bytes) > budget->resident_bytes)
         return decline(call, "the budget for memory is spent");
     return true;
@@ -49,7 +49,7 @@ static bool affords_tensor(Call *call, ElementType type, Ints dims, bool residen
 bool spend_work(Call *call, int64_t work)
 {
     if (work > call->evaluator->budget.work)
-        return decline(call, REASON_WORK_BUDGET " (%" PRId64 " steps)", work);
+        return decline_for(call, REASON_WORK_BUDGET, arena_format(call->arena, " (%" PRId64 " steps)", work));
     call->evaluator->budget.work -= work;
     return true;
 }
@@ -157,13 +157,13 @@ static bool should_defer(const Call *call)
             return false;
         bytes = saturating_add(bytes, packed_size(out->type, fact_count(out).offset));
     }
-    return steps < MAX_RECIPE_STEPS && bytes / call->output_count >= DEFER_FROM_BYTES;
+    return steps < MAX_DEFERRED_STEPS && bytes / call->output_count >= DEFER_FROM_BYTES;
 }
 
 static bool compute(Call *call)
 {
     if (!call->op->eval)
-        return decline(call, REASON_NO_KERNEL " for it");
+        return decline_for(call, REASON_NO_KERNEL, " for it");
     bool deferred = should_defer(call);
     for (int i = 0; i < call->output_count; i++) {
         Ints dims;
@@ -289,7 +289,7 @@ static Call inner_call(OpKind kind, Attributes attributes, int input_count, cons
 
 Tensor *apply(Call *call, OpKind kind, Attributes attributes, int input_count, const Tensor *const *inputs)
 {
-    if (call->reason)
+    if (call->reason.kind)
         return NULL;
     const Fact **in = NEW(call->arena, const Fact *, input_count);
     Fact *facts = NEW(call->arena, Fact, input_count);
@@ -302,7 +302,8 @@ Tensor *apply(Call *call, OpKind kind, Attributes attributes, int input_count, c
     Call inner = inner_call(kind, attributes, input_count, in, 1);
     if (evaluate_now(call, &inner, INFER_AND_COMPUTE) == OUTCOME_KNOWN && inner.out[0].constant)
         return tensor_load(call->arena, inner.out[0].constant);
-    decline(call, "%s", inner.reason ? inner.reason : "a step gave no tensor");
+    call->reason = inner.reason.kind ? (Reason){inner.reason.kind, arena_format(call->arena, "%s", inner.reason.text)}
+                                     : reason_of_text("a step gave no tensor");
     return NULL;
 }
 
@@ -312,6 +313,6 @@ const Fact *apply_to_facts(Call *call, OpKind kind, Attributes attributes, int i
     Call inner = inner_call(kind, attributes, input_count, inputs, output_count);
     if (evaluate_now(call, &inner, INFER_AND_COMPUTE) != OUTCOME_INVALID)
         return inner.out;
-    invalid(call, "%s", inner.reason);
+    invalid(call, "%s", inner.reason.text);
     return NULL;
 }

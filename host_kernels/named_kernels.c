@@ -20,7 +20,7 @@ static bool spelled_alike(const char *a, const char *b)
 
 static Outcome refuse(Call *call, const char *reason)
 {
-    call->reason = reason;
+    call->reason = reason_of_text(reason);
     return OUTCOME_INVALID;
 }
 

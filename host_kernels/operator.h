@@ -2,8 +2,8 @@
 #ifndef ONNXFOLD_HOST_KERNELS_OPERATOR_H
 #define ONNXFOLD_HOST_KERNELS_OPERATOR_H
 
-#include "host_kernels/reasons.h"
 #include "src/base/checked.h"
+#include "src/op/reason.h"
 #include "src/op/signature.h"
 
 typedef struct Call Call;
@@ -72,7 +72,7 @@ struct Call {
     const Tensor **x;
     Tensor **y;
 
-    const char *reason; /* why it declined or is invalid */
+    Reason reason; /* why it declined or is invalid */
     bool is_invalid;
 };
 
@@ -80,6 +80,8 @@ struct Call {
 bool invalid(Call *call, const char *format, ...) PRINTF_LIKE(2);
 /* The node may be fine, but there is no safe answer. What `infer` has filled in so far stands. Returns false. */
 bool decline(Call *call, const char *format, ...) PRINTF_LIKE(2);
+/* The same, for a reason that other code tells apart. */
+bool decline_for(Call *call, ReasonKind kind, const char *details);
 /* ONNX Runtime departs from the specification here. Declines and returns true, unless told to follow the
  * specification: `if (overhangs && disputed(call, "...")) return false;` */
 bool disputed(Call *call, const char *what);

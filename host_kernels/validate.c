@@ -91,12 +91,12 @@ static bool validate_inputs(Call *call, ElementType *bound)
 
 static Fact implied_output(const Parameter *parameter, const ElementType *bound)
 {
-    uint32_t types = parameter->types;
+    TypeSet types = parameter->types;
     if (types & (ACCEPTS_SEQUENCE | ACCEPTS_OTHER))
         return fact_unknown();
     bool single = types && (types & (types - 1)) == 0;
     ElementType type = bound[parameter->variable % MAX_VARIABLES];
-    return fact_of_type(!type && single ? element_type_of(__builtin_ctz(types)) : type);
+    return fact_of_type(!type && single ? element_type_of(__builtin_ctzll(types)) : type);
 }
 
 bool validate_call(Call *call)

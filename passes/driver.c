@@ -1,43 +1,36 @@
 /* Visits each node in order, and then those that its edits affected: drops it if dead, infers, folds, merges, and
  * tries its rules. */
-#include "passes/optimizer.h"
+#include "passes/driver.h"
+
+#include "passes/analysis/sensitivity.h"
+#include "passes/hazards.h"
+#include "passes/rewriter.h"
+#include "src/ir/edit.h"
 
 enum { MAX_SWEEPS = 64 };
 
-bool may_apply(const Optimizer *optimizer, int rule)
-{
-    return !optimizer->options->skipped[rule] && optimizer->rewrites < optimizer->rewrite_cap;
-}
+typedef struct NumberedRule {
+    const Rule *rule;
+    int number;
+} NumberedRule;
 
-const char *rewrite_label(const Optimizer *optimizer, const Node *node)
-{
-    return optimizer->options->on_rewrite ? node_label(node) : NULL;
-}
+struct Driver {
+    Optimizer *optimizer;
+    Level level;
+    Stage stage;
+    VEC(NumberedRule) rules[OP_COUNT]; /* those in force, by the kind that they start from */
+    int64_t settled_at; /* the count of rewrites when a sweep last changed nothing; -1 if facts have changed since */
+    int64_t marked_at;  /* the same, when sensitivity was last marked */
+    bool left_known;    /* this sweep has passed a known node without folding it */
+};
 
-void record_rewrite(Optimizer *optimizer, int rule, const char *label)
+Driver *driver_new(Optimizer *optimizer, Level level)
 {
-    const Options *options = optimizer->options;
-    optimizer->rewrites++;
-    optimizer->report->fired[rule]++;
-    if (options->on_rewrite)
-        options->on_rewrite(options->data, optimizer->rule_table[rule]->name, label);
-    if (options->verify)
-        verify_model(optimizer->model);
-}
-
-void remove_with_feeders(Optimizer *optimizer, Node *node)
-{
-    VEC(Node *) doomed = {0};
-    VEC_PUSH(optimizer->scratch, &doomed, node);
-    while (doomed.count) {
-        node = doomed.at[--doomed.count];
-        if (node->removed || !node_is_dead(node))
-            continue;
-        for (int i = 0; i < node->input_count; i++)
-            if (node_input(node, i) && node_input(node, i)->producer)
-                VEC_PUSH(optimizer->scratch, &doomed, node_input(node, i)->producer);
-        node_remove(node);
-    }
+    Driver *driver = NEW(optimizer->arena, Driver, 1);
+    driver->optimizer = optimizer;
+    driver->level = level;
+    driver->settled_at = driver->marked_at = -1;
+    return driver;
 }
 
 static bool is_returned_twice(const Graph *branch, const Value *value)
@@ -48,10 +41,10 @@ static bool is_returned_twice(const Graph *branch, const Value *value)
     return count > 1;
 }
 
-static bool can_stand_in_for(const Optimizer *optimizer, const Graph *branch, const Node *node)
+static bool can_stand_in_for(const Graph *branch, const Node *node)
 {
     for (int i = 0; i < node->output_count; i++)
-        if (needs_own_producer(optimizer, node->outputs[i]) && is_returned_twice(branch, graph_output(branch, i)))
+        if (needs_own_producer(node->outputs[i]) && is_returned_twice(branch, graph_output(branch, i)))
             return false;
     return true;
 }
@@ -61,11 +54,11 @@ static bool inline_chosen_branch(Optimizer *optimizer, Node *node)
     const Value *condition = node_input(node, 0);
     Graph *branch =
         node->kind == OP_IF && condition ? chosen_branch(node->attributes, &condition->fact, node->output_count) : NULL;
-    if (!branch || !may_apply(optimizer, PASS_INLINE_BRANCH) || !can_stand_in_for(optimizer, branch, node))
+    if (!branch || !may_apply(&optimizer->journal, PASS_INLINE_BRANCH) || !can_stand_in_for(branch, node))
         return false;
-    const char *label = rewrite_label(optimizer, node);
+    const char *label = rewrite_label(&optimizer->journal, node);
     inline_subgraph(node, branch);
-    record_rewrite(optimizer, PASS_INLINE_BRANCH, label);
+    record_rewrite(&optimizer->journal, PASS_INLINE_BRANCH, label);
     return true;
 }
 
@@ -73,13 +66,43 @@ static void merge_constant_inputs(Optimizer *optimizer, const Node *node)
 {
     for (int i = 0; i < node->input_count; i++)
         if (node_input(node, i) && node_input(node, i)->kind == VALUE_CONSTANT)
-            merge_constant(optimizer, node_input(node, i));
+            merge_constant(&optimizer->merger, node_input(node, i));
 }
 
-static void simplify(Optimizer *optimizer, Node *node)
+/* Not an If or a Loop: a part of one that cannot fit must go, or the model may not load. */
+static bool must_stay_whole(const Node *node)
 {
+    for (int i = 0; i < node->output_count && !node_subgraph(node, 0); i++)
+        if (node->outputs[i]->pinned)
+            return true;
+    return false;
+}
+
+/* Those in force, of the stage `from` and later ones. */
+static void try_rules(const Driver *driver, Node *node, Stage from)
+{
+    Optimizer *optimizer = driver->optimizer;
+    if (optimizer->journal.rewrites >= optimizer->journal.cap || must_stay_whole(node) ||
+        (node->unfolded && guards_hazard(optimizer->scratch, &optimizer->options->target, node)))
+        return;
+    const char *label = rewrite_label(&optimizer->journal, node);
+    Rewriter rw = rewriter_at(optimizer, node);
+    for (size_t i = 0; i < driver->rules[node->kind].count; i++) {
+        NumberedRule entry = driver->rules[node->kind].at[i];
+        if (entry.rule->stage < from || (entry.rule->level > LEVEL_EXACT && node->sensitivity))
+            continue;
+        if (end_rewrite(&rw, node, entry.rule->apply(&rw, node))) {
+            record_rewrite(&optimizer->journal, entry.number, label);
+            return;
+        }
+    }
+}
+
+static void simplify(Driver *driver, Node *node)
+{
+    Optimizer *optimizer = driver->optimizer;
     if (node_is_dead(node)) {
-        remove_with_feeders(optimizer, node);
+        remove_with_feeders(optimizer->scratch, node);
         return;
     }
     /* One that the sweep has not reached was queued only in case it had died. */
@@ -87,34 +110,34 @@ static void simplify(Optimizer *optimizer, Node *node)
         return;
     if (node->stale) {
         merge_constant_inputs(optimizer, node);
-        infer_node(optimizer, node);
+        infer_node(&optimizer->inferrer, node);
     }
-    shield_zero_divisor(optimizer, node);
+    shield_zero_divisor(&optimizer->inferrer, &optimizer->options->target, node);
     /* Until a rule of a new stage fires, nothing else can. Inner graphs share entries in the tables, so they are swept
      * in full. */
-    bool settled = optimizer->rewrites == optimizer->settled_at && !node->graph->owner;
-    if (node->state < NODE_INFERRED || (node->state == NODE_KNOWN && fold_if_cheap(optimizer, node)))
+    bool settled = optimizer->journal.rewrites == driver->settled_at && !node->graph->owner;
+    if (node->state < NODE_INFERRED || (node->state == NODE_KNOWN && fold_if_cheap(&optimizer->folder, node)))
         return;
-    optimizer->left_known |= node->state == NODE_KNOWN;
-    if ((settled || !merge_node(optimizer, node)) && (node->state == NODE_INFERRED || node->unfolded))
-        try_rules(optimizer, node, settled ? optimizer->stage : STAGE_CLEAN);
+    driver->left_known |= node->state == NODE_KNOWN;
+    if ((settled || !merge_node(&optimizer->merger, node)) && (node->state == NODE_INFERRED || node->unfolded))
+        try_rules(driver, node, settled ? driver->stage : STAGE_CLEAN);
 }
 
-static void visit(Optimizer *optimizer, Node *node)
+static void visit(Driver *driver, Node *node)
 {
-    ArenaMark mark = arena_mark(optimizer->scratch);
+    ArenaMark mark = arena_mark(driver->optimizer->scratch);
     if (!node->removed)
-        simplify(optimizer, node);
-    arena_rewind(optimizer->scratch, mark);
+        simplify(driver, node);
+    arena_rewind(driver->optimizer->scratch, mark);
 }
 
-static void drain_worklist(Optimizer *optimizer)
+static void drain_worklist(Driver *driver)
 {
-    Model *model = optimizer->model;
+    Model *model = driver->optimizer->model;
     for (size_t i = 0; i < model->pending.count; i++) {
         Node *node = model->pending.at[i];
         node->queued = false;
-        visit(optimizer, node);
+        visit(driver, node);
     }
     model->pending.count = 0;
     release_orphans(model);
@@ -122,77 +145,88 @@ static void drain_worklist(Optimizer *optimizer)
 }
 
 /* The graphs of an operator that is not understood are left as they are. */
-static void sweep_graph(Optimizer *optimizer, const Graph *graph)
+static void sweep_graph(Driver *driver, const Graph *graph)
 {
     FOR_EACH_NODE (node, graph) {
-        node->sweep = optimizer->model->sweep;
-        visit(optimizer, node);
-        drain_worklist(optimizer);
+        node->sweep = driver->optimizer->model->sweep;
+        visit(driver, node);
+        drain_worklist(driver);
         const Graph *inner;
         for (int i = 0; !node->removed && node->state >= NODE_INFERRED && (inner = node_subgraph(node, i)); i++)
-            sweep_graph(optimizer, inner);
+            sweep_graph(driver, inner);
         if (node->stale) {
-            visit(optimizer, node);
-            drain_worklist(optimizer);
+            visit(driver, node);
+            drain_worklist(driver);
         }
     }
 }
 
-/* Returns whether the stage brings any of its own. */
-static bool enlist_rules(Optimizer *optimizer, Stage stage)
+static void mark_sensitivity(Driver *driver)
 {
-    bool any = false;
-    for (int number = 0; number < MAX_RULES; number++) {
-        const Rule *rule = optimizer->rule_table[number];
-        if (!rule || !rule->apply || rule->stage != stage || rule->level > optimizer->options->level ||
-            !may_apply(optimizer, number))
-            continue;
-        any = true;
-        for (const OpKind *kind = rule->kinds; kind && *kind; kind++)
-            VEC_PUSH(optimizer->arena, &optimizer->rules[*kind], number);
-        for (int kind = 1; !rule->kinds && kind < OP_COUNT; kind++)
-            VEC_PUSH(optimizer->arena, &optimizer->rules[kind], number);
-    }
-    return any;
+    /* Before the first sweep no type is known, and the marks are wider than they need be. */
+    driver->marked_at = driver->optimizer->model->sweep ? driver->optimizer->journal.rewrites : -1;
+    if (find_sensitivity(driver->optimizer->scratch, driver->optimizer->model))
+        driver->settled_at = -1;
 }
 
-static void settle(Optimizer *optimizer)
+void settle(Driver *driver)
 {
-    if (optimizer->has_quantizer) {
-        mark_quantizer_feeders(optimizer->model->graph);
-        optimizer->settled_at = -1;
-    }
+    Optimizer *optimizer = driver->optimizer;
     for (int sweeps = 0; sweeps < MAX_SWEEPS; sweeps++) {
-        int64_t before = optimizer->rewrites;
+        int64_t before = optimizer->journal.rewrites;
+        if (driver->level > LEVEL_EXACT && driver->marked_at != before)
+            mark_sensitivity(driver);
         optimizer->model->sweep++;
-        optimizer->left_known = false;
-        sweep_graph(optimizer, optimizer->model->graph);
-        bool newly_unfolded = optimizer->left_known && fold_remaining(optimizer);
-        drain_worklist(optimizer);
-        optimizer->settled_at = optimizer->rewrites == before && !newly_unfolded ? before : -1;
-        if (optimizer->settled_at >= 0)
+        driver->left_known = false;
+        sweep_graph(driver, optimizer->model->graph);
+        bool newly_unfolded = driver->left_known && fold_remaining(&optimizer->folder);
+        drain_worklist(driver);
+        driver->settled_at = optimizer->journal.rewrites == before && !newly_unfolded ? before : -1;
+        if (driver->settled_at >= 0)
             return;
     }
     if (optimizer->options->verify)
         env_fail(optimizer->model->env, STATUS_INTERNAL, "internal error: the rules do not settle");
 }
 
-void run_stage(Optimizer *optimizer, Stage stage)
+/* Returns whether the stage brings any of its own. */
+static bool enlist_rules(Driver *driver, Stage stage)
 {
-    optimizer->stage = stage;
-    if (enlist_rules(optimizer, stage) || stage == STAGE_CLEAN)
-        settle(optimizer);
+    Arena *arena = driver->optimizer->arena;
+    bool any = false;
+    const Rule *rule;
+    for (int number = 0; (rule = rule_at(number)); number++) {
+        if (!rule->apply || rule->stage != stage || rule->level > driver->level ||
+            !may_apply(&driver->optimizer->journal, number))
+            continue;
+        any = true;
+        NumberedRule entry = {rule, number};
+        for (const OpKind *kind = rule->kinds; kind && *kind; kind++)
+            VEC_PUSH(arena, &driver->rules[*kind], entry);
+        for (int kind = 1; !rule->kinds && kind < OP_COUNT; kind++)
+            VEC_PUSH(arena, &driver->rules[kind], entry);
+    }
+    return any;
 }
 
-void settle_afresh(Optimizer *optimizer)
+void run_stage(Driver *driver, Stage stage)
+{
+    driver->stage = stage;
+    if (enlist_rules(driver, stage) || stage == STAGE_CLEAN)
+        settle(driver);
+}
+
+void settle_afresh(Driver *driver)
 {
     enum { MAX_ROUNDS = 4 };
+    Optimizer *optimizer = driver->optimizer;
     int64_t before = 0;
-    for (int round = 0; round < MAX_ROUNDS && optimizer->rewrites != before; round++) {
-        before = optimizer->rewrites;
+    for (int round = 0; round < MAX_ROUNDS && optimizer->journal.rewrites != before; round++) {
+        before = optimizer->journal.rewrites;
         optimizer->model->sweep++;
-        infer_afresh(optimizer, optimizer->model->graph);
-        if (optimizer->settled_at < 0 || optimizer->has_quantizer)
-            settle(optimizer);
+        if (infer_afresh(&optimizer->inferrer, optimizer->model->graph))
+            driver->settled_at = -1;
+        if (driver->settled_at < 0)
+            settle(driver);
     }
 }

@@ -1,5 +1,4 @@
-/* Inlines calls of local functions, under a budget, and drops the functions that nothing calls. */
-#include "passes/optimizer.h"
+#include "passes/functions.h"
 
 #include "src/ir/clone.h"
 
@@ -7,7 +6,8 @@
 enum { MAX_GRAPH_DEPTH = 28, FREE_NODES = 1 << 16, NODES_PER_NODE = 4 };
 
 typedef struct Inliner {
-    Optimizer *optimizer;
+    Journal *journal;
+    Arena *scratch;
     int64_t nodes_left;
     const Function *callee;
     bool fits;
@@ -18,7 +18,7 @@ static void check_opset(Node *node, void *data)
 {
     Inliner *inliner = data;
     int64_t own = opset_version(&inliner->callee->opsets, node->domain);
-    int64_t models = opset_version(&inliner->optimizer->model->opsets, node->domain);
+    int64_t models = opset_version(&inliner->journal->model->opsets, node->domain);
     if (models && own != models && !node->callee)
         inliner->fits &= node->signature && node->signature == signature_at(node->kind, models);
 }
@@ -26,10 +26,10 @@ static void check_opset(Node *node, void *data)
 static void import_domain(Node *node, void *data)
 {
     const Inliner *inliner = data;
-    Model *model = inliner->optimizer->model;
+    Model *model = inliner->journal->model;
     int64_t own = opset_version(&inliner->callee->opsets, node->domain);
     if (own && !node->callee && !opset_version(&model->opsets, node->domain))
-        VEC_PUSH(model->arena, &model->opsets, ((Opset){node->domain, own}));
+        import_opset(model->arena, &model->opsets, node->domain, own);
 }
 
 static bool holds_graphs(const Attribute *attribute)
@@ -72,53 +72,47 @@ static const char *obstacle(Inliner *inliner, const Node *call)
 
 static void inline_graph(Inliner *inliner, const Graph *graph)
 {
-    Optimizer *optimizer = inliner->optimizer;
+    Journal *journal = inliner->journal;
     for (Node *node = graph->first; node->next;) {
         const Graph *inner;
         for (int i = 0; (inner = node_subgraph(node, i)); i++)
             inline_graph(inliner, inner);
-        if (!node->callee || !may_apply(optimizer, PASS_INLINE_FUNCTIONS) || (node->reason = obstacle(inliner, node))) {
+        if (!node->callee || !may_apply(journal, PASS_INLINE_FUNCTIONS) ||
+            (node->reason = reason_of_text(obstacle(inliner, node))).kind) {
             /* A call that stays may have come out of a body. */
-            if (node->callee && !opset_version(&optimizer->model->opsets, node->domain))
-                VEC_PUSH(optimizer->model->arena, &optimizer->model->opsets, ((Opset){node->domain, 1}));
+            if (node->callee && !opset_version(&journal->model->opsets, node->domain))
+                import_opset(journal->model->arena, &journal->model->opsets, node->domain, 1);
             node = node->next;
             continue;
         }
         Node *before = node->previous;
         const char *label = node_label(node);
-        ArenaMark mark = arena_mark(optimizer->scratch);
+        ArenaMark mark = arena_mark(inliner->scratch);
         for_all_nodes(node->callee->body, import_domain, inliner);
         inliner->nodes_left -= 1 + count_nodes(node->callee->body);
-        inline_call(optimizer->scratch, node);
-        arena_rewind(optimizer->scratch, mark);
-        record_rewrite(optimizer, PASS_INLINE_FUNCTIONS, label);
+        inline_call(inliner->scratch, node);
+        arena_rewind(inliner->scratch, mark);
+        record_rewrite(journal, PASS_INLINE_FUNCTIONS, label);
         node = before ? before->next : graph->first;
     }
 }
 
-void inline_functions(Optimizer *optimizer)
+void inline_functions(Journal *journal)
 {
-    const Model *model = optimizer->model;
+    const Model *model = journal->model;
     if (!model->functions.count)
         return;
     int64_t nodes = count_nodes(model->graph);
     for (size_t i = 0; i < model->functions.count; i++)
         nodes += count_nodes(model->functions.at[i]->body);
-    inline_graph(&(Inliner){optimizer, FREE_NODES + NODES_PER_NODE * nodes}, model->graph);
+    Arena *scratch = arena_new(model->env);
+    inline_graph(&(Inliner){journal, scratch, FREE_NODES + NODES_PER_NODE * nodes}, model->graph);
+    arena_free(scratch);
 }
 
 void inline_all_functions(Model *model, const Options *options, Report *report)
 {
-    Arena *arena = arena_new(model->env);
-    Optimizer *optimizer = NEW(arena, Optimizer, 1);
-    optimizer->model = model;
-    optimizer->options = options;
-    optimizer->report = report ? report : NEW(arena, Report, 1);
-    optimizer->arena = optimizer->scratch = arena;
-    optimizer->rule_table[PASS_INLINE_FUNCTIONS] = rule_at(PASS_INLINE_FUNCTIONS);
-    optimizer->rewrite_cap = INT64_MAX;
-    inline_functions(optimizer);
-    arena_free(arena);
+    inline_functions(&(Journal){model, options, report ? report : &(Report){.size_limit = 0}, .cap = INT64_MAX});
 }
 
 static void keep_callee(Node *node, void *unused);
@@ -142,10 +136,10 @@ static void keep_callee(Node *node, void *unused)
         keep_function(node->callee);
 }
 
-void drop_unused_functions(Optimizer *optimizer)
+void drop_unused_functions(const Journal *journal)
 {
-    const Model *model = optimizer->model;
-    if (model->has_training || optimizer->options->skipped[PASS_INLINE_FUNCTIONS])
+    const Model *model = journal->model;
+    if (model->has_training || journal->options->skipped[PASS_INLINE_FUNCTIONS])
         return;
     for (size_t i = 0; i < model->functions.count; i++)
         model->functions.at[i]->dropped = !model->functions.at[i]->shadowed;

@@ -1,5 +1,5 @@
-/* Puts what the interpreter finds for a node into the graph: its state, and the facts of its outputs. */
-#include "passes/optimizer.h"
+#include "passes/infer.h"
+#include "src/ir/edit.h"
 
 enum { WEIGHT_ELEMENTS = 1024, SMALL_FACT = 64, LARGE_FACTS_BUDGET = 1 << 21 };
 
@@ -19,16 +19,19 @@ static int narrowest_source(const Node *node)
 
 typedef enum Memory { KEEP_OLD_FACTS, DROP_OLD_FACTS } Memory;
 
-static void learn(Optimizer *optimizer, Value *value, const Fact *fact, Memory memory)
+/* Returns whether old facts gave way to others. So do the functions that call it. */
+static bool learn(Inferrer *inferrer, Value *value, const Fact *fact, Memory memory)
 {
     Fact typed = fact->kind == FACT_TENSOR ? fact_of_type(fact->type) : fact_unknown();
-    fact = optimizer->options->ignore_shapes && !fact_is_known(fact) ? &typed : fact;
+    fact = inferrer->ignore_shapes && !fact_is_known(fact) ? &typed : fact;
     if (memory == KEEP_OLD_FACTS) {
-        value_learn(optimizer->scratch, value, fact);
-    } else if (!facts_identical(fact, &value->fact)) {
-        value_declare(optimizer->scratch, value, fact);
-        optimizer->settled_at = -1;
+        value_learn(inferrer->scratch, value, fact);
+        return false;
     }
+    if (facts_identical(fact, &value->fact))
+        return false;
+    value_declare(inferrer->scratch, value, fact);
+    return true;
 }
 
 static bool read_outputs_known(const Node *node)
@@ -49,76 +52,82 @@ static int64_t size_of_fact(const Fact *fact)
 }
 
 /* A chain of nodes that each add to a sequence would otherwise take quadratic memory. */
-static Outcome charge_for_facts(Optimizer *optimizer, const Node *node, Call *call, Outcome outcome)
+static Outcome charge_for_facts(Inferrer *inferrer, const Node *node, Call *call, Outcome outcome)
 {
     for (int i = 0; i < node->output_count; i++) {
         int64_t size = size_of_fact(&call->out[i]);
         if (size <= SMALL_FACT || size <= size_of_fact(&node->outputs[i]->fact))
             continue;
-        if (size <= LARGE_FACTS_BUDGET - optimizer->large_facts) {
-            optimizer->large_facts += size;
+        if (size <= LARGE_FACTS_BUDGET - inferrer->large_facts) {
+            inferrer->large_facts += size;
             continue;
         }
         call->out[i] = fact_type_alone(call->arena, &call->out[i]);
-        call->reason = "the budget for long sequences and shapes is spent";
+        call->reason = reason_of_text("the budget for long sequences and shapes is spent");
         outcome = OUTCOME_DECLINED;
     }
     return outcome;
 }
 
-static void infer(Optimizer *optimizer, Node *node, Memory memory)
+static bool infer(Inferrer *inferrer, Node *node, Memory memory)
 {
     NodeCall result;
-    Outcome outcome = interpret_node(&optimizer->interpreter, optimizer->scratch, node, &result);
+    Outcome outcome = interpret_node(&inferrer->interpreter, inferrer->scratch, node, &result);
     const Call *call = &result.call;
-    outcome = charge_for_facts(optimizer, node, &result.call, outcome);
+    outcome = charge_for_facts(inferrer, node, &result.call, outcome);
     static const NodeState states[] = {[OUTCOME_INVALID] = NODE_INVALID,
                                        [OUTCOME_PARTIAL] = NODE_INFERRED,
                                        [OUTCOME_DECLINED] = NODE_OPAQUE,
                                        [OUTCOME_KNOWN] = NODE_KNOWN};
-    if (node->state != states[outcome] && memory == DROP_OLD_FACTS)
-        optimizer->settled_at = -1;
+    bool changed = node->state != states[outcome];
     node->state = states[outcome];
     node->traits = call->op ? call->op->traits : 0;
     if (node->signature || call->op)
-        node->reason = call->reason ? arena_format(optimizer->model->arena, "%s", call->reason) : NULL;
+        node->reason = call->reason;
+    if (call->reason.text && node->reason.text == call->reason.text) /* the call's text is in the scratch */
+        node->reason.text = arena_format(node->graph->model->arena, "%s", call->reason.text);
     const Graph *body = result.body_inputs ? node_subgraph(node, 0) : NULL;
     for (size_t i = 0; body && i < body->inputs.count; i++)
-        learn(optimizer, body->inputs.at[i], &result.body_inputs[i], memory);
+        changed |= learn(inferrer, body->inputs.at[i], &result.body_inputs[i], memory);
     for (int i = 0; i < node->output_count; i++) {
-        learn(optimizer, node->outputs[i], &call->out[i], memory);
+        changed |= learn(inferrer, node->outputs[i], &call->out[i], memory);
         node->outputs[i]->narrowest_source = outcome == OUTCOME_KNOWN ? narrowest_source(node) : 0;
     }
+    return changed;
 }
 
-void infer_node(Optimizer *optimizer, Node *node)
+void infer_node(Inferrer *inferrer, Node *node)
 {
     if (node->state != NODE_KNOWN || !read_outputs_known(node))
-        infer(optimizer, node, KEEP_OLD_FACTS);
+        infer(inferrer, node, KEEP_OLD_FACTS);
     node->stale = false;
 }
 
-static void forget_inner_inputs(Optimizer *optimizer, const Node *node)
+static bool forget_inner_inputs(Inferrer *inferrer, const Node *node)
 {
+    bool changed = false;
     Fact unknown = fact_unknown();
     const Graph *inner;
     for (int i = 0; node->state == NODE_INFERRED && (inner = node_subgraph(node, i)); i++)
         for (size_t j = 0; j < inner->inputs.count; j++)
-            learn(optimizer, inner->inputs.at[j], &unknown, DROP_OLD_FACTS);
+            changed |= learn(inferrer, inner->inputs.at[j], &unknown, DROP_OLD_FACTS);
+    return changed;
 }
 
-void infer_afresh(Optimizer *optimizer, const Graph *graph)
+bool infer_afresh(Inferrer *inferrer, const Graph *graph)
 {
+    bool changed = false;
     FOR_EACH_NODE (node, graph) {
         if (node->state == NODE_KNOWN)
             continue;
-        ArenaMark mark = arena_mark(optimizer->scratch);
-        forget_inner_inputs(optimizer, node);
-        infer(optimizer, node, DROP_OLD_FACTS);
+        ArenaMark mark = arena_mark(inferrer->scratch);
+        changed |= forget_inner_inputs(inferrer, node);
+        changed |= infer(inferrer, node, DROP_OLD_FACTS);
         node->stale = false;
-        arena_rewind(optimizer->scratch, mark);
+        arena_rewind(inferrer->scratch, mark);
         const Graph *inner;
         for (int i = 0; node->state == NODE_INFERRED && (inner = node_subgraph(node, i)); i++)
-            infer_afresh(optimizer, inner);
+            changed |= infer_afresh(inferrer, inner);
     }
+    return changed;
 }

@@ -1,7 +1,6 @@
-/* Common subexpressions and equal constants. An entry in these tables may be out of date, so each is checked. */
-#include "passes/optimizer.h"
+#include "passes/merge.h"
 
-#include "passes/rewriter.h"
+#include "src/ir/edit.h"
 #include "src/tensor/compare.h"
 
 #include <string.h>
@@ -55,14 +54,14 @@ static bool identity_takes(const Fact *fact, int64_t opset)
     return fact->kind == FACT_TENSOR && opset > 0 && !is_storage_type(fact->type);
 }
 
-bool needs_own_producer(const Optimizer *optimizer, const Value *value)
+bool needs_own_producer(const Value *value)
 {
-    return !identity_takes(&value->fact, optimizer->opset) && value_is_output(value);
+    return !identity_takes(&value->fact, value->graph->model->opsets.onnx) && value_is_output(value);
 }
 
-static bool must_stay(const Optimizer *optimizer, const Value *value)
+static bool must_stay(const Value *value)
 {
-    return value->pinned || needs_own_producer(optimizer, value);
+    return value->pinned || needs_own_producer(value);
 }
 
 bool updates_statistics(const Node *node)
@@ -70,11 +69,10 @@ bool updates_statistics(const Node *node)
     return node->kind == OP_BATCH_NORMALIZATION && node->output_count > 1;
 }
 
-/* ONNX Runtime updates a running mean and variance where they lie, so nothing else may share them. */
-static bool is_overwritten(const Optimizer *optimizer, const Value *value)
+static bool is_overwritten(const Merger *merger, const Value *value)
 {
     enum { FIRST_STATISTIC = 3 };
-    if (optimizer->updates_statistics)
+    if (merger->updates_statistics && has_quirk(&merger->journal->options->target, QUIRK_SHARED_STATISTICS))
         FOR_EACH_USE (use, value)
             if (updates_statistics(use->user) && use_index(use) >= FIRST_STATISTIC)
                 return true;
@@ -88,7 +86,7 @@ static bool can_stand_for(const Node *twin, const Node *node)
 }
 
 /* A twin reads the same inputs. Looking through a short list of readers saves a miss of the cache in the table. */
-static Node *find_twin(Optimizer *optimizer, Node *node)
+static Node *find_twin(Merger *merger, Node *node)
 {
     enum { FEW_READERS = 8 };
     for (int i = 0; i < node->input_count; i++) {
@@ -100,28 +98,29 @@ static Node *find_twin(Optimizer *optimizer, Node *node)
                 return use->user;
         return NULL;
     }
-    Slot *slot = table_slot(&optimizer->nodes, node_hash(node), NULL, NULL);
+    Slot *slot = table_slot(&merger->nodes, node_hash(node), NULL, NULL);
     if (can_stand_for(slot->item, node))
         return slot->item;
     slot->item = node;
     return NULL;
 }
 
-bool merge_node(Optimizer *optimizer, Node *node)
+bool merge_node(Merger *merger, Node *node)
 {
-    Node *twin = may_apply(optimizer, PASS_MERGE_NODES) && !node_subgraph(node, 0) ? find_twin(optimizer, node) : NULL;
+    Node *twin =
+        may_apply(merger->journal, PASS_MERGE_NODES) && !node_subgraph(node, 0) ? find_twin(merger, node) : NULL;
     if (!twin)
         return false;
     for (int i = 0; i < node->output_count; i++)
-        if (must_stay(optimizer, node->outputs[i]) || is_overwritten(optimizer, node->outputs[i]) ||
-            is_overwritten(optimizer, twin->outputs[i]))
+        if (must_stay(node->outputs[i]) || is_overwritten(merger, node->outputs[i]) ||
+            is_overwritten(merger, twin->outputs[i]))
             return false;
-    const char *label = rewrite_label(optimizer, node);
+    const char *label = rewrite_label(merger->journal, node);
     for (int i = 0; i < node->output_count; i++)
         if (node->outputs[i]->uses)
             value_replace(node->outputs[i], twin->outputs[i]);
     node_remove(node);
-    record_rewrite(optimizer, PASS_MERGE_NODES, label);
+    record_rewrite(merger->journal, PASS_MERGE_NODES, label);
     return true;
 }
 
@@ -132,42 +131,42 @@ static Value *live_constant(const Slot *slot)
 }
 
 /* Where an equal constant is, or would go. A tensor is hashed whole only once another has begun the same way. */
-static Slot *slot_for(Optimizer *optimizer, const Tensor *tensor)
+static Slot *slot_for(Merger *merger, const Tensor *tensor)
 {
-    Slot *slot = table_slot(&optimizer->constants, tensor_quick_hash(tensor), NULL, NULL);
+    Slot *slot = table_slot(&merger->constants, tensor_quick_hash(tensor), NULL, NULL);
     Value *first = live_constant(slot);
     if (!slot->key && (!first || tensor_equal(first->fact.constant, tensor)))
         return slot;
     if (!slot->key)
-        table_slot(&optimizer->crowded_constants, tensor_full_hash(first->fact.constant), NULL, NULL)->item = first;
-    slot->key = optimizer; /* marks it as crowded */
-    slot = table_slot(&optimizer->crowded_constants, tensor_full_hash(tensor), NULL, NULL);
+        table_slot(&merger->crowded_constants, tensor_full_hash(first->fact.constant), NULL, NULL)->item = first;
+    slot->key = merger; /* marks it as crowded */
+    slot = table_slot(&merger->crowded_constants, tensor_full_hash(tensor), NULL, NULL);
     if (live_constant(slot) && !tensor_equal(live_constant(slot)->fact.constant, tensor))
         slot->item = NULL;
     return slot;
 }
 
-Value *find_constant(Optimizer *optimizer, const Tensor *tensor)
+Value *find_constant(Merger *merger, const Tensor *tensor)
 {
-    return may_apply(optimizer, PASS_MERGE_CONSTANTS) ? live_constant(slot_for(optimizer, tensor)) : NULL;
+    return may_apply(merger->journal, PASS_MERGE_CONSTANTS) ? live_constant(slot_for(merger, tensor)) : NULL;
 }
 
-Value *merge_constant(Optimizer *optimizer, Value *constant)
+Value *merge_constant(Merger *merger, Value *constant)
 {
-    if (constant->merged || constant->sparse || !may_apply(optimizer, PASS_MERGE_CONSTANTS))
+    if (constant->merged || constant->sparse || !may_apply(merger->journal, PASS_MERGE_CONSTANTS))
         return constant;
     constant->merged = true;
-    if (is_overwritten(optimizer, constant))
+    if (is_overwritten(merger, constant))
         return constant;
-    Slot *slot = slot_for(optimizer, constant->fact.constant);
+    Slot *slot = slot_for(merger, constant->fact.constant);
     Value *twin = live_constant(slot);
     if (!twin)
         slot->item = constant;
-    if (!twin || must_stay(optimizer, constant))
+    if (!twin || must_stay(constant))
         return constant;
     if (constant->uses) {
         value_replace(constant, twin);
-        record_rewrite(optimizer, PASS_MERGE_CONSTANTS, constant->name ? constant->name : "a constant");
+        record_rewrite(merger->journal, PASS_MERGE_CONSTANTS, constant->name ? constant->name : "a constant");
     }
     return twin;
 }

@@ -1,6 +1,7 @@
 #include "passes/rewriter.h"
 
 #include "passes/optimizer.h"
+#include "src/ir/edit.h"
 #include "src/tensor/compare.h"
 
 #include <math.h>
@@ -42,7 +43,8 @@ bool can_remake(const Rewriter *rw, const Value *value)
 bool affords(const Rewriter *rw, int64_t bytes)
 {
     const Options *options = rw->optimizer->options;
-    return affords_growth(rw->optimizer, bytes) && (!options->largest_growing || bytes <= options->largest_growing);
+    return affords_growth(&rw->optimizer->folder, bytes) &&
+           (!options->largest_growing || bytes <= options->largest_growing);
 }
 
 bool known_ints(Rewriter *rw, const Value *value, Ints *ints)
@@ -78,17 +80,12 @@ double largest_magnitude(Rewriter *rw, const Value *value)
 
 bool reads_dequantized(const Node *node)
 {
-    for (int i = 0; i < node->input_count; i++) {
+    for (int i = 0; i < node->input_count && has_quirk(node->graph->model->target, QUIRK_QUANTIZED_PATTERNS); i++) {
         const Node *producer = node_input(node, i) ? node_input(node, i)->producer : NULL;
         if (producer && (producer->kind == OP_DEQUANTIZE_LINEAR || producer->kind == OP_MS_DEQUANTIZE_LINEAR))
             return true;
     }
     return false;
-}
-
-bool is_storage_type(ElementType type)
-{
-    return is_real(type) ? element_info(type)->bits <= 8 : is_integer(type) && element_info(type)->bits < 8;
 }
 
 bool same_shape(const Value *a, const Value *b)
@@ -106,7 +103,7 @@ Call *call_of(Rewriter *rw, const Node *node)
                    .attributes = node->attributes,
                    .input_count = node->input_count,
                    .in = in,
-                   .evaluator = rw->optimizer->interpreter.evaluator,
+                   .evaluator = rw->optimizer->inferrer.interpreter.evaluator,
                    .arena = rw->arena,
                    .version = node->signature->since};
     call->op = find_operator(call->evaluator, node->signature);
@@ -122,7 +119,8 @@ static const Signature *standard_signature(const Rewriter *rw, OpKind kind)
 bool has_operator(const Rewriter *rw, OpKind kind, ElementType type)
 {
     const Signature *signature = standard_signature(rw, kind);
-    return signature && signature->input_count > 0 && parameter_accepts(signature_input(signature, 0), type);
+    return signature && signature->input_count > 0 && parameter_accepts(signature_input(signature, 0), type) &&
+           target_has_operator(rw->target, kind, type);
 }
 
 /* A result that comes to be stored is named after the weight that it was made from. */
@@ -141,6 +139,14 @@ static void suggest_name(const Node *node)
     }
 }
 
+/* A node that the target lacks may only take the place of one that it lacks in the same way. */
+static bool may_introduce(const Rewriter *rw, const Node *node)
+{
+    Lack lack = node->state == NODE_KNOWN ? LACKS_NOTHING : target_lack(rw->target, node);
+    return !lack || (lack == target_lack(rw->target, rw->origin) &&
+                     (lack == LACKS_TYPE || lack == LACKS_RANK || node->kind == rw->origin->kind));
+}
+
 Node *emit_node(Rewriter *rw, OpKind kind, Attributes attributes, int input_count, Value *const *inputs,
                 int output_count)
 {
@@ -154,22 +160,22 @@ Node *emit_node(Rewriter *rw, OpKind kind, Attributes attributes, int input_coun
         return NULL;
     Node *node = node_new(rw->before->graph, signature, input_count, output_count);
     node->name = rw->origin->name;
-    node->feeds_quantizer = rw->origin->feeds_quantizer;
+    node->sensitivity = rw->origin->sensitivity;
     node->attributes = attributes_copy(rw->model->arena, attributes);
     node_insert_before(node, rw->before);
     for (int i = 0; i < input_count; i++)
         node_set_input(node, i, inputs[i] == OMITTED ? NULL : inputs[i]);
     VEC_PUSH(rw->arena, &rw->emitted, node);
-    infer_node(rw->optimizer, node);
+    infer_node(&rw->optimizer->inferrer, node);
     suggest_name(node);
-    return node->state >= NODE_INFERRED ? node : NULL;
+    return node->state >= NODE_INFERRED && may_introduce(rw, node) ? node : NULL;
 }
 
 Value *emit(Rewriter *rw, OpKind kind, Attributes attributes, int input_count, Value *const *inputs)
 {
     const Value *data = input_count > 0 ? inputs[0] : NULL;
     /* Even on a constant, since its fold may be refused. */
-    if (data && is_storage_type(data->fact.type) && kind != OP_CAST)
+    if (data && is_storage_type(data->fact.type) && !runtimes_have(rw->target, kind, data->fact.type))
         return NULL;
     const Node *node = emit_node(rw, kind, attributes, input_count, inputs, 1);
     return node ? node->outputs[0] : NULL;
@@ -185,8 +191,9 @@ Value **inputs_of(Rewriter *rw, const Node *node)
 
 Value *emit_constant(Rewriter *rw, const Tensor *tensor)
 {
-    Value *existing = tensor ? find_constant(rw->optimizer, tensor) : NULL;
-    return existing || !tensor ? existing : merge_constant(rw->optimizer, constant_new(rw->before->graph, tensor));
+    Value *existing = tensor ? find_constant(&rw->optimizer->merger, tensor) : NULL;
+    return existing || !tensor ? existing
+                               : merge_constant(&rw->optimizer->merger, constant_new(rw->before->graph, tensor));
 }
 
 Value *emit_ints(Rewriter *rw, Ints ints)
@@ -291,45 +298,22 @@ bool rewrite_input(Node *node, int index, Value *with)
     return true;
 }
 
-/* Not an If or a Loop: a part of one that cannot fit must go, or the model may not load. */
-static bool must_stay_whole(const Node *node)
+Rewriter rewriter_at(Optimizer *optimizer, Node *node)
 {
-    for (int i = 0; i < node->output_count && !node_subgraph(node, 0); i++)
-        if (node->outputs[i]->pinned)
-            return true;
-    return false;
+    Model *model = optimizer->model;
+    return (Rewriter){optimizer, model, &optimizer->options->target, optimizer->scratch, model->opsets.onnx,
+                      node,      node};
 }
 
-/* Removes what the rule emitted and did not commit. */
-static bool apply_rule(Rewriter *rw, const Rule *rule, Node *node)
+bool end_rewrite(Rewriter *rw, Node *node, bool changed)
 {
-    rw->before = node;
-    rw->emitted.count = rw->bypassed.count = 0;
-    bool changed = rule->apply(rw, node);
     for (size_t i = rw->emitted.count; i-- > 0;)
         if (node_is_dead(rw->emitted.at[i]))
             node_remove(rw->emitted.at[i]);
     /* At once, so that no rule counts them as readers. */
     for (size_t i = 0; changed && i < rw->bypassed.count; i++)
-        remove_with_feeders(rw->optimizer, rw->bypassed.at[i]);
+        remove_with_feeders(rw->arena, rw->bypassed.at[i]);
+    rw->before = node;
+    rw->emitted.count = rw->bypassed.count = 0;
     return changed;
-}
-
-bool try_rules(Optimizer *optimizer, Node *node, Stage from)
-{
-    if (optimizer->rewrites >= optimizer->rewrite_cap || must_stay_whole(node) ||
-        (node->unfolded && guards_hazard(optimizer, node)))
-        return false;
-    const char *label = rewrite_label(optimizer, node);
-    Rewriter rw = {optimizer, optimizer->model, optimizer->scratch, optimizer->opset, node, node};
-    for (size_t i = 0; i < optimizer->rules[node->kind].count; i++) {
-        int number = optimizer->rules[node->kind].at[i];
-        const Rule *rule = optimizer->rule_table[number];
-        if (rule->stage >= from && (rule->level == LEVEL_EXACT || !is_rounding_sensitive(node)) &&
-            apply_rule(&rw, rule, node)) {
-            record_rewrite(optimizer, number, label);
-            return true;
-        }
-    }
-    return false;
 }

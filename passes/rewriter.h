@@ -3,12 +3,13 @@
  * A rule is called on an inferred node, whose inputs and attributes fit its operator, though a rank or type may be
  * unknown. It matches, emits nodes, and commits with rewrite_to. Emitted nodes go before the node and are inferred at
  * once; those with constant inputs are folded afterwards, by the host kernels. Every `emit` gives NULL if an operand is
- * NULL, or if the model's opset or the types do not allow the node, and committing NULL fails; so rules have no error
- * paths. What a rule emits and does not commit is removed. */
+ * NULL, or if the opset, the types or the target do not allow the node, and committing NULL fails; so rules have no
+ * error paths. What a rule emits and does not commit is removed. */
 #ifndef ONNXFOLD_PASSES_REWRITER_H
 #define ONNXFOLD_PASSES_REWRITER_H
 
 #include "host_kernels/operator.h"
+#include "passes/analysis/sensitivity.h"
 #include "passes/rule.h"
 
 typedef struct Optimizer Optimizer;
@@ -16,6 +17,7 @@ typedef struct Optimizer Optimizer;
 struct Rewriter {
     Optimizer *optimizer;
     Model *model;
+    const Target *target;
     Arena *arena; /* scratch */
     int64_t opset;
     Node *before; /* where nodes are emitted; a rule may move it, as long as operands still come first */
@@ -23,6 +25,10 @@ struct Rewriter {
     VEC(Node *) emitted;
     VEC(Node *) bypassed; /* whose outputs have lost readers */
 };
+
+/* For whoever calls a rule. The second removes what was emitted and not committed, and returns `changed`. */
+Rewriter rewriter_at(Optimizer *optimizer, Node *node);
+bool end_rewrite(Rewriter *rw, Node *node, bool changed);
 
 /* ---- Matching. Each accepts NULL, and gives NULL or false where there is no match. ---- */
 
@@ -44,10 +50,8 @@ bool known_fill(Rewriter *rw, const Value *value, double *number);
 bool is_filled_with(Rewriter *rw, const Value *value, double number);
 /* The largest magnitude in a constant; infinity if it holds a NaN, or is not known. */
 double largest_magnitude(Rewriter *rw, const Value *value);
-/* Whether an input comes from a DequantizeLinear: runtimes look for such a node just as it is. */
+/* Whether an input comes from a DequantizeLinear: such a node stays as it is, for the quirk quantized-patterns. */
 bool reads_dequantized(const Node *node);
-/* A real of at most 8 bits, or an integer of fewer. Runtimes have few operators for them, whatever the opset allows. */
-bool is_storage_type(ElementType type);
 bool same_shape(const Value *a, const Value *b);
 
 /* The node as its operator's `infer` sees it, for the helpers of operator.h such as ints_argument. */
@@ -59,7 +63,7 @@ Call *call_of(Rewriter *rw, const Node *node);
 extern const Value omitted_input;
 #define OMITTED ((Value *)&omitted_input)
 
-/* Whether the model's opset has the operator as a standard one, for this type as its first input. */
+/* Whether the opset and the target have the operator as a standard one, for this type as its first input. */
 bool has_operator(const Rewriter *rw, OpKind kind, ElementType type);
 
 Node *emit_node(Rewriter *rw, OpKind kind, Attributes attributes, int input_count, Value *const *inputs,
@@ -84,7 +88,7 @@ Value *emit_cast(Rewriter *rw, Value *data, ElementType type);
 Value *emit_transpose(Rewriter *rw, Value *data, Ints order);
 Node *emit_split(Rewriter *rw, Value *data, int axis, Ints sizes);
 
-/* These three are in rules/view_forms.c and rules/dim_lists.c. */
+/* These three are in match/view_forms.c and match/dim_lists.c. */
 
 /* One node with constant arguments that gives `data` this shape; `data` itself if it has it. */
 Value *emit_view(Rewriter *rw, Value *data, Dims shape);
@@ -99,7 +103,7 @@ Value *emit_dims(Rewriter *rw, Dims dims);
 bool rewrite_value(Rewriter *rw, Value *value, Value *with);
 /* The same for the node's first output. */
 bool rewrite_to(Rewriter *rw, Node *node, Value *with);
-/* The node's outputs must stay what they are. */
+/* If that changes what the node computes, the rule must make up for it in all its readers, and call value_forget. */
 bool rewrite_input(Node *node, int index, Value *with);
 
 #endif

@@ -21,7 +21,8 @@ typedef struct Rule {
     Level level;
     Stage stage;
     const OpKind *kinds; /* that it starts from; NULL for all */
-    /* True if it changed the graph, which must lower a measure that no other rule raises. NULL for a built-in pass. */
+    /* True if it changed the graph. No other rule may undo the change, or the two would never settle. NULL for a
+     * built-in pass. */
     bool (*apply)(Rewriter *rw, Node *node);
     const char *summary;
 } Rule;

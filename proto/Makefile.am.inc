@@ -18,7 +18,6 @@ libcore_la_SOURCES += proto/stream.h
 libcore_la_SOURCES += proto/write_bytes.c
 libcore_la_SOURCES += proto/write_graph.c
 libcore_la_SOURCES += proto/write_model.c
-libcore_la_SOURCES += proto/write_names.c
 libcore_la_SOURCES += proto/write_types.c
 libcore_la_SOURCES += proto/writer.h
 

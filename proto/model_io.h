@@ -19,16 +19,12 @@ Fact recorded_item_fact(Model *model, const void *info);
 /* A copy of `info`, which may be NULL, that has the fact's type and shape instead. */
 const void *info_with_fact(Model *model, const void *info, const Fact *fact);
 
-/* The outputs and kept values, of any graph, that the writer will give an Identity node to carry their name. */
-Names names_needing_identity(Arena *arena, const Model *model);
-
 typedef struct WriteOptions {
     bool external_data; /* otherwise only if the model had some, or is too large without */
     bool recorded_shapes_only;
     int64_t size_limit;       /* inferred shapes are left out where they would take the file past this */
     bool reuse_external_data; /* tensors that are as the input's data files hold them stay there */
     int64_t external_above;   /* the size from which a model counts as too large; 0 for protobuf's limit */
-    int64_t *identities;      /* if not NULL, gets the number of Identity nodes added to carry names */
 } WriteOptions;
 
 /* Replaces the file, and `path`.data if it needs one, whole or not at all. Returns the bytes written or reused. */

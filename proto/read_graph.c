@@ -21,6 +21,7 @@ struct Scope {
     const Opsets *opsets;
     Graph *graph;
     Table values;
+    Table entries; /* by node */
     Entry *current;
 };
 
@@ -30,8 +31,9 @@ static Value *find(Scope *scope, const char *name)
 {
     for (; scope; scope = scope->outer) {
         Value *value = names_get(&scope->values, name);
-        if (value && value->producer && value->producer->scratch && scope->current)
-            VEC_PUSH(scope->reader->scratch, &scope->current->needs, value->producer->scratch);
+        Entry *needed = value && scope->current ? address_get(&scope->entries, value->producer) : NULL;
+        if (needed)
+            VEC_PUSH(scope->reader->scratch, &scope->current->needs, needed);
         if (value)
             return value;
     }
@@ -156,6 +158,7 @@ static Node *declare_node(Scope *scope, const NodeProto *proto)
     node->op_type = op_type;
     node->domain = domain;
     node->record = proto;
+    node->from_file = true;
     if (!signature && scope->reader->functions.count)
         node->callee = *function_slot(scope->reader, domain, op_type, proto->overload);
     for (int i = 0; i < node->output_count; i++)
@@ -226,7 +229,7 @@ static void read_nodes(Scope *scope, NodeProto *const *protos, size_t count)
     Entry *entries = NEW(scope->reader->scratch, Entry, count);
     for (size_t i = 0; i < count; i++) {
         entries[i].node = declare_node(scope, protos[i]);
-        entries[i].node->scratch = &entries[i];
+        *address_slot(&scope->entries, entries[i].node) = &entries[i];
     }
     for (size_t i = 0; i < count; i++) {
         scope->current = &entries[i];
@@ -234,8 +237,6 @@ static void read_nodes(Scope *scope, NodeProto *const *protos, size_t count)
     }
     scope->current = NULL;
     place_in_order(scope, entries, count);
-    for (size_t i = 0; i < count; i++)
-        entries[i].node->scratch = NULL;
 }
 
 static void read_initializer(Scope *scope, const char *name, Tensor *tensor, const void *record, int64_t sparse_size)
@@ -243,7 +244,8 @@ static void read_initializer(Scope *scope, const char *name, Tensor *tensor, con
     Reader *reader = scope->reader;
     bool usable = tensor && !names_get(&reader->trained, name);
     Value *value = names_get(&scope->values, name);
-    if (value && value->kind == VALUE_INPUT && !value->record) {
+    if (value && value->kind == VALUE_INPUT && !value->has_default) {
+        value->has_default = true;
         value->initializer = usable ? tensor : NULL;
     } else {
         value = usable ? constant_new(scope->graph, tensor) : value_new(scope->graph, VALUE_OPAQUE, NULL);
@@ -303,8 +305,8 @@ static void read_annotations(Scope *scope, const GraphProto *proto)
 
 static Scope open_scope(Scope *outer, Node *owner)
 {
-    return (Scope){
-        outer->reader, outer, outer->opsets, graph_new(outer->reader->model, owner), {outer->reader->scratch}};
+    Reader *reader = outer->reader;
+    return (Scope){reader, outer, outer->opsets, graph_new(reader->model, owner), {reader->scratch}, {reader->scratch}};
 }
 
 static Graph *read_graph(Scope *outer, const GraphProto *proto, Node *owner)

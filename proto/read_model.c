@@ -59,7 +59,7 @@ static Opsets read_opsets(Reader *reader, OpsetProto *const *protos, size_t coun
 {
     Opsets opsets = {0};
     for (size_t i = 0; i < count; i++)
-        VEC_PUSH(reader->model->arena, &opsets, ((Opset){text_or_empty(protos[i]->domain), protos[i]->version}));
+        import_opset(reader->model->arena, &opsets, text_or_empty(protos[i]->domain), protos[i]->version);
     return opsets;
 }
 
@@ -86,19 +86,18 @@ static void measure_graph(Reader *reader, Function *function, const Graph *graph
     }
 }
 
-/* A body's scratch marks it as being measured. */
 static void measure_function(Reader *reader, Function *function, int depth)
 {
-    if (function->body->scratch)
+    if (function->being_measured)
         bad_model(reader, "the function %s calls itself", function->name);
     if (function->expanded_nodes)
         return;
     if (depth > MAX_CALL_DEPTH)
         env_fail(reader->env, STATUS_LIMIT, "function calls are nested more than %d deep", MAX_CALL_DEPTH);
-    function->body->scratch = function;
+    function->being_measured = true;
     function->expanded_nodes = 1;
     measure_graph(reader, function, function->body, 0, depth);
-    function->body->scratch = NULL;
+    function->being_measured = false;
 }
 
 static void read_functions(Reader *reader, const ModelProto *proto)
@@ -166,7 +165,7 @@ Model *read_model(Env *env, const Source *source, const char *path)
     model->file_size = (int64_t)source->size;
     model->ir_version = proto->ir_version;
     model->opsets = read_opsets(&reader, proto->opset_import, proto->n_opset_import);
-    if (model->opsets.count == 0 && model->ir_version >= 3)
+    if (model->opsets.imports.count == 0 && model->ir_version >= 3)
         bad_model(&reader, "it imports no opset; the file may be truncated");
     visit_tensors(NULL, proto, read_tensor, &reader);
     for (size_t i = 0; i < proto->n_training_info; i++) {

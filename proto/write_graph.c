@@ -3,13 +3,7 @@
 
 #define APPEND(message, field, item) ((message)->field[(message)->n_##field++] = (item))
 
-typedef struct Builder {
-    Writer *writer;
-    Arena *arena;
-    Naming *naming;
-} Builder;
-
-static GraphProto *build_graph(Builder *builder, Graph *graph);
+static GraphProto *build_graph(Writer *writer, Graph *graph);
 
 static void list_tensor(Writer *writer, TensorProto *proto, const Tensor *tensor, bool was_inline)
 {
@@ -32,32 +26,32 @@ static void list_recorded_tensor(TensorProto *proto, void *data)
         list_tensor(writer, proto, tensor, holds_its_data(proto));
 }
 
-static void *carry_over(Builder *builder, const void *record)
+static void *carry_over(Writer *writer, const void *record)
 {
-    return visit_tensors(builder->arena, (void *)record, list_recorded_tensor, builder->writer);
+    return visit_tensors(writer->arena, (void *)record, list_recorded_tensor, writer);
 }
 
-static TensorProto *build_tensor(Builder *builder, const Tensor *tensor, const char *name)
+static TensorProto *build_tensor(Writer *writer, const Tensor *tensor, const char *name)
 {
-    TensorProto *proto = MESSAGE(builder->arena, tensor_proto, NULL);
+    TensorProto *proto = MESSAGE(writer->arena, tensor_proto, NULL);
     proto->name = (char *)name;
     proto->has_data_type = true;
     proto->data_type = (int32_t)tensor->type;
     proto->n_dims = (size_t)tensor->rank;
     proto->dims = (int64_t *)tensor->dims;
     if (tensor->type != TYPE_STRING) {
-        list_tensor(builder->writer, proto, tensor, false);
+        list_tensor(writer, proto, tensor, false);
         return proto;
     }
-    proto->string_data = NEW(builder->arena, ProtobufCBinaryData, tensor->count);
+    proto->string_data = NEW(writer->arena, ProtobufCBinaryData, tensor->count);
     for (const String *item = tensor->data; proto->n_string_data < (size_t)tensor->count; item++)
         APPEND(proto, string_data, ((ProtobufCBinaryData){item->size, (uint8_t *)(item->size ? item->data : "")}));
     return proto;
 }
 
-static AttributeProto *build_new_attribute(Builder *builder, const Attribute *attribute)
+static AttributeProto *build_new_attribute(Writer *writer, const Attribute *attribute)
 {
-    AttributeProto *proto = MESSAGE(builder->arena, attribute_proto, NULL);
+    AttributeProto *proto = MESSAGE(writer->arena, attribute_proto, NULL);
     proto->has_type = true;
     proto->type = (int32_t)attribute->type;
     if ((proto->has_i = attribute->type == ATTRIBUTE_INT)) {
@@ -72,28 +66,33 @@ static AttributeProto *build_new_attribute(Builder *builder, const Attribute *at
     } else if (attribute->type == ATTRIBUTE_FLOATS) {
         proto->n_floats = (size_t)attribute->floats.count;
         proto->floats = (float *)attribute->floats.at;
+    } else if (attribute->type == ATTRIBUTE_STRINGS) {
+        proto->strings = NEW(writer->arena, ProtobufCBinaryData, attribute->strings.count);
+        for (const String *item = attribute->strings.at; proto->n_strings < (size_t)attribute->strings.count; item++)
+            APPEND(proto, strings, ((ProtobufCBinaryData){item->size, (uint8_t *)item->data}));
     } else if (attribute->type == ATTRIBUTE_TENSOR) {
-        proto->t = build_tensor(builder, attribute->tensor, NULL);
+        proto->t = build_tensor(writer, attribute->tensor, NULL);
     }
     return proto;
 }
 
-static AttributeProto *build_attribute(Builder *builder, const Attribute *attribute)
+static AttributeProto *build_attribute(Writer *writer, const Attribute *attribute)
 {
     bool graphs = attribute->type == ATTRIBUTE_GRAPH || attribute->type == ATTRIBUTE_GRAPHS;
     AttributeProto *proto;
-    if (graphs) {
+    if (graphs && attribute->record) {
         AttributeProto bare = *(const AttributeProto *)attribute->record;
         bare.g = NULL;
         bare.n_graphs = 0;
-        proto = carry_over(builder, &bare);
-        proto->graphs = NEW(builder->arena, GraphProto *, attribute->graphs.count);
+        proto = carry_over(writer, &bare);
     } else {
-        proto = attribute->record ? carry_over(builder, attribute->record) : build_new_attribute(builder, attribute);
+        proto = attribute->record ? carry_over(writer, attribute->record) : build_new_attribute(writer, attribute);
     }
     proto->name = (char *)attribute->name;
+    if (graphs)
+        proto->graphs = NEW(writer->arena, GraphProto *, attribute->graphs.count);
     for (int i = 0; graphs && i < attribute->graphs.count; i++) {
-        GraphProto *inner = build_graph(builder, attribute->graphs.at[i]);
+        GraphProto *inner = build_graph(writer, attribute->graphs.at[i]);
         if (attribute->type == ATTRIBUTE_GRAPH)
             proto->g = inner;
         else
@@ -102,68 +101,49 @@ static AttributeProto *build_attribute(Builder *builder, const Attribute *attrib
     return proto;
 }
 
-static NodeProto *start_node(Builder *builder, const void *record, const char *op_type, int inputs, int outputs)
+static const char *written_name(const Value *value)
 {
-    NodeProto *proto = MESSAGE(builder->arena, node_proto, record);
-    proto->op_type = (char *)op_type;
-    proto->input = NEW(builder->arena, char *, inputs);
-    proto->output = NEW(builder->arena, char *, outputs);
-    proto->n_input = proto->n_output = proto->n_attribute = 0;
-    return proto;
+    return value && value->name ? value->name : "";
 }
 
-static NodeProto *build_node(Builder *builder, const Node *node)
+static NodeProto *build_node(Writer *writer, const Node *node)
 {
-    NodeProto *proto = start_node(builder, node->record, node->op_type, node->input_count, node->output_count);
-    proto->name = (char *)unique_node_name(builder->naming, node);
+    NodeProto *proto = MESSAGE(writer->arena, node_proto, node->record);
+    proto->op_type = (char *)node->op_type;
+    proto->name = (char *)node->name;
+    proto->input = NEW(writer->arena, char *, node->input_count);
+    proto->output = NEW(writer->arena, char *, node->output_count);
+    proto->n_input = proto->n_output = proto->n_attribute = 0;
     proto->domain = proto->domain || *node->domain ? (char *)node->domain : NULL;
     for (int i = 0; i < node->input_count; i++)
         APPEND(proto, input, (char *)written_name(node_input(node, i)));
     for (int i = 0; i < node->output_count; i++)
         APPEND(proto, output, (char *)written_name(node->outputs[i]));
-    proto->attribute = NEW(builder->arena, AttributeProto *, node->attributes.count);
+    proto->attribute = NEW(writer->arena, AttributeProto *, node->attributes.count);
     for (int i = 0; i < node->attributes.count; i++) {
-        AttributeProto *attribute = build_attribute(builder, &node->attributes.at[i]);
+        AttributeProto *attribute = build_attribute(writer, &node->attributes.at[i]);
         APPEND(proto, attribute, attribute);
     }
     return proto;
 }
 
-static void add_initializer(Builder *builder, GraphProto *proto, const Value *value, const char *name)
+static void add_initializer(Writer *writer, GraphProto *proto, const Value *value)
 {
+    const char *name = value->name;
     if (value->sparse) {
-        SparseTensorProto *sparse = carry_over(builder, value->record);
+        SparseTensorProto *sparse = carry_over(writer, value->record);
         sparse->values->name = (char *)name;
         APPEND(proto, sparse_initializer, sparse);
         return;
     }
     TensorProto *tensor =
-        value->record ? carry_over(builder, value->record) : build_tensor(builder, value->fact.constant, name);
+        value->record ? carry_over(writer, value->record) : build_tensor(writer, value->fact.constant, name);
     tensor->name = (char *)name;
     APPEND(proto, initializer, tensor);
 }
 
-static void add_alias(Builder *builder, GraphProto *proto, const Alias *alias)
+static void add_inputs(Writer *writer, GraphProto *proto, const Graph *graph)
 {
-    const Value *value = alias->value;
-    if (is_copied_for_output(value)) {
-        add_initializer(builder, proto, value, alias->name);
-        return;
-    }
-    NodeProto *identity = start_node(builder, NULL, "Identity", 1, 1);
-    APPEND(identity, input, (char *)written_name(value));
-    APPEND(identity, output, (char *)alias->name);
-    APPEND(proto, node, identity);
-    builder->writer->identities++;
-    ValueInfoProto *info =
-        alias->is_output ? NULL : describe_value(builder->writer, &(Value){.fact = value->fact}, alias->name);
-    if (info)
-        APPEND(proto, value_info, info);
-}
-
-static void add_inputs(Builder *builder, GraphProto *proto, const Graph *graph, const Layout *layout)
-{
-    Writer *writer = builder->writer;
     for (size_t i = 0; i < graph->inputs.count; i++) {
         const Value *value = graph->inputs.at[i];
         ValueInfoProto *info = describe_port(writer, value->info, NULL, written_name(value));
@@ -171,39 +151,37 @@ static void add_inputs(Builder *builder, GraphProto *proto, const Graph *graph, 
             (writer->model->shapes_changed || facts_contradict(&graph->declared_inputs[i], &value->fact)))
             info = describe_port(writer, info, &value->fact, info->name);
         APPEND(proto, input, info);
-        if (value->record)
-            add_initializer(builder, proto, value, written_name(value));
+        if (value->has_default)
+            add_initializer(writer, proto, value);
     }
-    for (size_t i = 0; i < layout->initializers.count; i++) {
-        const Value *value = layout->initializers.at[i];
-        add_initializer(builder, proto, value, written_name(value));
+    for (size_t i = 0; i < graph->initializers.count; i++) {
+        const Value *value = graph->initializers.at[i];
+        add_initializer(writer, proto, value);
         if (writer->model->ir_version < 4)
             APPEND(proto, input, describe_port(writer, value->info, &value->fact, written_name(value)));
     }
 }
 
-static bool is_output(const Value *value, const Layout *layout)
+static bool is_output(const Value *value)
 {
     FOR_EACH_USE (use, value)
-        if (use->user == value->graph->sink && use_index(use) < value->graph->output_count &&
-            layout->port_names[use_index(use)] == written_name(value))
+        if (use->user == value->graph->sink && use_index(use) < value->graph->output_count)
             return true;
     return false;
 }
 
-static GraphProto *build_graph(Builder *builder, Graph *graph)
+static GraphProto *build_graph(Writer *writer, Graph *graph)
 {
-    Writer *writer = builder->writer;
-    Arena *arena = builder->arena;
-    const Layout *layout = names_enter(builder->naming, graph);
-    size_t nodes = layout->aliases.count;
+    Arena *arena = writer->arena;
+    size_t nodes = 0;
     size_t results = 0;
-    size_t stored = graph->inputs.count + layout->initializers.count + layout->aliases.count;
+    size_t stored = graph->inputs.count + graph->initializers.count;
     FOR_EACH_NODE (node, graph) {
         nodes++;
         results += (size_t)node->output_count;
     }
     GraphProto *proto = MESSAGE(arena, graph_proto, graph->record);
+    proto->name = graph->record ? proto->name : "graph"; /* the checker wants one */
     proto->n_node = proto->n_initializer = proto->n_sparse_initializer = 0;
     proto->n_input = proto->n_output = proto->n_value_info = 0;
     proto->node = NEW(arena, NodeProto *, nodes);
@@ -211,31 +189,50 @@ static GraphProto *build_graph(Builder *builder, Graph *graph)
     proto->sparse_initializer = NEW(arena, SparseTensorProto *, stored);
     proto->input = NEW(arena, ValueInfoProto *, stored);
     proto->output = NEW(arena, ValueInfoProto *, graph->output_count);
-    proto->value_info = NEW(arena, ValueInfoProto *, results + layout->aliases.count);
+    proto->value_info = NEW(arena, ValueInfoProto *, results);
 
-    add_inputs(builder, proto, graph, layout);
+    add_inputs(writer, proto, graph);
     FOR_EACH_NODE (node, graph) {
-        NodeProto *built = build_node(builder, node);
+        NodeProto *built = build_node(writer, node);
         APPEND(proto, node, built);
         for (int i = 0; i < node->output_count; i++) {
             const Value *value = node->outputs[i];
-            bool inner = *written_name(value) && !is_output(value, layout);
+            bool inner = *written_name(value) && !is_output(value);
             ValueInfoProto *info = inner ? describe_value(writer, value, written_name(value)) : NULL;
             if (info)
                 APPEND(proto, value_info, info);
         }
     }
-    for (size_t i = 0; i < layout->aliases.count; i++)
-        add_alias(builder, proto, &layout->aliases.at[i]);
     for (int i = 0; i < graph->output_count; i++) {
         const ValueInfoProto *declared = graph->ports.at[i].info;
         bool as_declared =
             declared && declared->type && writer->options->recorded_shapes_only && !writer->model->shapes_changed;
-        APPEND(
-            proto, output,
-            describe_port(writer, declared, as_declared ? NULL : &graph_output(graph, i)->fact, layout->port_names[i]));
+        APPEND(proto, output,
+               describe_port(writer, declared, as_declared ? NULL : &graph_output(graph, i)->fact,
+                             graph->ports.at[i].name));
     }
-    names_leave(builder->naming, graph);
+    return proto;
+}
+
+static OpsetProto **build_opsets(Writer *writer, const Opsets *opsets, OpsetProto *const *records, size_t recorded)
+{
+    OpsetProto **protos = NEW(writer->arena, OpsetProto *, opsets->imports.count);
+    for (size_t i = 0; i < opsets->imports.count; i++) {
+        const Opset *opset = &opsets->imports.at[i];
+        protos[i] = MESSAGE(writer->arena, operator_set_id_proto, i < recorded ? records[i] : NULL);
+        protos[i]->domain = protos[i]->domain || *opset->domain ? (char *)opset->domain : NULL;
+        protos[i]->has_version = true;
+        protos[i]->version = opset->version;
+    }
+    return protos;
+}
+
+/* No phase edits a body: a function that must change is inlined. */
+static FunctionProto *build_function(Writer *writer, const Function *function)
+{
+    FunctionProto *proto = carry_over(writer, function->record);
+    proto->opset_import = build_opsets(writer, &function->opsets, proto->opset_import, proto->n_opset_import);
+    proto->n_opset_import = function->opsets.imports.count;
     return proto;
 }
 
@@ -243,25 +240,19 @@ void build_model(Writer *writer)
 {
     const Model *model = writer->model;
     const ModelProto *record = ((const ModelFile *)model->record)->proto;
-    Builder builder = {writer, writer->arena, names_start(writer->arena, model)};
 
     ModelProto *proto = writer->proto = MESSAGE(writer->arena, model_proto, record);
-    proto->graph = build_graph(&builder, model->graph);
-    proto->n_opset_import = proto->n_functions = proto->n_training_info = 0;
-    proto->opset_import = NEW(writer->arena, OpsetProto *, model->opsets.count);
-    for (size_t i = 0; i < model->opsets.count; i++) {
-        OpsetProto *opset =
-            MESSAGE(writer->arena, operator_set_id_proto, i < record->n_opset_import ? record->opset_import[i] : NULL);
-        opset->domain = opset->domain || *model->opsets.at[i].domain ? (char *)model->opsets.at[i].domain : NULL;
-        opset->has_version = true;
-        opset->version = model->opsets.at[i].version;
-        APPEND(proto, opset_import, opset);
-    }
+    proto->graph = build_graph(writer, model->graph);
+    proto->has_ir_version |= model->ir_version != record->ir_version;
+    proto->ir_version = model->ir_version;
+    proto->opset_import = build_opsets(writer, &model->opsets, record->opset_import, record->n_opset_import);
+    proto->n_opset_import = model->opsets.imports.count;
+    proto->n_functions = proto->n_training_info = 0;
     proto->functions = NEW(writer->arena, FunctionProto *, model->functions.count);
     for (size_t i = 0; i < model->functions.count; i++)
         if (!model->functions.at[i]->dropped)
-            APPEND(proto, functions, carry_over(&builder, model->functions.at[i]->record));
+            APPEND(proto, functions, build_function(writer, model->functions.at[i]));
     proto->training_info = NEW(writer->arena, OnnxfoldPb__TrainingInfoProto *, record->n_training_info);
     for (size_t i = 0; i < record->n_training_info; i++)
-        APPEND(proto, training_info, carry_over(&builder, record->training_info[i]));
+        APPEND(proto, training_info, carry_over(writer, record->training_info[i]));
 }

@@ -5,6 +5,7 @@
 #include "proto/writer.h"
 
 #include "src/base/checked.h"
+#include "src/ir/names.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -252,14 +253,13 @@ static void write_stream(void *data)
 /* Whatever happens, threads are joined and temporary files deleted before the call returns. */
 static int64_t run(Model *model, Job *job, void (*body)(void *))
 {
+    settle_names(model);
     job->options.recorded_shapes_only |= model->has_misfit_branch;
     job->writer = writer_new(model, arena_new(model->env), &job->options);
     bool done = env_try(model->env, body, job);
     arena_free(job->writer.arena);
     if (!done)
         env_fail_again(model->env);
-    if (job->options.identities)
-        *job->options.identities = job->writer.identities;
     return job->written;
 }
 

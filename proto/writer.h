@@ -22,7 +22,6 @@ typedef struct Writer {
     const WriteOptions *options;
     ModelProto *proto;
     VEC(Stored) tensors;
-    int64_t identities;
     Table dim_names, packed_types;
 } Writer;
 
@@ -38,34 +37,5 @@ void build_model(Writer *writer);
 ValueInfoProto *describe_value(Writer *writer, const Value *value, const char *name);
 /* A declared input or output, with what `fact` adds to it. */
 ValueInfoProto *describe_port(Writer *writer, const ValueInfoProto *declared, const Fact *fact, const char *name);
-
-/* How values are written: where constants are stored, and under which names. */
-typedef struct Naming Naming;
-
-/* A graph's output or pin that needs a node or tensor of its own to carry its name. */
-typedef struct Alias {
-    const Value *value;
-    const char *name;
-    bool is_output;
-} Alias;
-
-typedef struct Layout {
-    VEC(Value *) initializers;
-    VEC(Alias) aliases;
-    const char **port_names;
-} Layout;
-
-/* Where an output cannot be the value itself, a small constant is stored again; anything else takes an Identity. */
-bool is_copied_for_output(const Value *value);
-
-/* Places every initializer. Until the arena is freed, the scratch of values and graphs is in use. */
-Naming *names_start(Arena *arena, const Model *model);
-/* Names the graph's values. Its outer graphs must have been entered, and not left. */
-const Layout *names_enter(Naming *naming, Graph *graph);
-void names_leave(Naming *naming, Graph *graph);
-/* Empty for an omitted one. */
-const char *written_name(const Value *value);
-/* The node's name, made unique in the graph that was entered last. */
-const char *unique_node_name(Naming *naming, const Node *node);
 
 #endif

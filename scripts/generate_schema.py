@@ -97,7 +97,7 @@ def type_set(names: set[str]) -> int:
         if name.startswith("tensor("):
             bits |= 1 << onnx.TensorProto.DataType.Value(name[7:-1].upper())
         else:
-            bits |= 1 << (30 if name.startswith("seq(") else 31)
+            bits |= 1 << (62 if name.startswith("seq(") else 63)
     return bits
 
 
@@ -110,12 +110,31 @@ def parameter_rows(schema: Any) -> list[str]:
         homogeneous = parameter.is_homogeneous if from_onnx else parameter.isHomogeneous
         arity = int(parameter.option) + (int(parameter.option) == 2 and not homogeneous)
         number = variables.index(variable) + 1 if variable in variables and arity != 3 else 0
-        rows.append(f"{{{type_set(set(parameter.types)):#x}, {number}, {arity}}}")
+        rows.append(f'{{"{parameter.name}", {type_set(set(parameter.types)):#x}, {number}, {arity}}}')
     return rows
 
 
+def default_of(declaration: Any) -> str:
+    """A pointer to an Attribute, in C."""
+    from_onnx = hasattr(declaration, "default_value")
+    default = declaration.default_value if from_onnx else onnx.AttributeProto.FromString(declaration._default_value)
+    kinds = onnx.AttributeProto
+    if default.type == kinds.INT:
+        value = f".i = {default.i}"
+    elif default.type == kinds.FLOAT:
+        value = f".f = {default.f!r}F"
+    elif default.type == kinds.STRING:
+        value = f'.s = {{.data = "{default.s.decode()}", .size = {len(default.s)}}}'
+    elif default.type == kinds.INTS and default.ints:
+        value = f".ints = {{(const int64_t[]){{{', '.join(map(str, default.ints))}}}, {len(default.ints)}}}"
+    else:
+        return "NULL"
+    return f'&(const Attribute){{"{declaration.name}", {default.type}, {value}}}'
+
+
 def attribute_rows(schema: Any) -> list[str]:
-    return [f'{{"{name}", {int(a.type)}, {int(a.required)}}}' for name, a in sorted(schema.attributes.items())]
+    attributes = sorted(schema.attributes.items())
+    return [f'{{"{name}", {int(a.type)}, {int(a.required)}, {default_of(a)}}}' for name, a in attributes]
 
 
 def signature_texts() -> tuple[str, str]:

@@ -115,7 +115,7 @@ Tensor *scratch_tensor(Call *call, ElementType type, Ints dims)
 {
     int64_t count;
     if (!shape_count(dims, &count) || count * element_width(type) > call->evaluator->budget.result_bytes) {
-        decline(call, REASON_RESULT_BUDGET);
+        decline_for(call, REASON_RESULT_BUDGET, "");
         return NULL;
     }
     return spend_work(call, count) ? tensor_new(call->arena, type, dims) : NULL;

@@ -203,7 +203,7 @@ static bool infer_blocks(Call *call)
     call->out[0].type = type;
     output_shape(call, 0, attribute_dims(call, "shape"));
     if (!format)
-        return decline(call, REASON_NO_KERNEL " for its format");
+        return decline_for(call, REASON_NO_KERNEL, " for its format");
     Dim bytes = dim_of(count / format->elements * format->bytes);
     if (shape.at[shape.count - 1] % format->elements || dim_equal(fact_count(call->in[0]), bytes) == ANSWER_NO)
         return invalid(call, "the shape and the bytes are not the same whole number of blocks");

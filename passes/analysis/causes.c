@@ -62,8 +62,8 @@ static Gatherer gather(Causes *causes, const Dim *dims, int64_t count, CauseSet 
 static void trace_input(Causes *causes, const Value *input)
 {
     const Fact *fact = &input->fact;
-    Trace trace = {.from_data = !input->record, .input = input->record ? NULL : input};
-    if (input->record)
+    Trace trace = {.from_data = !input->has_default, .input = input->has_default ? NULL : input};
+    if (input->has_default)
         trace.elements = add_cause(causes, (Cause){CAUSE_WEIGHTS, ""});
     if (causes->options->ignore_shapes)
         trace.shape = add_cause(causes, (Cause){CAUSE_NO_SHAPES, ""});

@@ -1,17 +1,21 @@
 #include "passes/analysis/interpret.h"
 
-#include "passes/analysis/reasons.h"
-
 enum { LOOP_STEPS = 1 << 20 };
 
 Interpreter interpreter_new(Arena *arena)
 {
-    return (Interpreter){.evaluator = evaluator_new(arena), .steps_left = LOOP_STEPS};
+    return (Interpreter){.evaluator = evaluator_new(arena), .bound = {arena}, .steps_left = LOOP_STEPS};
 }
 
-static const Fact *fact_of(const Value *value)
+void bind_fact(Interpreter *interpreter, const Value *value, const Fact *fact)
 {
-    return !value ? NULL : value->scratch ? value->scratch : &value->fact;
+    side_set(&interpreter->bound, value->id, fact);
+}
+
+const Fact *bound_fact(const Interpreter *interpreter, const Value *value)
+{
+    const Fact *bound = value ? side_get(&interpreter->bound, value->id) : NULL;
+    return bound || !value ? bound : &value->fact;
 }
 
 static bool is_dequantization(const Node *node)
@@ -42,12 +46,12 @@ static const Operator *custom_operator(const Interpreter *interpreter, Arena *ar
 static Outcome submit_to_veto(const Interpreter *interpreter, const Node *node, Call *call)
 {
     const Extensions *extensions = &interpreter->extensions;
-    if (!extensions->vetoes || !node->record || node->kind == OP_CONSTANT ||
+    if (!extensions->vetoes || !node->from_file || node->kind == OP_CONSTANT ||
         !extensions->vetoes(extensions->data, node, call))
         return OUTCOME_KNOWN;
     for (int i = 0; i < call->output_count; i++)
         call->out[i] = fact_without_values(call->arena, &call->out[i]);
-    call->reason = "its fold was vetoed";
+    call->reason = reason_of_text("its fold was vetoed");
     return OUTCOME_DECLINED;
 }
 
@@ -57,7 +61,7 @@ Outcome interpret_node(Interpreter *interpreter, Arena *arena, const Node *node,
     bool *wanted = NEW(arena, bool, node->output_count);
     bool inputs_known = true;
     for (int i = 0; i < node->input_count; i++) {
-        in[i] = fact_of(node_input(node, i));
+        in[i] = bound_fact(interpreter, node_input(node, i));
         inputs_known &= !in[i] || fact_is_known(in[i]);
     }
     bool just_made = node_is_dead(node); /* by a rule, which is about to read it */
@@ -78,7 +82,7 @@ Outcome interpret_node(Interpreter *interpreter, Arena *arena, const Node *node,
     if (outcome == OUTCOME_KNOWN)
         outcome = submit_to_veto(interpreter, node, &result->call);
     if (withheld && outcome == OUTCOME_PARTIAL)
-        result->call.reason = REASON_QUANTIZED;
+        result->call.reason = reason_of_kind(REASON_QUANTIZED);
     if (inputs_known && outcome != OUTCOME_KNOWN && !interpreter->stopped)
         interpreter->stopped = node;
     return outcome;
@@ -87,7 +91,7 @@ Outcome interpret_node(Interpreter *interpreter, Arena *arena, const Node *node,
 const Fact *interpret_graph(Interpreter *interpreter, Arena *arena, const Graph *graph, const Fact *inputs)
 {
     for (size_t i = 0; i < graph->inputs.count; i++)
-        graph->inputs.at[i]->scratch = (void *)&inputs[i];
+        bind_fact(interpreter, graph->inputs.at[i], &inputs[i]);
     FOR_EACH_NODE (node, graph) {
         if (node->state == NODE_KNOWN && !node->stale)
             continue;
@@ -95,15 +99,15 @@ const Fact *interpret_graph(Interpreter *interpreter, Arena *arena, const Graph 
         NodeCall result;
         interpret_node(interpreter, arena, node, &result);
         for (int i = 0; i < node->output_count; i++)
-            node->outputs[i]->scratch = &result.call.out[i];
+            bind_fact(interpreter, node->outputs[i], &result.call.out[i]);
     }
     Fact *outputs = NEW(arena, Fact, graph->output_count);
     for (int i = 0; i < graph->output_count; i++)
-        outputs[i] = *fact_of(graph_output(graph, i));
+        outputs[i] = *bound_fact(interpreter, graph_output(graph, i));
     for (size_t i = 0; i < graph->inputs.count; i++)
-        graph->inputs.at[i]->scratch = NULL;
+        bind_fact(interpreter, graph->inputs.at[i], NULL);
     FOR_EACH_NODE (node, graph)
         for (int i = 0; i < node->output_count; i++)
-            node->outputs[i]->scratch = NULL;
+            bind_fact(interpreter, node->outputs[i], NULL);
     return outputs;
 }

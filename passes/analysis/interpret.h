@@ -3,11 +3,13 @@
 #define ONNXFOLD_PASSES_ANALYSIS_INTERPRET_H
 
 #include "host_kernels/evaluator.h"
+#include "src/base/side_table.h"
 #include "src/job/options.h"
 
 typedef struct Interpreter {
     Evaluator *evaluator;
     Extensions extensions;
+    SideTable bound;     /* the facts of the values in the graphs that are being run */
     bool dequantize;     /* compute quantized weights too */
     int64_t steps_left;  /* nodes to run inside the loops that are run trip by trip */
     int loops_assumed;   /* how many loops around the present node are being inferred */
@@ -22,9 +24,13 @@ typedef struct NodeCall {
 } NodeCall;
 
 Interpreter interpreter_new(Arena *arena);
+/* The value stands for this fact, which is borrowed, until it is bound to NULL. */
+void bind_fact(Interpreter *interpreter, const Value *value, const Fact *fact);
+/* What it is bound to, or else its own fact. NULL for NULL. */
+const Fact *bound_fact(const Interpreter *interpreter, const Value *value);
 
 Outcome interpret_node(Interpreter *interpreter, Arena *arena, const Node *node, NodeCall *result);
-/* Returns one fact for each output. Outer values are taken as their own facts say. Uses the scratch of its values. */
+/* Returns one fact for each output. Outer values are taken as their own facts say. */
 const Fact *interpret_graph(Interpreter *interpreter, Arena *arena, const Graph *graph, const Fact *inputs);
 
 /* The row for If, Loop, Scan or SequenceMap; NULL for any other. */

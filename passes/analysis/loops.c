@@ -56,7 +56,7 @@ const Fact *body_run(Body *body)
     Arena *arena = body->owner->call.arena;
     int64_t steps = count_nodes(body->graph) + body->graph->output_count + 1;
     if (steps > interpreter->steps_left) {
-        body->owner->call.reason = "the budget for loop trips is spent";
+        body->owner->call.reason = reason_of_text("the budget for loop trips is spent");
         return NULL;
     }
     interpreter->steps_left -= steps;

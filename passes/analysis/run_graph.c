@@ -25,6 +25,7 @@ Run run_in_full(Arena *arena, const Extensions *extensions)
 /* A result, and the place of the last node that reads it. */
 typedef struct Live {
     Value *value;
+    Fact *fact;
     uint64_t until;
 } Live;
 
@@ -40,17 +41,16 @@ static uint64_t last_read(const Value *value)
     return last;
 }
 
-static void release_until(Lives *lives, uint64_t order)
+static void release_until(Run *run, Lives *lives, uint64_t order)
 {
     size_t kept = 0;
     for (size_t i = 0; i < lives->count; i++) {
-        Value *value = lives->at[i].value;
         if (lives->at[i].until > order) {
             lives->at[kept++] = lives->at[i];
             continue;
         }
-        fact_release(value->scratch);
-        value->scratch = NULL;
+        fact_release(lives->at[i].fact);
+        bind_fact(&run->interpreter, lives->at[i].value, NULL);
     }
     lives->count = kept;
 }
@@ -59,11 +59,10 @@ static void note_stop(Run *run, Arena *arena, const Node *node, const Call *call
 {
     const Node *stopped = run->interpreter.stopped;
     run->stopped = stopped;
-    run->reason = call->reason         ? arena_format(arena, "%s", call->reason)
+    run->reason = call->reason.kind    ? arena_format(arena, "%s", call->reason.text)
                   : stopped->signature ? "it gave no result"
                                        : "the operator is not known";
-    run->hopeless =
-        !stopped->signature || call->random || (stopped == node && reason_is(run->reason, REASON_NO_KERNEL));
+    run->hopeless = !stopped->signature || call->random || (stopped == node && call->reason.kind == REASON_NO_KERNEL);
 }
 
 const Fact *run_graph(Run *run, Arena *arena, const Graph *graph, const Fact *inputs)
@@ -76,7 +75,7 @@ const Fact *run_graph(Run *run, Arena *arena, const Graph *graph, const Fact *in
     FOR_EACH_NODE (node, graph)
         nodes++;
     for (size_t i = 0; i < graph->inputs.count; i++)
-        graph->inputs.at[i]->scratch = (void *)&inputs[i];
+        bind_fact(&run->interpreter, graph->inputs.at[i], &inputs[i]);
     FOR_EACH_NODE (node, graph) {
         arena->env->progress = (double)done++ / (double)nodes;
         env_poll(arena->env);
@@ -89,24 +88,23 @@ const Fact *run_graph(Run *run, Arena *arena, const Graph *graph, const Fact *in
         for (int i = 0; i < node->output_count; i++) {
             Value *value = node->outputs[i];
             Fact fact = fact_retain(arena, &result.call.out[i]);
-            value->scratch = COPY(arena, Fact, &fact, 1);
-            VEC_PUSH(arena, &lives, ((Live){value, last_read(value)}));
+            Live live = {value, COPY(arena, Fact, &fact, 1), last_read(value)};
+            bind_fact(&run->interpreter, value, live.fact);
+            VEC_PUSH(arena, &lives, live);
             run->on_result(run->data, value, &fact);
         }
         arena_rewind(step, mark);
         if (lives.count < RELEASE_EVERY_STEP_BELOW || lives.count > survivors + survivors / 8) {
-            release_until(&lives, node->order);
+            release_until(run, &lives, node->order);
             survivors = lives.count;
         }
     }
     Fact *outputs = NEW(arena, Fact, graph->output_count);
-    for (int i = 0; i < graph->output_count; i++) {
-        const Value *output = graph_output(graph, i);
-        outputs[i] = fact_copy(arena, output->scratch ? output->scratch : &output->fact);
-    }
-    release_until(&lives, UINT64_MAX);
+    for (int i = 0; i < graph->output_count; i++)
+        outputs[i] = fact_copy(arena, bound_fact(&run->interpreter, graph_output(graph, i)));
+    release_until(run, &lives, UINT64_MAX);
     for (size_t i = 0; i < graph->inputs.count; i++)
-        graph->inputs.at[i]->scratch = NULL;
+        bind_fact(&run->interpreter, graph->inputs.at[i], NULL);
     arena_free(step);
     arena->env->progress = -1;
     return outputs;

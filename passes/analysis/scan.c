@@ -79,14 +79,14 @@ static bool run_batches(Call *call, Scan *scan, const Tensor *const *x, const Te
     for (int64_t batch = 0; batch < first->dims[0]; batch++) {
         for (int i = 0; i < count; i++)
             one[i] = slice_at(call, x[i], 0, batch);
-        if (call->reason || !run_scan(call, scan, one, first->dims[1], y))
+        if (call->reason.kind || !run_scan(call, scan, one, first->dims[1], y))
             return false;
         for (int i = 0; i < call->output_count; i++)
             VEC_PUSH(call->arena, &results[i], y[i]);
     }
     for (int i = 0; i < call->output_count; i++)
         y[i] = stack_slices(call, results[i]);
-    return !call->reason;
+    return !call->reason.kind;
 }
 
 /* True if it gave the outputs. */

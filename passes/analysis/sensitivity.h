@@ -1,12 +1,19 @@
-/* Where a change in the last bit could become a whole step. */
+/* Where a change in the last bit of a result could become a large one. Only exact rules may run there. */
 #ifndef ONNXFOLD_PASSES_ANALYSIS_SENSITIVITY_H
 #define ONNXFOLD_PASSES_ANALYSIS_SENSITIVITY_H
 
 #include "src/ir/ir.h"
 
-bool is_quantizer(const Node *node);
-void mark_quantizer_feeders(const Graph *graph);
-/* Whether only exact rules may run on it. Relies on those marks. */
-bool is_rounding_sensitive(const Node *node);
+/* What a node's results reach, across inner graphs and around loops. */
+typedef enum Sensitivity {
+    FEEDS_QUANTIZER = 1 << 0,
+    FEEDS_ROUNDING = 1 << 1,   /* to a whole number, a length or an index */
+    FEEDS_COMPARISON = 1 << 2, /* with a finite number */
+    FEEDS_POLE = 1 << 3,       /* a root, a logarithm or a divisor, which tell 0 from nearly 0 */
+    SCALES_LENGTH = 1 << 4,    /* it is itself a real made of lengths, which whoever runs the model may round */
+} Sensitivity;
+
+/* Sets each node's `sensitivity`. Returns whether any node lost some. */
+bool find_sensitivity(Arena *scratch, const Model *model);
 
 #endif

@@ -16,7 +16,7 @@ static Slot *slot_for(const Rewriter *rw, ElementType type, Dims shape, Dims sym
     uint64_t hash = hash_mix(type, (uint64_t)shape.count);
     for (int i = 0; i < shape.count + symbolic.count; i++)
         hash = hash_mix(hash, dim_hash(i < shape.count ? shape.at[i] : symbolic.at[i - shape.count]));
-    return table_slot(&rw->optimizer->symbolic, hash, NULL, NULL);
+    return table_slot(&rw->optimizer->dim_lists, hash, NULL, NULL);
 }
 
 Value **shape_source_slot(const Rewriter *rw, Dims shape)

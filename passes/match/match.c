@@ -74,32 +74,6 @@ bool factors_may_gather(Rewriter *rw, const Value *first, const Value *second)
     return is_integer(first->fact.type) || least_magnitude(rw, first) * least_magnitude(rw, second) >= SMALLEST_PRODUCT;
 }
 
-static bool rounds_to_whole(const Node *node)
-{
-    return node->kind == OP_FLOOR || node->kind == OP_CEIL || node->kind == OP_ROUND ||
-           (node->kind == OP_CAST && is_integer((ElementType)attr_int(node->attributes, "to", TYPE_UNKNOWN)));
-}
-
-static bool reaches_rounding(const Value *value, int steps, int *readers_left)
-{
-    FOR_EACH_USE (use, value) {
-        const Node *reader = use->user;
-        if ((*readers_left)-- <= 0)
-            return false;
-        bool passes_on = steps > 1 && reader->traits & (ELEMENTWISE | MOVES_DATA | MOVES_ALL_DATA | VIEW);
-        if (rounds_to_whole(reader) || (passes_on && reaches_rounding(reader->outputs[0], steps - 1, readers_left)))
-            return true;
-    }
-    return false;
-}
-
-bool is_soon_rounded(const Value *value)
-{
-    enum { MAX_STEPS = 4 };
-    int readers_left = MAX_SIBLINGS;
-    return is_real(value->fact.type) && reaches_rounding(value, MAX_STEPS, &readers_left);
-}
-
 bool transpose_order(Rewriter *rw, const Node *node, Ints *order)
 {
     int rank = node && node->kind == OP_TRANSPOSE ? node->outputs[0]->fact.rank : UNKNOWN_RANK;

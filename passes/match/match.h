@@ -29,8 +29,6 @@ bool addends_may_gather(Rewriter *rw, const Value *first, const Value *second);
 bool is_in_range(Rewriter *rw, const Value *product);
 /* Whether no element of their product underflows, which the product itself would show only as a 0. */
 bool factors_may_gather(Rewriter *rw, const Value *first, const Value *second);
-/* Whether a real is rounded to a whole number within a few steps, so that a change in its last bit can become 1. */
-bool is_soon_rounded(const Value *value);
 
 /* The order of a Transpose, or of any other node none. */
 bool transpose_order(Rewriter *rw, const Node *node, Ints *order);

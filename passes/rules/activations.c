@@ -67,7 +67,7 @@ static bool is_about(double number, double wanted, ElementType type)
     return fabs(number - wanted) <= fabs(wanted) * (type == TYPE_FLOAT16 ? 1e-3 : 2e-5);
 }
 
-/* The types for which runtimes have these operators. */
+/* In double, a rounded constant of the pattern would show. */
 static bool is_fusable(const Value *value)
 {
     return value->fact.type == TYPE_FLOAT || value->fact.type == TYPE_FLOAT16;
@@ -225,7 +225,7 @@ const Rule activation_rules[] = {
      "A spelled-out Gelu, by Erf or by Tanh, becomes Gelu (opset 20)."},
     {"fuse-hard-swish", LEVEL_DEFAULT, STAGE_FUSE, ON(OP_MUL, OP_DIV), fuse_hard_swish,
      "A spelled-out HardSwish becomes HardSwish (opset 14)."},
-    /* Early, before fuse-bias takes its 3. */
+    /* In the first stage: in the next, fuse-bias would move the 3 of x + 3 into the layer above. */
     {"fuse-hard-sigmoid", LEVEL_DEFAULT, STAGE_CLEAN, ON(OP_MUL, OP_DIV), fuse_hard_sigmoid,
      "Clip(x + 3, 0, 6) / 6 => HardSigmoid(x)"},
     {"fuse-prelu", LEVEL_DEFAULT, STAGE_FUSE, ON(OP_ADD, OP_SUB), fuse_prelu,

@@ -32,13 +32,12 @@ static bool merge_casts(Rewriter *rw, Node *node)
            rewrite_input(node, 0, node_input(inner, 0));
 }
 
-/* NonZero(Cast(x, bool)) => NonZero(x), for the types that runtimes have it for */
+/* NonZero(Cast(x, bool)) => NonZero(x) */
 static bool skip_truth_cast(Rewriter *rw, Node *node)
 {
-    (void)rw;
     const Node *cast = sole_producer(node_input(node, 0), OP_CAST);
     ElementType type = cast && cast->outputs[0]->fact.type == TYPE_BOOL ? node_input(cast, 0)->fact.type : TYPE_UNKNOWN;
-    return (type == TYPE_FLOAT || type == TYPE_INT32 || type == TYPE_INT64) &&
+    return (is_real(type) || is_integer(type)) && runtimes_have(rw->target, OP_NON_ZERO, type) &&
            rewrite_input(node, 0, node_input(cast, 0));
 }
 
@@ -67,7 +66,7 @@ static bool gather_constants(Rewriter *rw, Node *node)
     const Node *inner = sole_producer(beside_constant(node, &second), OP_UNKNOWN);
     Value *x = beside_constant(inner, &first);
     if (!x || !(is_sum(node) ? is_sum(inner) : inner->kind == OP_MUL) || !may_reorder(rw, first) ||
-        !may_reorder(rw, second) || is_soon_rounded(node->outputs[0]))
+        !may_reorder(rw, second))
         return false;
     OpKind between = node->kind == OP_MUL ? OP_MUL : node->kind == inner->kind ? OP_ADD : OP_SUB;
     Value *gathered = EMIT(rw, between, NO_ATTRIBUTES, first, second);
@@ -109,13 +108,13 @@ static Value *reciprocal_of(Rewriter *rw, const Value *value)
     return node && node->kind == OP_RECIPROCAL ? node_input(node, 0) : NULL;
 }
 
-/* x * (1 / s) => x / s. Not for a number x: code that goes on to round, as x / s in PyTorch does, needs its bits. */
+/* x * (1 / s) => x / s. Not for a number x: that is how PyTorch computes it, and the caller may round the result. */
 static bool divide_directly(Rewriter *rw, Node *node)
 {
     for (int side = 0; side < 2 && node->traits & ELEMENTWISE && is_real(node->outputs[0]->fact.type); side++) {
         Value *x = node_input(node, !side);
         Value *divisor = reciprocal_of(rw, node_input(node, side));
-        if (divisor && !dim_is(fact_count(&x->fact), 1) && !is_soon_rounded(node->outputs[0]))
+        if (divisor && !dim_is(fact_count(&x->fact), 1))
             return rewrite_to(rw, node, EMIT(rw, OP_DIV, NO_ATTRIBUTES, x, divisor));
     }
     return false;

@@ -27,19 +27,19 @@ static Value *before_broadcasting(Rewriter *rw, const Node *node, Value *operand
                                  DIMS(fact_dim(&operand->fact, -1), fact_dim(&operand->fact, -2)))
                    ? narrow
                    : NULL;
-    /* Runtimes square and cube by multiplying where the exponent is a scalar, which rounds otherwise. */
-    if (!(node->traits & ELEMENTWISE) || (node->kind == OP_POW && operand == node_input(node, 1)))
+    bool is_exponent = node->kind == OP_POW && operand == node_input(node, 1);
+    if (!(node->traits & ELEMENTWISE) || (is_exponent && has_quirk(rw->target, QUIRK_SCALAR_EXPONENT)))
         return NULL;
     return operand->producer && operand->fact.fill ? emit_constant(rw, operand->fact.fill) : narrow;
 }
 
-/* A runtime may refuse a zero among integer divisors even where the result is empty. */
 static bool hides_zero_divisor(Rewriter *rw, const Node *node, int index)
 {
     const Value *operand = node_input(node, index);
     double fill;
-    return (node->kind == OP_DIV || node->kind == OP_MOD) && index == 1 && !is_real(operand->fact.type) &&
-           !dim_at_most(dim_of(1), fact_count(&operand->fact)) && !(known_fill(rw, operand, &fill) && fill != 0);
+    return has_quirk(rw->target, QUIRK_EMPTY_ZERO_DIVISOR) && (node->kind == OP_DIV || node->kind == OP_MOD) &&
+           index == 1 && !is_real(operand->fact.type) && !dim_at_most(dim_of(1), fact_count(&operand->fact)) &&
+           !(known_fill(rw, operand, &fill) && fill != 0);
 }
 
 /* x + Expand(y) => x + y, where the result keeps its shape */

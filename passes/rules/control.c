@@ -56,7 +56,6 @@ static bool squeezes_a_long_axis(Rewriter *rw, const Node *node)
     return false;
 }
 
-/* ONNX Runtime passes over an empty input of a Concat, whatever its shape. */
 static bool parts_are_empty_together(const Node *concat)
 {
     Dim first = fact_count(&node_input(concat, 0)->fact);
@@ -80,7 +79,8 @@ static bool has_misfit_shapes(Rewriter *rw, const Node *node)
     if (is_pointwise(node))
         return has_misfit_operands(node);
     return node->kind == OP_RESHAPE || node->kind == OP_MATMUL ||
-           (node->kind == OP_CONCAT && parts_are_empty_together(node)) ||
+           (node->kind == OP_CONCAT &&
+            (!has_quirk(rw->target, QUIRK_CONCAT_SKIPS_EMPTY) || parts_are_empty_together(node))) ||
            (node->kind == OP_SQUEEZE && squeezes_a_long_axis(rw, node));
 }
 

@@ -9,6 +9,7 @@ typedef struct Rows {
     Rewriter *rw;
     Dims leading;
     VEC(Node *) members;
+    Table results; /* of each member: its own, and then its flat one */
 } Rows;
 
 static bool has_rows(const Rows *rows, const Value *value)
@@ -40,7 +41,7 @@ static bool can_join(const Rows *rows, const Node *node)
 {
     if (!node || node->state != NODE_INFERRED || node->graph != rows->rw->origin->graph || node->output_count != 1 ||
         !has_rows(rows, node->outputs[0]) || node->outputs[0]->pinned || reads_dequantized(node) ||
-        node->feeds_quantizer)
+        node->sensitivity & FEEDS_QUANTIZER)
         return false;
     if (node->outputs[0]->use_count > MAX_SIBLINGS)
         return false;
@@ -85,9 +86,9 @@ static bool is_start(const Node *node)
 /* False on meeting an earlier start, whose job this is. */
 static bool join(Rows *rows, Node *node)
 {
-    if (!node || node->scratch || !can_join(rows, node))
+    if (!node || address_get(&rows->results, node) || !can_join(rows, node))
         return true;
-    node->scratch = node;
+    *address_slot(&rows->results, node) = node->outputs[0];
     VEC_PUSH(rows->rw->arena, &rows->members, node);
     return !is_start(node) || node->order >= rows->rw->origin->order;
 }
@@ -106,9 +107,9 @@ static bool gather_members(Rows *rows, Node *first)
     return ours && rows->members.count > 0;
 }
 
-static bool is_member(const Node *node)
+static bool is_member(const Rows *rows, const Node *node)
 {
-    return node && node->scratch;
+    return node && address_get(&rows->results, node);
 }
 
 /* A view at the edge is free where it can merge with one that is there. */
@@ -118,15 +119,15 @@ static int nodes_saved(const Rows *rows)
     for (size_t i = 0; i < rows->members.count; i++) {
         const Node *node = rows->members.at[i];
         bool leaves = false;
-        saved += starts_gemm(node) && is_member(sole_reader(node->outputs[0]));
+        saved += starts_gemm(node) && is_member(rows, sole_reader(node->outputs[0]));
         FOR_EACH_USE (use, node->outputs[0]) {
-            leaves |= !is_member(use->user) && !is_view(use->user);
+            leaves |= !is_member(rows, use->user) && !is_view(use->user);
             saved += flattens(use->user);
         }
         saved -= leaves;
         for (int j = 0; j < node->input_count; j++) {
             const Value *input = node_input(node, j);
-            if (input && has_rows(rows, input) && !is_member(input->producer))
+            if (input && has_rows(rows, input) && !is_member(rows, input->producer))
                 saved += is_unflattened(input) - !is_view(sole_producer(input, OP_UNKNOWN));
         }
     }
@@ -147,21 +148,20 @@ static Value *emit_flat(Rows *rows, Node *node)
     rw->origin = node;
     for (int i = 0; i < node->input_count; i++)
         if (inputs[i] != OMITTED && has_rows(rows, inputs[i]))
-            inputs[i] = is_member(inputs[i]->producer)
-                            ? inputs[i]->producer->scratch
+            inputs[i] = is_member(rows, inputs[i]->producer)
+                            ? address_get(&rows->results, inputs[i]->producer)
                             : emit_reshape(rw, inputs[i], INTS(-1, fact_dim(&inputs[i]->fact, -1).offset));
     return emit(rw, node->kind, node->attributes, node->input_count, inputs);
 }
 
-static bool is_read_outside(const Node *node)
+static bool is_read_outside(const Rows *rows, const Node *node)
 {
     FOR_EACH_USE (use, node->outputs[0])
-        if (!is_member(use->user))
+        if (!is_member(rows, use->user))
             return true;
     return false;
 }
 
-/* A member's scratch becomes its flat result. */
 static bool rebuild(Rows *rows)
 {
     Rewriter *rw = rows->rw;
@@ -169,12 +169,12 @@ static bool rebuild(Rows *rows)
     qsort(rows->members.at, rows->members.count, sizeof(Node *), by_order);
     for (size_t i = 0; i < rows->members.count; i++) {
         Node *node = rows->members.at[i];
-        bool leaves = is_read_outside(node);
+        bool leaves = is_read_outside(rows, node);
         Value *flat = emit_flat(rows, node);
         restored[i] = leaves ? emit_any_view(rw, flat, fact_dims(&node->outputs[0]->fact)) : NULL;
         if (!flat || (leaves && !restored[i]))
             return false;
-        node->scratch = flat;
+        *address_slot(&rows->results, node) = flat;
     }
     for (size_t i = 0; i < rows->members.count; i++)
         rewrite_value(rw, rows->members.at[i]->outputs[0], restored[i]);
@@ -186,11 +186,8 @@ static bool flatten_to_gemm(Rewriter *rw, Node *node)
     const Fact *result = &node->outputs[0]->fact;
     if (result->rank < 3 || !is_start(node) || rw->opset < 7)
         return false;
-    Rows rows = {rw, dims_between(result, 0, result->rank - 1)};
-    bool changed = gather_members(&rows, node) && nodes_saved(&rows) > 0 && rebuild(&rows);
-    for (size_t i = 0; i < rows.members.count; i++)
-        rows.members.at[i]->scratch = NULL;
-    return changed;
+    Rows rows = {rw, dims_between(result, 0, result->rank - 1), .results = {rw->arena}};
+    return gather_members(&rows, node) && nodes_saved(&rows) > 0 && rebuild(&rows);
 }
 
 const Rule flatten_rules[] = {

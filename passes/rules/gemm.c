@@ -2,11 +2,10 @@
  * read. */
 #include "passes/match/match.h"
 
-/* Runtimes have no integer Gemm. */
 static bool multiplies_matrices(const Rewriter *rw, const Node *node)
 {
     ElementType type = node ? node->outputs[0]->fact.type : TYPE_UNKNOWN;
-    return (type == TYPE_FLOAT || type == TYPE_DOUBLE || type == TYPE_FLOAT16) &&
+    return is_real(type) && runtimes_have(rw->target, OP_GEMM, type) &&
            (node->kind == OP_MATMUL || node->kind == OP_GEMM) && rw->opset >= 7 &&
            node_input(node, 0)->fact.rank == 2 && node_input(node, 1)->fact.rank == 2 && !reads_dequantized(node);
 }
@@ -24,9 +23,9 @@ static bool matmul_add_to_gemm(Rewriter *rw, Node *node)
     for (int side = 0; side < 2; side++) {
         const Node *product = sole_producer(node_input(node, side), OP_UNKNOWN);
         Value *addend = node_input(node, !side);
-        /* With nothing to sum, some runtimes forget the addend. */
         if (!multiplies_matrices(rw, product) || node_input(product, 2) ||
-            !same_shape(product->outputs[0], node->outputs[0]) || !dim_at_most(dim_of(1), inner_length(product)) ||
+            !same_shape(product->outputs[0], node->outputs[0]) ||
+            (has_quirk(rw->target, QUIRK_GEMM_FORGETS_ADDEND) && !dim_at_most(dim_of(1), inner_length(product))) ||
             !broadcasts_to(&addend->fact, &product->outputs[0]->fact) || reads_dequantized(node))
             continue;
         rw->origin = product;

@@ -27,7 +27,7 @@ static bool projection_of(Rewriter *rw, Node *node, Projection *projection)
     Value *weight = node_input(node, 1);
     if (node->state != NODE_INFERRED || (node->kind != OP_MATMUL && !is_plain_gemm(node)) || !can_remake(rw, weight) ||
         weight->fact.rank != 2 || !is_real(weight->fact.type) || weight->fact.constant->count == 0 ||
-        reads_dequantized(node) || node->feeds_quantizer)
+        reads_dequantized(node) || node->sensitivity & FEEDS_QUANTIZER)
         return false;
     *projection =
         (Projection){node, weight, node_input(node, 2), node->outputs[0], !attr_int(node->attributes, "transB", 0)};

@@ -1,9 +1,12 @@
 /* Normalisations that are spelled out, as the standard operator. Measure: the number of nodes. */
 #include "passes/match/match.h"
+#include "passes/optimizer.h"
 
 /* ONNX Runtime's InstanceNormalization divides x and its mean by the deviation apart. On a flat channel it is off by a
  * rounding of x / sqrt(epsilon), which with a smaller epsilon can swallow the bias. */
 #define LEAST_INSTANCE_EPSILON 1e-5F
+
+enum { MAX_IMAGE_SIZES = 256 };
 
 typedef struct Norm {
     Value *x;
@@ -52,7 +55,7 @@ static bool match_root_mean_square(Rewriter *rw, const Node *node, Norm *norm)
             !known_fill(rw, constant, &epsilon))
             continue;
         norm->epsilon = (float)epsilon;
-        return same_shape(x, node->outputs[0]) && (x->fact.type == TYPE_FLOAT || x->fact.type == TYPE_FLOAT16);
+        return same_shape(x, node->outputs[0]) && runtimes_have(rw->target, OP_LAYER_NORMALIZATION, x->fact.type);
     }
     return false;
 }
@@ -133,26 +136,33 @@ static Dim pixels_of(const Fact *images)
     return fact_has_rank(images) ? dims_product(dims_between(images, 2, images->rank)) : dim_unknown();
 }
 
-/* Runtimes refuse a convolution whose result has no pixels. */
-static bool demands_pixels(const Node *node, Dim pixels)
+static void note_convolved_pixels(Node *node, void *data)
 {
-    return (node->kind == OP_CONV || node->kind == OP_CONV_TRANSPOSE) && node->state == NODE_INFERRED &&
-           dim_zero_implies_zero(pixels, pixels_of(&node->outputs[0]->fact));
+    Optimizer *optimizer = data;
+    if ((node->kind != OP_CONV && node->kind != OP_CONV_TRANSPOSE) || node->state != NODE_INFERRED ||
+        node->graph->owner)
+        return;
+    Dim pixels = pixels_of(&node->outputs[0]->fact);
+    Slot *slot = table_slot(&optimizer->convolved.seen, dim_hash(pixels), NULL, NULL);
+    if (!slot->item && !dim_is_constant(pixels) && optimizer->convolved.pixels.count < MAX_IMAGE_SIZES)
+        VEC_PUSH(optimizer->arena, &optimizer->convolved.pixels, pixels);
+    slot->item = node;
 }
 
-/* Whether the number is above 0 in every run that gets through the nodes near this one. */
-static bool has_pixels(const Node *node, Dim pixels)
+/* Whether the number is above 0 in every run that succeeds. Runtimes refuse a convolution that gives no pixels. */
+static bool has_pixels(Rewriter *rw, Dim pixels)
 {
-    enum { NEAR = 128 };
-    bool proved = dim_at_most(dim_of(1), pixels);
-    const Node *before = node;
-    const Node *after = node;
-    for (int i = 0; !proved && i < NEAR; i++) {
-        before = before->previous ? before->previous : before;
-        after = after->next ? after->next : after;
-        proved = demands_pixels(before, pixels) || demands_pixels(after, pixels);
+    Optimizer *optimizer = rw->optimizer;
+    if (dim_at_most(dim_of(1), pixels))
+        return true;
+    if (optimizer->convolved.sweep != rw->model->sweep) {
+        optimizer->convolved.sweep = rw->model->sweep;
+        for_all_nodes(rw->model->graph, note_convolved_pixels, optimizer);
     }
-    return proved;
+    for (size_t i = 0; i < optimizer->convolved.pixels.count; i++)
+        if (dim_zero_implies_zero(pixels, optimizer->convolved.pixels.at[i]))
+            return true;
+    return false;
 }
 
 /* The same as a layer norm over every axis after the channels => InstanceNormalization. Over one fixed axis it is more
@@ -162,15 +172,14 @@ static bool fuse_instance_norm(Rewriter *rw, Node *last)
     enum { CHANNELS = 1 };
     Norm norm;
     if (!match_standardization(rw, last, &norm) || norm.axis != CHANNELS + 1 ||
-        !(norm.epsilon >= LEAST_INSTANCE_EPSILON))
+        (has_quirk(rw->target, QUIRK_INSTANCE_NORM_EPSILON) && !(norm.epsilon >= LEAST_INSTANCE_EPSILON)))
         return false;
     const Fact *fact = &norm.x->fact;
     Dims channels = DIMS(fact->dims[CHANNELS]);
     if (!dim_is_constant(channels.at[0]) || dim_is(channels.at[0], 0) ||
         (fact->rank == 3 && dim_is_constant(fact->dims[2])))
         return false;
-    /* ONNX Runtime's kernel crashes on an empty image. */
-    if (!has_pixels(last, pixels_of(fact)))
+    if (has_quirk(rw->target, QUIRK_INSTANCE_NORM_EMPTY_IMAGE) && !has_pixels(rw, pixels_of(fact)))
         return false;
     Value *scale = take_parameter(rw, &last, OP_MUL, CHANNELS, CHANNELS + 1);
     Value *bias = take_parameter(rw, &last, OP_ADD, CHANNELS, CHANNELS + 1);

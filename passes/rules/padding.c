@@ -67,8 +67,7 @@ static bool fuse_pad(Rewriter *rw, Node *node)
     int64_t *pads = NEW(rw->arena, int64_t, 2 * spatial);
     for (int i = 0; i < 2 * spatial; i++) {
         pads[i] = saturating_add(amounts[2 + i % spatial + (i < spatial ? 0 : rank)], i < own.count ? own.at[i] : 0);
-        /* Runtimes refuse a pool that has a window of nothing but padding, or an empty axis. */
-        if (node->kind != OP_CONV &&
+        if (node->kind != OP_CONV && has_quirk(rw->target, QUIRK_POOL_OF_PADDING) &&
             (kernel.count != spatial || pads[i] >= kernel.at[i % spatial] ||
              (pads[i] > 0 && !dim_at_most(dim_of(1), node_input(pad, 0)->fact.dims[2 + i % spatial]))))
             return false;

@@ -172,8 +172,7 @@ static bool absorb_scale(Rewriter *rw, Node *node)
     Value *constant;
     Value *value = beside_constant(node, &constant);
     if (!value || (value->fact.type != TYPE_FLOAT && value->fact.type != TYPE_DOUBLE) ||
-        constant->kind != VALUE_CONSTANT || constant->fact.rank > max_int(value->fact.rank, 0) || rw->opset < 8 ||
-        is_soon_rounded(node->outputs[0]))
+        constant->kind != VALUE_CONSTANT || constant->fact.rank > max_int(value->fact.rank, 0) || rw->opset < 8)
         return false;
     /* The new constants depend on no node, and so can come before all that are to read them. */
     rw->before = node->graph->first;

@@ -1,7 +1,7 @@
 /* Pins dimensions, shapes and inputs, before the optimizer sees the model. */
 #include "passes/specialize/specialize.h"
 
-#include "passes/optimize.h"
+#include "passes/functions.h"
 #include "passes/specialize/cut.h"
 #include "src/ir/edit.h"
 #include "src/job/given.h"
@@ -18,7 +18,7 @@ static void redeclare(const Job *job, Value *input, const Fact *fact)
 static void declare_shape(const Job *job, Assignment shape)
 {
     Value *input = require_input(job, shape.name);
-    if (input->record)
+    if (input->has_default)
         job_refuse(job, "the input %s has an initializer, which fixes its shape", input->name);
     Fact fact = parse_shape(job, input, shape.text);
     if (dim_is(fact_count(&fact), 0))
@@ -79,7 +79,7 @@ static void pin_dims(const Job *job, const Table *sizes)
     for (size_t i = 0; sizes->count && i < graph->inputs.count; i++) {
         Value *input = graph->inputs.at[i];
         Fact fact = fact_copy(job->arena, &input->fact);
-        for (int axis = 0; !input->record && axis < fact.rank; axis++) {
+        for (int axis = 0; !input->has_default && axis < fact.rank; axis++) {
             const char *name = dim_name(job->arena, fact.dims[axis]);
             int64_t size;
             if (name && size_of_name(job->arena, sizes, name, &size))
@@ -183,7 +183,7 @@ void settle_inputs(const Job *job)
         drop_unread_inputs(job);
     Names missing = {0};
     for (size_t i = job->listed_inputs; job->listed_inputs && i < graph->inputs.count; i++)
-        if (!graph->inputs.at[i]->record)
+        if (!graph->inputs.at[i]->has_default)
             VEC_PUSH(job->arena, &missing, graph->inputs.at[i]->name);
     if (missing.count)
         job_refuse(job, "the outputs also need %s, which --inputs leaves out",

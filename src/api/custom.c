@@ -72,7 +72,7 @@ static bool take_back(const onnxfold_call *lent, onnxfold_status status)
 {
     Env *env = lent->scope.arena->env;
     const Site *site = &lent->site;
-    const char *reason = lent->phase == PHASE_VETO ? NULL : lent->call->reason;
+    const char *reason = lent->phase == PHASE_VETO ? NULL : lent->call->reason.text;
     if (lent->scope.failure || (status != ONNXFOLD_OK && status != ONNXFOLD_DECLINED)) {
         const char *cause = lent->scope.failure ? lent->scope.message : reason ? reason : "its callback failed";
         env_fail(env, (Status)(lent->scope.failure ? lent->scope.failure : status), "%s%s%s: %s", site->op_type,
@@ -268,7 +268,7 @@ void *onnxfold_call_allocate(onnxfold_call *call, int output, int rank, const in
 static void note_reason(void *data)
 {
     const Request *request = data;
-    if (request->reason && !request->lent->call->reason)
+    if (request->reason && !request->lent->call->reason.kind)
         decline(request->lent->call, "%s", request->reason);
 }
 

@@ -200,7 +200,7 @@ static void run_call(void *data)
     evaluation->outcome = call.signature || call.op
                               ? evaluate_as_declared(evaluator, arena, &call)
                               : named_kernel(owned->site.op_type)(evaluate_as_declared, evaluator, arena, &call);
-    const char *reason = call.reason ? call.reason : "an input is not known";
+    const char *reason = call.reason.kind ? call.reason.text : "an input is not known";
     for (int i = 0; call.out && i < evaluation->output_count; i++) {
         VEC_PUSH(arena, &owned->outputs, value_handle(&owned->scope, &call.out[i]));
         if (evaluation->outcome == OUTCOME_KNOWN && !call.out[i].constant) {

@@ -129,7 +129,6 @@ static WriteOptions write_options(onnxfold_model *model)
 {
     WriteOptions options = model->context->settings.write;
     options.size_limit = model->history.report.size_limit;
-    options.identities = &model->history.added_identities;
     return options;
 }
 

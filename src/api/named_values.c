@@ -69,7 +69,7 @@ const char *onnxfold_model_input_name(const onnxfold_model *model, size_t index)
 {
     const Graph *graph = model && !model->failure ? model->model->graph : NULL;
     for (size_t i = 0; graph && i < graph->inputs.count; i++)
-        if (!graph->inputs.at[i]->record && index-- == 0)
+        if (!graph->inputs.at[i]->has_default && index-- == 0)
             return graph->inputs.at[i]->name;
     return NULL;
 }

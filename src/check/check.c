@@ -1,7 +1,7 @@
 #include "src/check/check.h"
 
 #include "passes/analysis/run_graph.h"
-#include "passes/optimize.h"
+#include "passes/functions.h"
 #include "passes/specialize/specialize.h"
 #include "src/base/checked.h"
 #include "src/check/feed.h"

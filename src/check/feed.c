@@ -124,9 +124,9 @@ Feeder *feeder_new(const Job *job)
             take_given(feeder, &supply, text);
         bool makeable = supply.shape.kind == FACT_TENSOR && fact_has_rank(&supply.shape) &&
                         element_info(supply.shape.type)->class != CLASS_COMPLEX;
-        if (makeable && (text || !input->record))
+        if (makeable && (text || !input->has_default))
             VEC_PUSH(job->arena, &feeder->supplies, supply);
-        else if (!input->record && input->uses)
+        else if (!input->has_default && input->uses)
             env_fail(job->model->env, STATUS_CHECK_FAILED, "the check cannot make up the input %s, which is %s%s",
                      input->name, shape_text(job->arena, &input->fact),
                      supply.shape.kind == FACT_TENSOR ? "; give it with --test-input-shape" : "");

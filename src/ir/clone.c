@@ -8,28 +8,18 @@ typedef struct Cloner {
     Table copies; /* by the original's address */
 } Cloner;
 
-static bool same_address(const void *a, const void *b)
-{
-    return a == b;
-}
-
-static Slot *slot_of(Cloner *cloner, const Value *value)
-{
-    return table_slot(&cloner->copies, hash_mix(0, (uintptr_t)value), value, same_address);
-}
-
 static void name_after(Cloner *cloner, const Value *original, Value *copy)
 {
     copy->name = original->name;
     copy->name_is_hint = true;
-    slot_of(cloner, original)->item = copy;
+    *address_slot(&cloner->copies, original) = copy;
 }
 
 /* NULL for an input that the call omits. Initializers are shared between the copies. */
 static Value *copy_of(Cloner *cloner, Value *value)
 {
     if (!value || value->kind == VALUE_RESULT || value->kind == VALUE_INPUT)
-        return value ? slot_of(cloner, value)->item : NULL;
+        return value ? address_get(&cloner->copies, value) : NULL;
     value->graph = value->graph->model->graph;
     value->name_is_hint = true;
     return value;
@@ -46,6 +36,7 @@ static Graph *clone_graph(Cloner *cloner, const Graph *from, Node *owner)
         name_after(cloner, from->inputs.at[i], input);
         input->info = from->inputs.at[i]->info;
         input->record = from->inputs.at[i]->record;
+        input->has_default = from->inputs.at[i]->has_default;
         input->sparse = from->inputs.at[i]->sparse;
         VEC_PUSH(from->model->arena, &graph->inputs, input);
     }
@@ -90,6 +81,7 @@ static void clone_nodes(Cloner *cloner, const Graph *from, Node *before)
         copy->domain = node->domain;
         copy->callee = node->callee;
         copy->record = node->record;
+        copy->from_file = node->from_file;
         node_insert_before(copy, before);
         copy->attributes = clone_attributes(cloner, node->attributes, copy);
         for (int i = 0; i < node->input_count; i++)
@@ -104,7 +96,7 @@ void inline_call(Arena *scratch, Node *call)
     const Graph *body = call->callee->body;
     Cloner cloner = {call, {scratch}};
     for (size_t i = 0; i < body->inputs.count; i++)
-        slot_of(&cloner, body->inputs.at[i])->item = node_input(call, (int)i);
+        *address_slot(&cloner.copies, body->inputs.at[i]) = node_input(call, (int)i);
     clone_nodes(&cloner, body, call);
     for (int i = 0; i < call->output_count; i++)
         value_replace(call->outputs[i], copy_of(&cloner, graph_output(body, i)));

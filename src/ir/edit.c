@@ -21,7 +21,8 @@ Graph *graph_new(Model *model, Node *owner)
 Value *value_new(Graph *graph, ValueKind kind, const char *name)
 {
     Value *value = NEW(graph->model->arena, Value, 1);
-    *value = (Value){.kind = kind, .name = name, .graph = graph, .fact = fact_unknown()};
+    *value =
+        (Value){.kind = kind, .id = graph->model->values_made++, .name = name, .graph = graph, .fact = fact_unknown()};
     return value;
 }
 
@@ -55,9 +56,9 @@ Node *node_new(Graph *graph, const Signature *signature, int input_count, int ou
 {
     Arena *arena = graph->model->arena;
     Node *node = NEW(arena, Node, 1);
-    graph->model->nodes_made++;
     *node = (Node){.signature = signature,
                    .graph = graph,
+                   .id = graph->model->nodes_made++,
                    .stale = true,
                    .input_count = input_count,
                    .output_count = output_count,
@@ -314,7 +315,7 @@ void input_make_constant(Value *value, const Tensor *tensor)
     for (graph->inputs.count--; at < graph->inputs.count; at++)
         graph->inputs.at[at] = graph->inputs.at[at + 1];
     value->record = value->info = NULL;
-    value->sparse = false;
+    value->sparse = value->has_default = false;
     become_constant(value, tensor);
     readers_changed(value);
 }
@@ -329,6 +330,7 @@ size_t inputs_take_defaults(Graph *graph)
             graph->inputs.at[graph->inputs.count++] = input;
             continue;
         }
+        input->has_default = false;
         become_constant(input, input->initializer);
         readers_changed(input);
     }
@@ -408,4 +410,19 @@ void remove_dead_nodes(const Graph *graph)
     for (Node *node = graph->sink->previous; node; node = node->previous)
         if (node_is_dead(node))
             node_remove(node);
+}
+
+void remove_with_feeders(Arena *scratch, Node *node)
+{
+    VEC(Node *) doomed = {0};
+    VEC_PUSH(scratch, &doomed, node);
+    while (doomed.count) {
+        node = doomed.at[--doomed.count];
+        if (node->removed || !node_is_dead(node))
+            continue;
+        for (int i = 0; i < node->input_count; i++)
+            if (node_input(node, i) && node_input(node, i)->producer)
+                VEC_PUSH(scratch, &doomed, node_input(node, i)->producer);
+        node_remove(node);
+    }
 }

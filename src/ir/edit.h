@@ -14,6 +14,8 @@ Node *node_new(Graph *graph, const Signature *signature, int input_count, int ou
 void node_insert_before(Node *node, Node *next);
 /* Its outputs must have no readers. */
 void node_remove(Node *node);
+/* Removes the node if it is dead, and those that die with it. */
+void remove_with_feeders(Arena *scratch, Node *node);
 /* Of this graph alone. */
 void remove_dead_nodes(const Graph *graph);
 /* `doomed` has an entry for each output. Those must have no readers either. */

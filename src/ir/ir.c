@@ -117,16 +117,35 @@ int64_t count_required_inputs(const Graph *graph)
 {
     int64_t count = 0;
     for (size_t i = 0; i < graph->inputs.count; i++)
-        count += !graph->inputs.at[i]->record;
+        count += !graph->inputs.at[i]->has_default;
     return count;
+}
+
+void import_opset(Arena *arena, Opsets *opsets, const char *domain, int64_t version)
+{
+    VEC_PUSH(arena, &opsets->imports, ((Opset){domain, version}));
+    opsets->versions.arena = arena;
+    if (domain_named(domain) == DOMAIN_ONNX)
+        opsets->onnx = version;
+    else
+        *names_slot(&opsets->versions, domain) = COPY(arena, int64_t, &version, 1);
+}
+
+void set_onnx_opset(Arena *arena, Opsets *opsets, int64_t version)
+{
+    bool imported = false;
+    for (size_t i = 0; i < opsets->imports.count; i++) {
+        if (domain_named(opsets->imports.at[i].domain) == DOMAIN_ONNX) {
+            opsets->imports.at[i].version = opsets->onnx = version;
+            imported = true;
+        }
+    }
+    if (!imported)
+        import_opset(arena, opsets, "", version);
 }
 
 int64_t opset_version(const Opsets *opsets, const char *domain)
 {
-    bool standard = domain_named(domain) == DOMAIN_ONNX;
-    int64_t version = 0;
-    for (size_t i = 0; i < opsets->count; i++)
-        if (standard ? domain_named(opsets->at[i].domain) == DOMAIN_ONNX : strcmp(opsets->at[i].domain, domain) == 0)
-            version = opsets->at[i].version;
-    return version;
+    const int64_t *version = domain_named(domain) == DOMAIN_ONNX ? &opsets->onnx : names_get(&opsets->versions, domain);
+    return version ? *version : 0;
 }

@@ -1,11 +1,13 @@
 /* The graph in memory. Read it directly; change it only through edit.h.
  *
  * Values are linked, not named: an inner graph uses an outer value itself, and a graph's outputs are the inputs of
- * its sink. Constants are in scope everywhere, and the writer decides where each is stored. A `record` or `info` is
+ * its sink. Constants are in scope everywhere, until names.h decides where each is stored. A `record` or `info` is
  * what the file held for the thing, which only the reader and the writer look into. */
 #ifndef ONNXFOLD_IR_IR_H
 #define ONNXFOLD_IR_IR_H
 
+#include "src/base/table.h"
+#include "src/op/reason.h"
 #include "src/op/signature.h"
 
 typedef struct Value Value;
@@ -13,6 +15,7 @@ typedef struct Use Use;
 typedef struct Node Node;
 typedef struct Function Function;
 typedef struct Model Model;
+typedef struct Target Target;
 
 struct Use {
     Value *value; /* NULL for an omitted input */
@@ -34,7 +37,9 @@ struct Value {
     bool pinned;       /* must stay, under its name */
     bool sparse;       /* the record is of a sparse initializer */
     bool merged;       /* a constant that has been compared with the others */
+    bool has_default;  /* an input that an initializer backs */
     int use_count;
+    size_t id;            /* for side tables */
     int narrowest_source; /* of a known result: the bits per element of the narrowest weight it comes from, or 0 */
     const char *name;     /* may be NULL */
     Graph *graph;
@@ -44,7 +49,6 @@ struct Value {
     int64_t stored_size; /* of an initializer */
     Tensor *initializer; /* an input's default, if it could be made a constant */
     const void *record, *info;
-    void *scratch; /* for one algorithm at a time, which leaves it NULL */
 };
 
 typedef enum NodeState {
@@ -57,17 +61,18 @@ typedef enum NodeState {
 struct Node {
     OpKind kind; /* OP_UNKNOWN exactly when there is no signature */
     NodeState state;
-    unsigned traits; /* of its operator, once it is inferred */
-    unsigned sweep;  /* the last one that reached it */
-    bool stale;      /* to be inferred again */
+    unsigned traits;      /* of its operator, once it is inferred */
+    unsigned sensitivity; /* to the rounding of its results: see passes/analysis/sensitivity.h */
+    unsigned sweep;       /* the last one that reached it */
+    bool stale;           /* to be inferred again */
     bool queued, removed;
-    bool feeds_quantizer; /* so a change in its last bit can become a whole step */
-    bool unfolded;        /* known, but the fold policy would not store it */
+    bool from_file; /* and not made by a rule */
+    bool unfolded;  /* known, but the fold policy would not store it */
     int input_count, output_count;
     int outputs_read;
     const Signature *signature;
     const char *name, *op_type, *domain;
-    const char *reason; /* why it is not folded, if there is more to say than that an input or it is unknown */
+    Reason reason; /* why it is not folded, where that is more than an unknown input or operator */
     Attributes attributes;
     Use *inputs;
     Value **outputs; /* never NULL: an omitted one is a value without a name or a reader */
@@ -75,8 +80,8 @@ struct Node {
     Graph *graph;
     Node *previous, *next; /* a removed node keeps its `next`, so that a walk can go on */
     uint64_t order;
+    size_t id; /* for side tables */
     const void *record;
-    void *scratch;
 };
 
 /* A name by which a value is known outside. */
@@ -94,8 +99,8 @@ struct Graph {
     VEC(Port) ports; /* one for each input of the sink */
     VEC(Value *) inputs;
     const Fact *declared_inputs; /* as read; of an inner graph they are hints */
+    VEC(Value *) initializers;   /* that it stores, once names are settled */
     const void *record;
-    void *scratch;
 };
 
 typedef struct Opset {
@@ -103,7 +108,11 @@ typedef struct Opset {
     int64_t version;
 } Opset;
 
-typedef VEC(Opset) Opsets;
+typedef struct Opsets {
+    VEC(Opset) imports; /* as the file lists them */
+    int64_t onnx;       /* the version of the standard domain; 0 if it is not imported */
+    Table versions;     /* of the other domains, by name */
+} Opsets;
 
 struct Function {
     const char *name;
@@ -114,6 +123,7 @@ struct Function {
     int nesting;            /* of graphs, likewise */
     bool shadowed;          /* it bears the name of a known operator, which calls of it are taken for */
     bool dropped;
+    bool being_measured; /* finds a function that calls itself */
     const void *record;
 };
 
@@ -123,15 +133,18 @@ struct Model {
     DimPool *dims;
     int64_t ir_version;
     Opsets opsets;
+    const Target *target; /* while it is being optimized */
     Graph *graph;
     VEC(Function *) functions;
-    size_t nodes_made;
+    size_t nodes_made, values_made;
     int64_t file_size;      /* as read, with external data */
     int64_t largest_tensor; /* bytes */
     int64_t constant_bytes; /* of the constants that are read */
     bool shapes_changed;    /* an input was redeclared, so no recorded shape holds */
     bool shapes_narrowed;   /* dimensions were pinned: recorded shapes hold, but a name may now be a number */
     bool has_misfit_branch; /* a runtime that was told the inferred shapes would refuse to load it */
+    bool types_changed;     /* the precision was converted, so no recorded element type holds */
+    bool names_settled;     /* see names.h */
     bool has_training;      /* its training graphs may call any function */
     const void *record;
 
@@ -199,6 +212,10 @@ int64_t count_nodes(const Graph *graph);
 /* Those without a default. One with a default is a weight to most users. */
 int64_t count_required_inputs(const Graph *graph);
 
+/* A later import of the same domain overrides an earlier one. */
+void import_opset(Arena *arena, Opsets *opsets, const char *domain, int64_t version);
+/* Changes the version of the standard domain, and no node. */
+void set_onnx_opset(Arena *arena, Opsets *opsets, int64_t version);
 /* 0 if the domain is not imported. */
 int64_t opset_version(const Opsets *opsets, const char *domain);
 

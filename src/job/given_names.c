@@ -19,7 +19,7 @@ Names input_names(const Job *job)
     const Graph *graph = job->model->graph;
     Names names = {0};
     for (size_t i = 0; i < graph->inputs.count; i++)
-        if (!graph->inputs.at[i]->record)
+        if (!graph->inputs.at[i]->has_default)
             VEC_PUSH(job->arena, &names, graph->inputs.at[i]->name);
     return names;
 }

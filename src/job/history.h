@@ -24,8 +24,7 @@ typedef struct History {
     bool optimized;
     const char *activity; /* for the progress callback; NULL outside the steps */
     Report report;
-    int64_t saved_bytes;      /* -1 until it is saved */
-    int64_t added_identities; /* by the writer, to carry names; -1 until they are counted */
+    int64_t saved_bytes; /* -1 until it is saved */
     double seconds;
 } History;
 

@@ -21,7 +21,8 @@ typedef struct Job {
     const Options *options;
     const Log *log; /* NULL for the check's second reading of the model, which would say everything again */
     Arena *arena;
-    size_t listed_inputs; /* the first inputs are those that --inputs named */
+    size_t listed_inputs;  /* the first inputs are those that --inputs named */
+    int64_t simplified_at; /* the count of rewrites when the phase `simplify` ended */
 } Job;
 
 void log_line(const Job *job, onnxfold_log_level level, const char *format, ...) PRINTF_LIKE(3);

@@ -4,6 +4,7 @@
 
 #include "host_kernels/operator.h"
 #include "src/ir/ir.h"
+#include "src/target/target.h"
 
 typedef enum Level {
     LEVEL_EXACT, /* nothing that reorders or re-rounds run-time arithmetic */
@@ -35,6 +36,7 @@ typedef struct Extensions {
 /* All zero but for `level` is the default. */
 typedef struct Options {
     Level level;
+    Target target;
     bool skipped[MAX_RULES];
     bool fold_all;             /* no limit on growth; quantized weights and disputed results fold too */
     bool ignore_shapes;        /* fold nothing from inferred shapes */

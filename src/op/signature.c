@@ -70,3 +70,26 @@ bool parameter_accepts(const Parameter *parameter, ElementType type)
 {
     return parameter->types >> type & 1;
 }
+
+int signature_input_named(const Signature *signature, const char *name)
+{
+    for (int i = 0; i < signature->input_count; i++)
+        if (strcmp(signature->parameters[i].name, name) == 0)
+            return i;
+    return -1;
+}
+
+const AttributeDeclaration *signature_attribute(const Signature *signature, const char *name)
+{
+    for (int i = 0; i < signature->attribute_count; i++)
+        if (strcmp(signature->attributes[i].name, name) == 0)
+            return &signature->attributes[i];
+    return NULL;
+}
+
+const Attribute *attr_or_default(const Signature *signature, Attributes list, const char *name)
+{
+    const Attribute *given = attr_find(list, name);
+    const AttributeDeclaration *declared = given ? NULL : signature_attribute(signature, name);
+    return declared ? declared->fallback : given;
+}

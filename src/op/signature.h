@@ -5,14 +5,23 @@
 #include "src/op/attribute.h"
 #include "src/op/kinds_generated.h"
 
-/* Sets of types: bit N is a tensor of ElementType N. */
-#define ACCEPTS_SEQUENCE (UINT32_C(1) << 30)
-#define ACCEPTS_OTHER (UINT32_C(1) << 31) /* optionals, maps */
+/* Bit N is a tensor of ElementType N. */
+typedef uint64_t TypeSet;
+
+#define ACCEPTS_SEQUENCE (UINT64_C(1) << 62)
+#define ACCEPTS_OTHER (UINT64_C(1) << 63) /* optionals, maps */
+#define ALL_TYPES UINT64_MAX
+
+static inline TypeSet type_bit(ElementType type)
+{
+    return UINT64_C(1) << type;
+}
 
 typedef enum Arity { ARITY_ONE, ARITY_OPTIONAL, ARITY_MANY, ARITY_MANY_MIXED } Arity;
 
 typedef struct Parameter {
-    uint32_t types;
+    const char *name;
+    TypeSet types;
     uint8_t variable; /* parameters with the same non-zero variable have the same type */
     uint8_t arity;
 } Parameter;
@@ -21,6 +30,7 @@ typedef struct AttributeDeclaration {
     const char *name;
     AttributeType type;
     bool required;
+    const Attribute *fallback; /* its default; NULL if it has none */
 } AttributeDeclaration;
 
 typedef struct Signature {
@@ -60,6 +70,12 @@ const Signature *newest_signature(OpKind kind);
 /* NULL past the last one. */
 const Parameter *signature_input(const Signature *signature, int index);
 const Parameter *signature_output(const Signature *signature, int index);
+/* -1 if it has no input of that name. */
+int signature_input_named(const Signature *signature, const char *name);
+/* NULL if it has no attribute of that name. */
+const AttributeDeclaration *signature_attribute(const Signature *signature, const char *name);
+/* The attribute from the list, or else its default; NULL if it has neither. */
+const Attribute *attr_or_default(const Signature *signature, Attributes list, const char *name);
 bool parameter_accepts(const Parameter *parameter, ElementType type);
 
 #endif

@@ -3,536 +3,612 @@
 /* clang-format off */
 #include "src/op/signature.h"
 
-static const Parameter list0[] = {{0xc02, 1, 0}, {0xc02, 1, 0}};
-static const AttributeDeclaration list1[] = {{"consumed_inputs", 7, 0}};
-static const Parameter list2[] = {{0x3cfe, 1, 0}, {0x3cfe, 1, 0}};
-static const Parameter list3[] = {{0x13cfe, 1, 0}, {0x13cfe, 1, 0}};
-static const Parameter list4[] = {{0x10c02, 1, 0}, {0x10c02, 1, 0}};
-static const Parameter list5[] = {{0xc02, 1, 0}, {0xc02, 1, 0}, {0xc02, 1, 0}};
-static const AttributeDeclaration list6[] = {{"axis", 2, 0}, {"broadcast", 2, 0}, {"consumed_inputs", 7, 0}};
-static const Parameter list7[] = {{0x3cc2, 1, 0}, {0x3cc2, 1, 0}, {0x3cc2, 1, 0}};
-static const AttributeDeclaration list8[] = {{"axis", 2, 0}, {"broadcast", 2, 0}};
-static const Parameter list9[] = {{0x13cc2, 1, 0}, {0x13cc2, 1, 0}, {0x13cc2, 1, 0}};
-static const Parameter list10[] = {{0x13cfe, 1, 0}, {0x13cfe, 1, 0}, {0x13cfe, 1, 0}};
-static const AttributeDeclaration list11[] = {{"alpha", 1, 0}, {"beta", 1, 0}};
-static const Parameter list12[] = {{0x10c02, 1, 0}, {0x80, 2, 0}, {0x10c02, 1, 0}};
-static const AttributeDeclaration list13[] = {{"align_corners", 2, 0}};
-static const Parameter list14[] = {{0x200, 1, 0}, {0x200, 1, 0}, {0x200, 2, 0}};
-static const Parameter list15[] = {{0x3cfe, 1, 0}, {0x80, 0, 0}};
-static const AttributeDeclaration list16[] = {{"axis", 2, 0}, {"keepdims", 2, 0}};
-static const AttributeDeclaration list17[] = {{"axis", 2, 0}, {"keepdims", 2, 0}, {"select_last_index", 2, 0}};
-static const Parameter list18[] = {{0x13cfe, 1, 0}, {0x80, 0, 0}};
-static const Parameter list19[] = {{0x10c02, 1, 0}, {0x10c02, 1, 0}, {0x10c02, 2, 0}, {0x13efe, 3, 1}, {0x10c02, 1, 1}, {0x10c02, 2, 1}, {0x10c02, 1, 0}, {0x10c02, 1, 1}, {0x10c02, 2, 1}, {0x10c02, 1, 1}};
-static const AttributeDeclaration list20[] = {{"is_causal", 2, 0}, {"kv_num_heads", 2, 0}, {"q_num_heads", 2, 0}, {"qk_matmul_output_mode", 2, 0}, {"scale", 1, 0}, {"softcap", 1, 0}, {"softmax_precision", 2, 0}};
-static const Parameter list21[] = {{0x10c02, 1, 0}, {0x10c02, 1, 0}, {0x10c02, 2, 0}, {0x13efe, 3, 1}, {0x10c02, 1, 1}, {0x10c02, 2, 1}, {0x80, 0, 1}, {0x10c02, 1, 0}, {0x10c02, 1, 1}, {0x10c02, 2, 1}, {0x10c02, 1, 1}};
-static const AttributeDeclaration list22[] = {{"is_causal", 2, 0}, {"kv_num_heads", 2, 0}, {"left_window_size", 2, 0}, {"q_num_heads", 2, 0}, {"qk_matmul_output_mode", 2, 0}, {"right_window_size", 2, 0}, {"scale", 1, 0}, {"softcap", 1, 0}, {"softmax_precision", 2, 0}};
-static const AttributeDeclaration list23[] = {{"auto_pad", 3, 0}, {"kernel_shape", 7, 1}, {"pads", 7, 0}, {"strides", 7, 0}};
-static const AttributeDeclaration list24[] = {{"auto_pad", 3, 0}, {"count_include_pad", 2, 0}, {"kernel_shape", 7, 1}, {"pads", 7, 0}, {"strides", 7, 0}};
-static const AttributeDeclaration list25[] = {{"auto_pad", 3, 0}, {"ceil_mode", 2, 0}, {"count_include_pad", 2, 0}, {"kernel_shape", 7, 1}, {"pads", 7, 0}, {"strides", 7, 0}};
-static const AttributeDeclaration list26[] = {{"auto_pad", 3, 0}, {"ceil_mode", 2, 0}, {"count_include_pad", 2, 0}, {"dilations", 7, 0}, {"kernel_shape", 7, 1}, {"pads", 7, 0}, {"strides", 7, 0}};
-static const Parameter list27[] = {{0xc02, 1, 0}, {0xc02, 1, 0}, {0xc02, 1, 0}, {0xc02, 1, 0}, {0xc02, 1, 0}, {0xc02, 1, 0}, {0xc02, 1, 1}, {0xc02, 1, 1}, {0xc02, 1, 1}, {0xc02, 1, 1}};
-static const AttributeDeclaration list28[] = {{"consumed_inputs", 7, 1}, {"epsilon", 1, 0}, {"is_test", 2, 0}, {"momentum", 1, 0}, {"spatial", 2, 0}};
-static const AttributeDeclaration list29[] = {{"epsilon", 1, 0}, {"is_test", 2, 0}, {"momentum", 1, 0}, {"spatial", 2, 0}};
-static const AttributeDeclaration list30[] = {{"epsilon", 1, 0}, {"momentum", 1, 0}, {"spatial", 2, 0}};
-static const AttributeDeclaration list31[] = {{"epsilon", 1, 0}, {"momentum", 1, 0}};
-static const Parameter list32[] = {{0x10c02, 1, 0}, {0x10c02, 1, 0}, {0x10c02, 1, 0}, {0x10c02, 2, 0}, {0x10c02, 2, 0}, {0x10c02, 1, 0}, {0x10c02, 2, 1}, {0x10c02, 2, 1}};
-static const AttributeDeclaration list33[] = {{"epsilon", 1, 0}, {"momentum", 1, 0}, {"training_mode", 2, 0}};
-static const Parameter list34[] = {{0x10c02, 1, 0}, {0x10c02, 2, 0}, {0x10c02, 2, 0}, {0x10c02, 3, 0}, {0x10c02, 3, 0}, {0x10c02, 1, 0}, {0x10c02, 3, 1}, {0x10c02, 3, 1}};
-static const Parameter list35[] = {{0xc02, 1, 0}, {0x13efe, 2, 0}};
-static const AttributeDeclaration list36[] = {{"dtype", 2, 0}, {"seed", 1, 0}};
-static const Parameter list37[] = {{0x10c02, 1, 0}, {0x13efe, 2, 0}};
-static const Parameter list38[] = {{0x7fffefe, 1, 0}, {0x7fffefe, 2, 0}};
-static const AttributeDeclaration list39[] = {{"to", 2, 1}};
-static const Parameter list40[] = {{0x3014, 1, 0}, {0x3014, 1, 0}, {0x3014, 1, 0}};
-static const AttributeDeclaration list41[] = {{"direction", 3, 1}};
-static const Parameter list42[] = {{0x30fc, 1, 0}, {0x30fc, 1, 0}, {0x30fc, 1, 0}};
-static const Parameter list43[] = {{0x30fc, 1, 0}, {0x30fc, 1, 0}};
-static const Parameter list44[] = {{0xc0, 1, 0}, {0x13cfe, 2, 0}};
-static const AttributeDeclaration list45[] = {{"output_datatype", 2, 0}, {"periodic", 2, 0}};
-static const Parameter list46[] = {{0x3efe, 1, 0}, {0x3efe, 2, 0}};
-static const AttributeDeclaration list47[] = {{"to", 3, 1}};
-static const Parameter list48[] = {{0x3ffe, 1, 0}, {0x3ffe, 2, 0}};
-static const Parameter list49[] = {{0x13ffe, 1, 0}, {0x13ffe, 2, 0}};
-static const Parameter list50[] = {{0x1f3ffe, 1, 0}, {0x1f3ffe, 2, 0}};
-static const AttributeDeclaration list51[] = {{"saturate", 2, 0}, {"to", 2, 1}};
-static const Parameter list52[] = {{0x7f3ffe, 1, 0}, {0x7f3ffe, 2, 0}};
-static const Parameter list53[] = {{0xff3ffe, 1, 0}, {0xff3ffe, 2, 0}};
-static const Parameter list54[] = {{0x1ff3ffe, 1, 0}, {0x1ff3ffe, 2, 0}};
-static const AttributeDeclaration list55[] = {{"round_mode", 3, 0}, {"saturate", 2, 0}, {"to", 2, 1}};
-static const Parameter list56[] = {{0x7ff3ffe, 1, 0}, {0x7ff3ffe, 2, 0}};
-static const Parameter list57[] = {{0x1fff3ffe, 1, 0}, {0x1fff3ffe, 2, 0}};
-static const Parameter list58[] = {{0x13ffe, 1, 0}, {0x13ffe, 2, 0}, {0x13ffe, 2, 0}};
-static const Parameter list59[] = {{0x1f3ffe, 1, 0}, {0x1f3ffe, 2, 0}, {0x1f3ffe, 2, 0}};
-static const AttributeDeclaration list60[] = {{"saturate", 2, 0}};
-static const Parameter list61[] = {{0x7f3ffe, 1, 0}, {0x7f3ffe, 2, 0}, {0x7f3ffe, 2, 0}};
-static const Parameter list62[] = {{0xff3ffe, 1, 0}, {0xff3ffe, 2, 0}, {0xff3ffe, 2, 0}};
-static const Parameter list63[] = {{0x1ff3ffe, 1, 0}, {0x1ff3ffe, 2, 0}, {0x1ff3ffe, 2, 0}};
-static const AttributeDeclaration list64[] = {{"round_mode", 3, 0}, {"saturate", 2, 0}};
-static const Parameter list65[] = {{0x7ff3ffe, 1, 0}, {0x7ff3ffe, 2, 0}, {0x7ff3ffe, 2, 0}};
-static const Parameter list66[] = {{0x10402, 1, 0}, {0x10402, 1, 0}, {0x10402, 1, 1}, {0x10402, 1, 1}, {0x10402, 1, 0}, {0x10402, 1, 0}};
-static const AttributeDeclaration list67[] = {{"activation", 3, 0}};
-static const AttributeDeclaration list68[] = {{"activation", 3, 0}, {"dilation", 2, 0}};
-static const Parameter list69[] = {{0x2, 1, 0}, {0x2, 1, 0}};
-static const AttributeDeclaration list70[] = {{"alpha", 1, 0}};
-static const Parameter list71[] = {{0x1fffe, 1, 0}, {0xc0, 2, 0}, {0x1fffe, 1, 0}};
-static const AttributeDeclaration list72[] = {{"axes", 7, 0}};
-static const AttributeDeclaration list73[] = {{"consumed_inputs", 7, 0}, {"max", 1, 0}, {"min", 1, 0}};
-static const AttributeDeclaration list74[] = {{"max", 1, 0}, {"min", 1, 0}};
-static const Parameter list75[] = {{0xc02, 1, 0}, {0xc02, 1, 1}, {0xc02, 1, 1}, {0xc02, 1, 0}};
-static const Parameter list76[] = {{0x3cfe, 1, 0}, {0x3cfe, 1, 1}, {0x3cfe, 1, 1}, {0x3cfe, 1, 0}};
-static const Parameter list77[] = {{0x13cfe, 1, 0}, {0x13cfe, 1, 1}, {0x13cfe, 1, 1}, {0x13cfe, 1, 0}};
-static const Parameter list78[] = {{0x1fffe, 1, 0}, {0x80, 0, 0}, {0x80, 0, 0}, {0x1fffe, 1, 0}};
-static const AttributeDeclaration list79[] = {{"dilations", 7, 0}, {"pads", 7, 0}, {"strides", 7, 0}};
-static const Parameter list80[] = {{0xfffe, 1, 0}, {0x200, 2, 0}, {0xfffe, 1, 0}};
-static const AttributeDeclaration list81[] = {{"axis", 2, 0}};
-static const Parameter list82[] = {{0x1fffe, 1, 0}, {0x200, 2, 0}, {0x1fffe, 1, 0}};
-static const Parameter list83[] = {{0xc02, 1, 2}, {0xc02, 1, 0}};
-static const Parameter list84[] = {{0xfffe, 1, 2}, {0xfffe, 1, 0}};
-static const AttributeDeclaration list85[] = {{"axis", 2, 1}};
-static const Parameter list86[] = {{0x1fffe, 1, 2}, {0x1fffe, 1, 0}};
-static const Parameter list87[] = {{0x40000000, 1, 0}, {0xfffe, 2, 0}};
-static const AttributeDeclaration list88[] = {{"axis", 2, 1}, {"new_axis", 2, 0}};
-static const Parameter list89[] = {{0xc02, 1, 0}};
-static const AttributeDeclaration list90[] = {{"value", 4, 1}};
-static const Parameter list91[] = {{0xfffe, 1, 0}};
-static const AttributeDeclaration list92[] = {{"sparse_value", 11, 0}, {"value", 4, 0}};
-static const AttributeDeclaration list93[] = {{"sparse_value", 11, 0}, {"value", 4, 0}, {"value_float", 1, 0}, {"value_floats", 6, 0}, {"value_int", 2, 0}, {"value_ints", 7, 0}, {"value_string", 3, 0}, {"value_strings", 8, 0}};
-static const Parameter list94[] = {{0x1fffe, 1, 0}};
-static const Parameter list95[] = {{0x1ffffe, 1, 0}};
-static const Parameter list96[] = {{0x7ffffe, 1, 0}};
-static const Parameter list97[] = {{0xfffffe, 1, 0}};
-static const Parameter list98[] = {{0x1fffffe, 1, 0}};
-static const Parameter list99[] = {{0x7fffffe, 1, 0}};
-static const Parameter list100[] = {{0x80, 1, 0}, {0x3efe, 2, 0}};
-static const AttributeDeclaration list101[] = {{"value", 4, 0}};
-static const Parameter list102[] = {{0x80, 1, 0}, {0x1f3efe, 2, 0}};
-static const Parameter list103[] = {{0x80, 1, 0}, {0x7f3efe, 2, 0}};
-static const Parameter list104[] = {{0x80, 1, 0}, {0xff3efe, 2, 0}};
-static const Parameter list105[] = {{0x80, 1, 0}, {0x1ff3efe, 2, 0}};
-static const Parameter list106[] = {{0x80, 1, 0}, {0x7ff3efe, 2, 0}};
-static const Parameter list107[] = {{0xc02, 1, 0}, {0xc02, 1, 0}, {0xc02, 1, 1}, {0xc02, 1, 0}};
-static const AttributeDeclaration list108[] = {{"auto_pad", 3, 0}, {"dilations", 7, 0}, {"group", 2, 0}, {"kernel_shape", 7, 0}, {"pads", 7, 0}, {"strides", 7, 0}};
-static const Parameter list109[] = {{0x10c02, 1, 0}, {0x10c02, 1, 0}, {0x10c02, 1, 1}, {0x10c02, 1, 0}};
-static const Parameter list110[] = {{0xc, 1, 0}, {0xc, 2, 0}, {0xc, 1, 1}, {0xc, 2, 1}, {0x40, 3, 0}};
-static const AttributeDeclaration list111[] = {{"auto_pad", 3, 0}, {"dilations", 7, 0}, {"group", 2, 0}, {"kernel_shape", 7, 0}, {"output_padding", 7, 0}, {"output_shape", 7, 0}, {"pads", 7, 0}, {"strides", 7, 0}};
-static const Parameter list112[] = {{0x13cc2, 1, 0}, {0xc0, 2, 0}, {0x13cc2, 1, 0}};
-static const AttributeDeclaration list113[] = {{"exclusive", 2, 0}, {"reverse", 2, 0}};
-static const Parameter list114[] = {{0x38c2, 1, 0}, {0xc0, 2, 0}, {0x38c2, 1, 0}};
-static const Parameter list115[] = {{0x10c02, 1, 0}, {0xc0, 2, 1}, {0x10c02, 1, 0}};
-static const AttributeDeclaration list116[] = {{"axis", 2, 0}, {"inverse", 2, 0}, {"onesided", 2, 0}};
-static const Parameter list117[] = {{0x10c02, 1, 0}, {0xc0, 2, 1}, {0x80, 0, 1}, {0x10c02, 1, 0}};
-static const AttributeDeclaration list118[] = {{"inverse", 2, 0}, {"onesided", 2, 0}};
-static const Parameter list119[] = {{0xc02, 1, 0}, {0xc02, 1, 0}, {0xc02, 1, 0}, {0xc02, 1, 1}, {0xc02, 1, 1}, {0xc02, 1, 0}};
-static const AttributeDeclaration list120[] = {{"dilations", 7, 0}, {"group", 2, 0}, {"kernel_shape", 7, 0}, {"offset_group", 2, 0}, {"pads", 7, 0}, {"strides", 7, 0}};
-static const Parameter list121[] = {{0x10c02, 1, 0}, {0x10c02, 1, 0}, {0x10c02, 1, 0}, {0x10c02, 1, 1}, {0x10c02, 1, 1}, {0x10c02, 1, 0}};
-static const Parameter list122[] = {{0xfffe, 1, 0}, {0xfffe, 1, 0}};
-static const AttributeDeclaration list123[] = {{"blocksize", 2, 1}};
-static const AttributeDeclaration list124[] = {{"blocksize", 2, 1}, {"mode", 3, 0}};
-static const Parameter list125[] = {{0x1fffe, 1, 0}, {0x1fffe, 1, 0}};
-static const Parameter list126[] = {{0x4c, 1, 0}, {0x2, 0, 0}, {0x4c, 1, 1}, {0x2, 0, 0}};
-static const Parameter list127[] = {{0x1e004c, 1, 0}, {0x10402, 2, 0}, {0x1e004c, 1, 1}, {0x10402, 2, 0}};
-static const Parameter list128[] = {{0x7e007c, 1, 0}, {0x10402, 2, 0}, {0x7e007c, 1, 1}, {0x10402, 2, 0}};
-static const AttributeDeclaration list129[] = {{"axis", 2, 0}, {"block_size", 2, 0}};
-static const Parameter list130[] = {{0xfe007c, 1, 0}, {0x10402, 2, 0}, {0xfe007c, 1, 1}, {0x10402, 3, 0}};
-static const AttributeDeclaration list131[] = {{"axis", 2, 0}, {"block_size", 2, 0}, {"output_dtype", 2, 0}};
-static const Parameter list132[] = {{0xfe007c, 1, 0}, {0x1010402, 2, 0}, {0xfe007c, 1, 1}, {0x10402, 3, 0}};
-static const Parameter list133[] = {{0x6fe007c, 1, 0}, {0x1010402, 2, 0}, {0x6fe007c, 1, 1}, {0x10402, 3, 0}};
-static const Parameter list134[] = {{0x1efe007c, 1, 0}, {0x1010402, 2, 0}, {0x1efe007c, 1, 1}, {0x10402, 3, 0}};
-static const Parameter list135[] = {{0x4, 0, 0}, {0x10c02, 1, 0}};
-static const AttributeDeclaration list136[] = {{"format", 3, 1}, {"output_dtype", 2, 0}, {"shape", 7, 1}};
-static const Parameter list137[] = {{0xc02, 1, 0}, {0xc02, 1, 0}, {0xc02, 1, 1}};
-static const AttributeDeclaration list138[] = {{"consumed_inputs", 7, 0}, {"is_test", 2, 0}, {"ratio", 1, 0}};
-static const AttributeDeclaration list139[] = {{"is_test", 2, 0}, {"ratio", 1, 0}};
-static const AttributeDeclaration list140[] = {{"ratio", 1, 0}};
-static const Parameter list141[] = {{0xc02, 1, 0}, {0xc02, 1, 0}, {0x200, 2, 1}};
-static const Parameter list142[] = {{0xc02, 1, 0}, {0xc02, 2, 1}, {0x200, 3, 1}, {0xc02, 1, 0}, {0x200, 3, 1}};
-static const AttributeDeclaration list143[] = {{"seed", 2, 0}};
-static const Parameter list144[] = {{0x10c02, 1, 0}, {0xc02, 2, 1}, {0x200, 3, 1}, {0x10c02, 1, 0}, {0x200, 3, 1}};
-static const Parameter list145[] = {{0x1f0c02, 1, 0}, {0x1f0c02, 2, 1}, {0x200, 3, 1}, {0x1f0c02, 1, 0}, {0x200, 3, 1}};
-static const Parameter list146[] = {{0x2, 1, 0}, {0x4, 2, 0}, {0x2, 0, 0}, {0x4, 2, 0}};
-static const Parameter list147[] = {{0x3cfe, 1, 2}, {0x3cfe, 1, 0}};
-static const AttributeDeclaration list148[] = {{"equation", 3, 1}};
-static const Parameter list149[] = {{0x13cfe, 1, 2}, {0x13cfe, 1, 0}};
-static const AttributeDeclaration list150[] = {{"alpha", 1, 0}, {"consumed_inputs", 7, 0}};
-static const Parameter list151[] = {{0x2c0, 1, 0}, {0x2c0, 1, 0}, {0x200, 2, 0}};
-static const Parameter list152[] = {{0x3efe, 1, 0}, {0x3efe, 1, 0}, {0x200, 2, 0}};
-static const Parameter list153[] = {{0x13efe, 1, 0}, {0x13efe, 1, 0}, {0x200, 2, 0}};
-static const Parameter list154[] = {{0x13ffe, 1, 0}, {0x13ffe, 1, 0}, {0x200, 2, 0}};
-static const Parameter list155[] = {{0xfffe, 1, 0}, {0x80, 0, 0}, {0xfffe, 1, 0}};
-static const Parameter list156[] = {{0x1fffe, 1, 0}, {0x80, 0, 0}, {0x1fffe, 1, 0}};
-static const AttributeDeclaration list157[] = {{"dtype", 2, 0}, {"k", 2, 0}};
-static const Parameter list158[] = {{0x13efe, 1, 0}, {0x13efe, 2, 0}};
-static const Parameter list159[] = {{0x7ffffe, 1, 0}, {0x7ffffe, 1, 0}};
-static const Parameter list160[] = {{0xfffffe, 1, 0}, {0xfffffe, 1, 0}};
-static const Parameter list161[] = {{0x1fffffe, 1, 0}, {0x1fffffe, 1, 0}};
-static const Parameter list162[] = {{0x7fffffe, 1, 0}, {0x7fffffe, 1, 0}};
-static const Parameter list163[] = {{0xc02, 1, 0}, {0xc02, 1, 0}, {0xc02, 1, 0}, {0xc02, 1, 1}, {0x40, 2, 1}, {0xc02, 1, 1}, {0xc02, 1, 1}, {0xc02, 1, 0}};
-static const AttributeDeclaration list164[] = {{"activation_alpha", 6, 0}, {"activation_beta", 6, 0}, {"activations", 8, 0}, {"clip", 1, 0}, {"direction", 3, 0}, {"hidden_size", 2, 0}, {"output_sequence", 2, 0}};
-static const Parameter list165[] = {{0xc02, 1, 0}, {0xc02, 1, 0}, {0xc02, 1, 0}, {0xc02, 1, 1}, {0x40, 2, 1}, {0xc02, 1, 1}, {0xc02, 1, 1}, {0xc02, 1, 1}};
-static const AttributeDeclaration list166[] = {{"activation_alpha", 6, 0}, {"activation_beta", 6, 0}, {"activations", 8, 0}, {"clip", 1, 0}, {"direction", 3, 0}, {"hidden_size", 2, 0}, {"linear_before_reset", 2, 0}, {"output_sequence", 2, 0}};
-static const AttributeDeclaration list167[] = {{"activation_alpha", 6, 0}, {"activation_beta", 6, 0}, {"activations", 8, 0}, {"clip", 1, 0}, {"direction", 3, 0}, {"hidden_size", 2, 0}, {"linear_before_reset", 2, 0}};
-static const AttributeDeclaration list168[] = {{"activation_alpha", 6, 0}, {"activation_beta", 6, 0}, {"activations", 8, 0}, {"clip", 1, 0}, {"direction", 3, 0}, {"hidden_size", 2, 0}, {"layout", 2, 0}, {"linear_before_reset", 2, 0}};
-static const Parameter list169[] = {{0x10c02, 1, 0}, {0x10c02, 1, 0}, {0x10c02, 1, 0}, {0x10c02, 1, 1}, {0x40, 2, 1}, {0x10c02, 1, 1}, {0x10c02, 1, 1}, {0x10c02, 1, 1}};
-static const Parameter list170[] = {{0xfffe, 1, 0}, {0xc0, 2, 0}, {0xfffe, 1, 0}};
-static const AttributeDeclaration list171[] = {{"batch_dims", 2, 0}};
-static const Parameter list172[] = {{0x10c02, 1, 0}, {0x10c02, 1, 0}, {0x10c02, 1, 0}};
-static const AttributeDeclaration list173[] = {{"approximate", 3, 0}};
-static const Parameter list174[] = {{0xc02, 1, 0}, {0xc02, 1, 0}, {0xc02, 1, 0}, {0xc02, 1, 0}};
-static const AttributeDeclaration list175[] = {{"alpha", 1, 0}, {"beta", 1, 0}, {"broadcast", 2, 0}, {"transA", 2, 0}, {"transB", 2, 0}};
-static const AttributeDeclaration list176[] = {{"alpha", 1, 0}, {"beta", 1, 0}, {"transA", 2, 0}, {"transB", 2, 0}};
-static const Parameter list177[] = {{0x3cc2, 1, 0}, {0x3cc2, 1, 0}, {0x3cc2, 1, 0}, {0x3cc2, 1, 0}};
-static const Parameter list178[] = {{0x3cc2, 1, 0}, {0x3cc2, 1, 0}, {0x3cc2, 1, 1}, {0x3cc2, 1, 0}};
-static const Parameter list179[] = {{0x13cc2, 1, 0}, {0x13cc2, 1, 0}, {0x13cc2, 1, 1}, {0x13cc2, 1, 0}};
-static const AttributeDeclaration list180[] = {{"p", 1, 0}};
-static const AttributeDeclaration list181[] = {{"p", 2, 0}};
-static const Parameter list182[] = {{0xc02, 1, 0}, {0xc02, 1, 0}, {0x200, 2, 0}};
-static const Parameter list183[] = {{0x3cfe, 1, 0}, {0x3cfe, 1, 0}, {0x200, 2, 0}};
-static const Parameter list184[] = {{0x13cfe, 1, 0}, {0x13cfe, 1, 0}, {0x200, 2, 0}};
-static const Parameter list185[] = {{0xfffe, 1, 0}, {0xc02, 2, 0}, {0xfffe, 1, 0}};
-static const AttributeDeclaration list186[] = {{"align_corners", 2, 0}, {"mode", 3, 0}, {"padding_mode", 3, 0}};
-static const Parameter list187[] = {{0x1fffe, 1, 0}, {0x10c02, 2, 0}, {0x1fffe, 1, 0}};
-static const Parameter list188[] = {{0x10c02, 1, 0}, {0x10c02, 1, 0}, {0x10c02, 1, 0}, {0x10c02, 1, 0}};
-static const AttributeDeclaration list189[] = {{"epsilon", 1, 0}, {"num_groups", 2, 1}};
-static const AttributeDeclaration list190[] = {{"epsilon", 1, 0}, {"num_groups", 2, 1}, {"stash_type", 2, 0}};
-static const Parameter list191[] = {{0x10c02, 1, 0}, {0x10c02, 1, 0}, {0xc0, 2, 0}, {0x10c02, 1, 1}, {0x10c02, 1, 0}};
-static const AttributeDeclaration list192[] = {{"transB", 2, 0}};
-static const AttributeDeclaration list193[] = {{"alpha", 1, 0}, {"beta", 1, 0}, {"output_datatype", 2, 0}, {"periodic", 2, 0}};
-static const AttributeDeclaration list194[] = {{"alpha", 1, 0}, {"beta", 1, 0}, {"consumed_inputs", 7, 0}};
-static const Parameter list195[] = {{0x4001fffe, 1, 0}, {0x4001fffe, 1, 0}};
-static const Parameter list196[] = {{0xc001fffe, 1, 0}, {0xc001fffe, 1, 0}};
-static const Parameter list197[] = {{0xc01ffffe, 1, 0}, {0xc01ffffe, 1, 0}};
-static const Parameter list198[] = {{0xc07ffffe, 1, 0}, {0xc07ffffe, 1, 0}};
-static const Parameter list199[] = {{0xc0fffffe, 1, 0}, {0xc0fffffe, 1, 0}};
-static const Parameter list200[] = {{0xc1fffffe, 1, 0}, {0xc1fffffe, 1, 0}};
-static const Parameter list201[] = {{0xc7fffffe, 1, 0}, {0xc7fffffe, 1, 0}};
-static const Parameter list202[] = {{0x200, 2, 0}, {0xfffe, 0, 3}};
-static const AttributeDeclaration list203[] = {{"else_branch", 5, 1}, {"then_branch", 5, 1}};
-static const Parameter list204[] = {{0x200, 2, 0}, {0x4000fffe, 0, 3}};
-static const Parameter list205[] = {{0x200, 2, 0}, {0xc001fffe, 0, 3}};
-static const Parameter list206[] = {{0x200, 2, 0}, {0xc01ffffe, 0, 3}};
-static const Parameter list207[] = {{0x200, 2, 0}, {0xc07ffffe, 0, 3}};
-static const Parameter list208[] = {{0x200, 2, 0}, {0xc0fffffe, 0, 3}};
-static const Parameter list209[] = {{0x200, 2, 0}, {0xc1fffffe, 0, 3}};
-static const Parameter list210[] = {{0x200, 2, 0}, {0xc7fffffe, 0, 3}};
-static const Parameter list211[] = {{0x4, 1, 0}, {0x4, 2, 0}};
-static const AttributeDeclaration list212[] = {{"pixel_format", 3, 0}};
-static const AttributeDeclaration list213[] = {{"bias", 6, 0}, {"scale", 1, 0}};
-static const AttributeDeclaration list214[] = {{"consumed_inputs", 7, 0}, {"epsilon", 1, 0}};
-static const AttributeDeclaration list215[] = {{"epsilon", 1, 0}};
-static const Parameter list216[] = {{0x802, 1, 0}, {0x200, 2, 0}};
-static const AttributeDeclaration list217[] = {{"detect_negative", 2, 0}, {"detect_positive", 2, 0}};
-static const Parameter list218[] = {{0x1f0c02, 1, 0}, {0x200, 2, 0}};
-static const Parameter list219[] = {{0xc02, 1, 0}, {0x200, 2, 0}};
-static const Parameter list220[] = {{0x10c02, 1, 0}, {0x200, 2, 0}};
-static const AttributeDeclaration list221[] = {{"alpha", 1, 0}, {"beta", 1, 0}, {"bias", 1, 0}, {"size", 2, 1}};
-static const Parameter list222[] = {{0xc02, 1, 0}, {0xc02, 1, 0}, {0xc02, 1, 0}, {0xc02, 1, 1}, {0x40, 2, 1}, {0xc02, 1, 1}, {0xc02, 1, 1}, {0xc02, 1, 1}, {0xc02, 1, 1}, {0xc02, 1, 1}, {0xc02, 1, 1}};
-static const AttributeDeclaration list223[] = {{"activation_alpha", 6, 0}, {"activation_beta", 6, 0}, {"activations", 8, 0}, {"clip", 1, 0}, {"direction", 3, 0}, {"hidden_size", 2, 0}, {"input_forget", 2, 0}, {"output_sequence", 2, 0}};
-static const AttributeDeclaration list224[] = {{"activation_alpha", 6, 0}, {"activation_beta", 6, 0}, {"activations", 8, 0}, {"clip", 1, 0}, {"direction", 3, 0}, {"hidden_size", 2, 0}, {"input_forget", 2, 0}};
-static const AttributeDeclaration list225[] = {{"activation_alpha", 6, 0}, {"activation_beta", 6, 0}, {"activations", 8, 0}, {"clip", 1, 0}, {"direction", 3, 0}, {"hidden_size", 2, 0}, {"input_forget", 2, 0}, {"layout", 2, 0}};
-static const Parameter list226[] = {{0x10c02, 1, 0}, {0x10c02, 1, 0}, {0x10c02, 1, 0}, {0x10c02, 1, 1}, {0x40, 2, 1}, {0x10c02, 1, 1}, {0x10c02, 1, 1}, {0x10c02, 1, 1}, {0x10c02, 1, 1}, {0x10c02, 1, 1}, {0x10c02, 1, 1}};
-static const Parameter list227[] = {{0x10c02, 1, 0}, {0x10c02, 3, 0}, {0x10c02, 3, 1}, {0x10c02, 3, 0}, {0x802, 2, 1}, {0x802, 2, 1}};
-static const AttributeDeclaration list228[] = {{"axis", 2, 0}, {"epsilon", 1, 0}, {"stash_type", 2, 0}};
-static const Parameter list229[] = {{0x10c02, 1, 0}, {0x10c02, 1, 0}, {0x10c02, 1, 1}, {0x10c02, 1, 0}, {0x10002, 2, 1}, {0x10002, 2, 1}};
-static const Parameter list230[] = {{0x10402, 1, 0}, {0x10402, 1, 0}, {0x10402, 1, 0}, {0x10402, 2, 1}, {0x10402, 1, 1}, {0x10402, 1, 1}, {0x10402, 1, 0}, {0x10402, 2, 0}};
-static const AttributeDeclaration list231[] = {{"chunk_size", 2, 0}, {"kv_num_heads", 2, 1}, {"q_num_heads", 2, 1}, {"scale", 1, 0}, {"update_rule", 3, 0}};
-static const Parameter list232[] = {{0x10402, 1, 0}, {0x10402, 1, 0}, {0x10402, 1, 0}, {0x10402, 2, 1}, {0x10402, 1, 1}, {0x10402, 1, 1}, {0x10402, 1, 0}, {0x10402, 2, 0}, {0x10402, 2, 1}};
-static const AttributeDeclaration list233[] = {{"chunk_size", 2, 0}, {"kv_num_heads", 2, 1}, {"q_num_heads", 2, 1}, {"scale", 1, 0}, {"update_rule", 3, 0}, {"v_num_heads", 2, 0}};
-static const Parameter list234[] = {{0x80, 2, 1}, {0x200, 3, 1}, {0xfffe, 0, 3}, {0xfffe, 0, 3}};
-static const AttributeDeclaration list235[] = {{"body", 5, 1}};
-static const Parameter list236[] = {{0x80, 2, 1}, {0x200, 3, 1}, {0x4000fffe, 0, 3}, {0x4000fffe, 0, 3}};
-static const Parameter list237[] = {{0x80, 2, 1}, {0x200, 3, 1}, {0xc001fffe, 0, 3}, {0xc001fffe, 0, 3}};
-static const Parameter list238[] = {{0x80, 2, 1}, {0x200, 3, 1}, {0xc01ffffe, 0, 3}, {0xc01ffffe, 0, 3}};
-static const Parameter list239[] = {{0x80, 2, 1}, {0x200, 3, 1}, {0xc07ffffe, 0, 3}, {0xc07ffffe, 0, 3}};
-static const Parameter list240[] = {{0x80, 2, 1}, {0x200, 3, 1}, {0xc0fffffe, 0, 3}, {0xc0fffffe, 0, 3}};
-static const Parameter list241[] = {{0x80, 2, 1}, {0x200, 3, 1}, {0xc1fffffe, 0, 3}, {0xc1fffffe, 0, 3}};
-static const Parameter list242[] = {{0x80, 2, 1}, {0x200, 3, 1}, {0xc7fffffe, 0, 3}, {0xc7fffffe, 0, 3}};
-static const AttributeDeclaration list243[] = {{"axis", 2, 0}, {"p", 2, 0}};
-static const AttributeDeclaration list244[] = {{"auto_pad", 3, 0}, {"kernel_shape", 7, 0}, {"p", 1, 0}, {"pads", 7, 0}, {"strides", 7, 0}};
-static const AttributeDeclaration list245[] = {{"auto_pad", 3, 0}, {"kernel_shape", 7, 1}, {"p", 2, 0}, {"pads", 7, 0}, {"strides", 7, 0}};
-static const AttributeDeclaration list246[] = {{"auto_pad", 3, 0}, {"ceil_mode", 2, 0}, {"dilations", 7, 0}, {"kernel_shape", 7, 1}, {"p", 2, 0}, {"pads", 7, 0}, {"strides", 7, 0}};
-static const Parameter list247[] = {{0xc02, 1, 0}, {0xc02, 1, 0}, {0x80, 2, 1}};
-static const AttributeDeclaration list248[] = {{"auto_pad", 3, 0}, {"kernel_shape", 7, 1}, {"pads", 7, 0}, {"storage_order", 2, 0}, {"strides", 7, 0}};
-static const AttributeDeclaration list249[] = {{"auto_pad", 3, 0}, {"ceil_mode", 2, 0}, {"dilations", 7, 0}, {"kernel_shape", 7, 1}, {"pads", 7, 0}, {"storage_order", 2, 0}, {"strides", 7, 0}};
-static const Parameter list250[] = {{0xc0e, 1, 0}, {0xc0e, 1, 0}, {0x80, 2, 1}};
-static const Parameter list251[] = {{0x10c0e, 1, 0}, {0x10c0e, 1, 0}, {0x80, 2, 1}};
-static const AttributeDeclaration list252[] = {{"pooled_shape", 7, 1}, {"spatial_scale", 1, 0}};
-static const Parameter list253[] = {{0xc02, 1, 0}, {0x80, 2, 0}, {0x80, 2, 1}, {0xc02, 1, 0}};
-static const AttributeDeclaration list254[] = {{"kernel_shape", 7, 1}, {"pads", 7, 0}, {"strides", 7, 0}};
-static const Parameter list255[] = {{0x10c02, 1, 0}, {0x80, 2, 0}, {0x80, 2, 1}, {0x10c02, 1, 0}};
-static const Parameter list256[] = {{0x10c02, 1, 2}, {0x10c02, 1, 0}};
-static const AttributeDeclaration list257[] = {{"across_channels", 2, 0}, {"normalize_variance", 2, 0}};
-static const AttributeDeclaration list258[] = {{"axes", 7, 0}, {"epsilon", 1, 0}};
-static const Parameter list259[] = {{0xc0, 1, 0}, {0xc0, 1, 0}, {0xc0, 1, 0}, {0x10c02, 2, 0}, {0x10c02, 2, 0}, {0x13cfe, 3, 0}};
-static const AttributeDeclaration list260[] = {{"output_datatype", 2, 0}};
-static const Parameter list261[] = {{0x3cfe, 1, 0}, {0x3cfe, 1, 0}, {0x3cfe, 1, 0}};
-static const AttributeDeclaration list262[] = {{"fmod", 2, 0}};
-static const Parameter list263[] = {{0xc02, 1, 0}, {0xc0, 2, 0}};
-static const AttributeDeclaration list264[] = {{"dtype", 2, 0}, {"sample_size", 2, 0}, {"seed", 1, 0}};
-static const Parameter list265[] = {{0x10c02, 1, 0}, {0xc0, 2, 0}};
-static const Parameter list266[] = {{0xcea, 1, 0}, {0xcea, 1, 0}};
-static const Parameter list267[] = {{0x10cea, 1, 0}, {0x10cea, 1, 0}};
-static const Parameter list268[] = {{0xc02, 1, 0}, {0xc0, 2, 0}, {0xc02, 1, 1}, {0xc02, 1, 0}};
-static const AttributeDeclaration list269[] = {{"ignore_index", 2, 0}, {"reduction", 3, 0}};
-static const Parameter list270[] = {{0x10c02, 1, 0}, {0xc0, 2, 0}, {0x10c02, 1, 1}, {0x10c02, 1, 0}};
-static const Parameter list271[] = {{0x2, 0, 0}, {0x2, 0, 0}, {0x80, 0, 1}, {0x2, 0, 1}, {0x2, 0, 1}, {0x80, 0, 0}};
-static const AttributeDeclaration list272[] = {{"center_point_box", 2, 0}};
-static const Parameter list273[] = {{0xfffe, 1, 0}, {0x80, 0, 0}};
-static const Parameter list274[] = {{0x1fffe, 1, 0}, {0x80, 0, 0}};
-static const Parameter list275[] = {{0x200, 1, 0}, {0x200, 1, 0}};
-static const Parameter list276[] = {{0x3cfe, 1, 0}, {0x3cfe, 2, 0}, {0xfffe, 3, 0}, {0xfffe, 3, 0}};
-static const Parameter list277[] = {{0x3cfe, 1, 0}, {0x3cfe, 2, 0}, {0x1fffe, 3, 0}, {0x1fffe, 3, 0}};
-static const Parameter list278[] = {{0x4000fffe, 1, 1}, {0x80000000, 2, 0}};
-static const AttributeDeclaration list279[] = {{"type", 13, 0}};
-static const Parameter list280[] = {{0x5ffffffe, 1, 1}, {0x80000000, 2, 0}};
-static const Parameter list281[] = {{0x80000000, 1, 0}, {0x4000fffe, 2, 0}};
-static const Parameter list282[] = {{0xc000fffe, 1, 0}, {0x4000fffe, 2, 0}};
-static const Parameter list283[] = {{0xdffffffe, 1, 0}, {0x5ffffffe, 2, 0}};
-static const Parameter list284[] = {{0x80000000, 1, 0}, {0x200, 2, 0}};
-static const Parameter list285[] = {{0xc000fffe, 1, 1}, {0x200, 2, 0}};
-static const Parameter list286[] = {{0xdffffffe, 1, 1}, {0x200, 2, 0}};
-static const Parameter list287[] = {{0x4, 1, 0}, {0x1004, 2, 0}};
-static const AttributeDeclaration list288[] = {{"axis", 2, 0}, {"bits", 2, 0}, {"group_size", 2, 0}, {"output_type", 2, 0}, {"radix", 2, 0}};
-static const AttributeDeclaration list289[] = {{"mode", 3, 0}, {"paddings", 7, 1}, {"value", 1, 0}};
-static const AttributeDeclaration list290[] = {{"mode", 3, 0}, {"pads", 7, 1}, {"value", 1, 0}};
-static const Parameter list291[] = {{0x3cfe, 1, 0}, {0x80, 0, 0}, {0x3cfe, 1, 1}, {0x3cfe, 1, 0}};
-static const AttributeDeclaration list292[] = {{"mode", 3, 0}};
-static const Parameter list293[] = {{0x1fffe, 1, 0}, {0x80, 0, 0}, {0x1fffe, 1, 1}, {0x1fffe, 1, 0}};
-static const Parameter list294[] = {{0x1fffe, 1, 0}, {0x80, 0, 0}, {0x1fffe, 1, 1}, {0xc0, 2, 1}, {0x1fffe, 1, 0}};
-static const Parameter list295[] = {{0x7ffffe, 1, 0}, {0x80, 0, 0}, {0x7ffffe, 1, 1}, {0xc0, 2, 1}, {0x7ffffe, 1, 0}};
-static const Parameter list296[] = {{0xfffffe, 1, 0}, {0x80, 0, 0}, {0xfffffe, 1, 1}, {0xc0, 2, 1}, {0xfffffe, 1, 0}};
-static const Parameter list297[] = {{0x1fffffe, 1, 0}, {0x80, 0, 0}, {0x1fffffe, 1, 1}, {0xc0, 2, 1}, {0x1fffffe, 1, 0}};
-static const Parameter list298[] = {{0x7fffffe, 1, 0}, {0x80, 0, 0}, {0x7fffffe, 1, 1}, {0xc0, 2, 1}, {0x7fffffe, 1, 0}};
-static const Parameter list299[] = {{0xcc2, 1, 0}, {0x3cfe, 2, 0}, {0xcc2, 1, 0}};
-static const Parameter list300[] = {{0x10cc2, 1, 0}, {0x3cfe, 2, 0}, {0x10cc2, 1, 0}};
-static const Parameter list301[] = {{0x10cc2, 1, 0}, {0x13cfe, 2, 0}, {0x10cc2, 1, 0}};
-static const Parameter list302[] = {{0xc, 1, 0}, {0x2, 0, 0}, {0xc, 1, 0}, {0xc, 2, 0}, {0x2, 0, 0}, {0xc, 2, 0}, {0x2, 0, 0}, {0xc, 3, 0}, {0x40, 4, 1}, {0xc, 3, 0}};
-static const Parameter list303[] = {{0xc, 1, 0}, {0x2, 0, 0}, {0xc, 1, 0}, {0xc, 2, 0}, {0x2, 0, 0}, {0xc, 2, 0}, {0x2, 0, 0}, {0xc, 3, 0}, {0xc, 3, 0}};
-static const Parameter list304[] = {{0x1e000c, 2, 0}, {0x10402, 1, 0}, {0x1e000c, 2, 0}, {0x1e000c, 3, 0}, {0x10402, 1, 0}, {0x1e000c, 3, 0}, {0x10402, 1, 0}, {0x1e000c, 4, 0}, {0x1e000c, 4, 0}};
-static const Parameter list305[] = {{0x42, 1, 0}, {0x2, 0, 0}, {0xc, 2, 1}, {0xc, 2, 0}};
-static const Parameter list306[] = {{0x10442, 1, 0}, {0x10442, 1, 0}, {0x1e000c, 2, 1}, {0x1e000c, 2, 0}};
-static const AttributeDeclaration list307[] = {{"axis", 2, 0}, {"saturate", 2, 0}};
-static const Parameter list308[] = {{0x10442, 1, 0}, {0x10442, 1, 0}, {0x7e003c, 2, 1}, {0x7e003c, 2, 0}};
-static const AttributeDeclaration list309[] = {{"axis", 2, 0}, {"block_size", 2, 0}, {"output_dtype", 2, 0}, {"saturate", 2, 0}};
-static const Parameter list310[] = {{0x10442, 1, 0}, {0x10442, 2, 0}, {0xfe003c, 3, 1}, {0xfe003c, 3, 0}};
-static const AttributeDeclaration list311[] = {{"axis", 2, 0}, {"block_size", 2, 0}, {"output_dtype", 2, 0}, {"precision", 2, 0}, {"saturate", 2, 0}};
-static const Parameter list312[] = {{0x10442, 1, 0}, {0x1010442, 2, 0}, {0xfe003c, 3, 1}, {0xfe003c, 3, 0}};
-static const Parameter list313[] = {{0x10442, 1, 0}, {0x1010442, 2, 0}, {0x6fe003c, 3, 1}, {0x6fe003c, 3, 0}};
-static const Parameter list314[] = {{0x10442, 1, 0}, {0x1010442, 2, 0}, {0x1efe003c, 3, 1}, {0x1efe003c, 3, 0}};
-static const Parameter list315[] = {{0x10c02, 1, 0}, {0x10c02, 2, 0}, {0x10c02, 2, 0}};
-static const AttributeDeclaration list316[] = {{"activation_alpha", 6, 0}, {"activation_beta", 6, 0}, {"activations", 8, 0}, {"clip", 1, 0}, {"direction", 3, 0}, {"hidden_size", 2, 0}};
-static const AttributeDeclaration list317[] = {{"activation_alpha", 6, 0}, {"activation_beta", 6, 0}, {"activations", 8, 0}, {"clip", 1, 0}, {"direction", 3, 0}, {"hidden_size", 2, 0}, {"layout", 2, 0}};
-static const AttributeDeclaration list318[] = {{"dtype", 2, 0}, {"mean", 1, 0}, {"scale", 1, 0}, {"seed", 1, 0}, {"shape", 7, 1}};
-static const Parameter list319[] = {{0x10c02, 1, 0}};
-static const Parameter list320[] = {{0xfffe, 1, 0}, {0xc02, 2, 0}};
-static const AttributeDeclaration list321[] = {{"dtype", 2, 0}, {"mean", 1, 0}, {"scale", 1, 0}, {"seed", 1, 0}};
-static const Parameter list322[] = {{0x1fffe, 1, 0}, {0x10c02, 2, 0}};
-static const AttributeDeclaration list323[] = {{"dtype", 2, 0}, {"high", 1, 0}, {"low", 1, 0}, {"seed", 1, 0}, {"shape", 7, 1}};
-static const AttributeDeclaration list324[] = {{"dtype", 2, 0}, {"high", 1, 0}, {"low", 1, 0}, {"seed", 1, 0}};
-static const Parameter list325[] = {{0x8e2, 1, 0}, {0x8e2, 1, 0}, {0x8e2, 1, 0}, {0x8e2, 1, 0}};
-static const Parameter list326[] = {{0x10ce2, 1, 0}, {0x10ce2, 1, 0}, {0x10ce2, 1, 0}, {0x10ce2, 1, 0}};
-static const AttributeDeclaration list327[] = {{"stash_type", 2, 0}};
-static const Parameter list328[] = {{0x3cc2, 1, 0}, {0x3cc2, 1, 0}};
-static const AttributeDeclaration list329[] = {{"axes", 7, 0}, {"keepdims", 2, 0}};
-static const Parameter list330[] = {{0x13cc2, 1, 0}, {0x13cc2, 1, 0}};
-static const Parameter list331[] = {{0x13cc2, 1, 0}, {0x80, 0, 1}, {0x13cc2, 1, 0}};
-static const AttributeDeclaration list332[] = {{"keepdims", 2, 0}, {"noop_with_empty_axes", 2, 0}};
-static const Parameter list333[] = {{0x10c02, 1, 0}, {0x80, 0, 1}, {0x10c02, 1, 0}};
-static const Parameter list334[] = {{0x3cce, 1, 0}, {0x3cce, 1, 0}};
-static const Parameter list335[] = {{0x13cce, 1, 0}, {0x13cce, 1, 0}};
-static const Parameter list336[] = {{0x13cce, 1, 0}, {0x80, 0, 1}, {0x13cce, 1, 0}};
-static const Parameter list337[] = {{0x13ece, 1, 0}, {0x80, 0, 1}, {0x13ece, 1, 0}};
-static const Parameter list338[] = {{0x100, 1, 0}, {0x200, 2, 0}};
-static const AttributeDeclaration list339[] = {{"pattern", 3, 0}};
-static const AttributeDeclaration list340[] = {{"consumed_inputs", 7, 0}, {"shape", 7, 0}};
-static const AttributeDeclaration list341[] = {{"allowzero", 2, 0}};
-static const Parameter list342[] = {{0x1ffffe, 1, 0}, {0x80, 0, 0}, {0x1ffffe, 1, 0}};
-static const Parameter list343[] = {{0x7ffffe, 1, 0}, {0x80, 0, 0}, {0x7ffffe, 1, 0}};
-static const Parameter list344[] = {{0xfffffe, 1, 0}, {0x80, 0, 0}, {0xfffffe, 1, 0}};
-static const Parameter list345[] = {{0x1fffffe, 1, 0}, {0x80, 0, 0}, {0x1fffffe, 1, 0}};
-static const Parameter list346[] = {{0x7fffffe, 1, 0}, {0x80, 0, 0}, {0x7fffffe, 1, 0}};
-static const Parameter list347[] = {{0xfffe, 1, 0}, {0x2, 0, 0}, {0xfffe, 1, 0}};
-static const Parameter list348[] = {{0xfffe, 1, 0}, {0xc02, 2, 0}, {0x2, 0, 0}, {0x80, 0, 1}, {0xfffe, 1, 0}};
-static const AttributeDeclaration list349[] = {{"coordinate_transformation_mode", 3, 0}, {"cubic_coeff_a", 1, 0}, {"exclude_outside", 2, 0}, {"extrapolation_value", 1, 0}, {"mode", 3, 0}, {"nearest_mode", 3, 0}};
-static const Parameter list350[] = {{0x1fffe, 1, 0}, {0xc02, 2, 1}, {0x2, 0, 1}, {0x80, 0, 1}, {0x1fffe, 1, 0}};
-static const AttributeDeclaration list351[] = {{"antialias", 2, 0}, {"axes", 7, 0}, {"coordinate_transformation_mode", 3, 0}, {"cubic_coeff_a", 1, 0}, {"exclude_outside", 2, 0}, {"extrapolation_value", 1, 0}, {"keep_aspect_ratio_policy", 3, 0}, {"mode", 3, 0}, {"nearest_mode", 3, 0}};
-static const AttributeDeclaration list352[] = {{"batch_axis", 2, 0}, {"time_axis", 2, 0}};
-static const Parameter list353[] = {{0xc02, 1, 0}, {0xc02, 1, 0}, {0x80, 2, 0}, {0xc02, 1, 0}};
-static const AttributeDeclaration list354[] = {{"mode", 3, 0}, {"output_height", 2, 0}, {"output_width", 2, 0}, {"sampling_ratio", 2, 0}, {"spatial_scale", 1, 0}};
-static const AttributeDeclaration list355[] = {{"coordinate_transformation_mode", 3, 0}, {"mode", 3, 0}, {"output_height", 2, 0}, {"output_width", 2, 0}, {"sampling_ratio", 2, 0}, {"spatial_scale", 1, 0}};
-static const Parameter list356[] = {{0x10c02, 1, 0}, {0x10c02, 1, 0}, {0x80, 2, 0}, {0x10c02, 1, 0}};
-static const Parameter list357[] = {{0x10402, 1, 0}, {0x10402, 1, 0}, {0x10402, 1, 0}, {0x80, 2, 1}, {0x10402, 1, 0}};
-static const AttributeDeclaration list358[] = {{"interleaved", 2, 0}, {"num_heads", 2, 0}, {"rotary_embedding_dim", 2, 0}};
-static const Parameter list359[] = {{0x10c02, 1, 0}, {0xc0, 2, 0}, {0x10c02, 1, 1}, {0xc0, 2, 1}, {0x10c02, 1, 0}};
-static const AttributeDeclaration list360[] = {{"onesided", 2, 0}};
-static const AttributeDeclaration list361[] = {{"scale", 1, 0}};
-static const Parameter list362[] = {{0x80, 1, 1}, {0xfffe, 0, 3}, {0xfffe, 0, 3}};
-static const AttributeDeclaration list363[] = {{"body", 5, 1}, {"directions", 7, 0}, {"num_scan_inputs", 2, 1}};
-static const Parameter list364[] = {{0xfffe, 0, 3}, {0xfffe, 0, 3}};
-static const AttributeDeclaration list365[] = {{"body", 5, 1}, {"num_scan_inputs", 2, 1}, {"scan_input_axes", 7, 0}, {"scan_input_directions", 7, 0}, {"scan_output_axes", 7, 0}, {"scan_output_directions", 7, 0}};
-static const Parameter list366[] = {{0x1fffe, 0, 3}, {0x1fffe, 0, 3}};
-static const Parameter list367[] = {{0x1ffffe, 0, 3}, {0x1ffffe, 0, 3}};
-static const Parameter list368[] = {{0x7ffffe, 0, 3}, {0x7ffffe, 0, 3}};
-static const Parameter list369[] = {{0xfffffe, 0, 3}, {0xfffffe, 0, 3}};
-static const Parameter list370[] = {{0x1fffffe, 0, 3}, {0x1fffffe, 0, 3}};
-static const Parameter list371[] = {{0x7fffffe, 0, 3}, {0x7fffffe, 0, 3}};
-static const Parameter list372[] = {{0xfffe, 1, 0}, {0xc0, 2, 0}, {0xfffe, 1, 0}, {0xfffe, 1, 0}};
-static const Parameter list373[] = {{0x1fffe, 1, 0}, {0xc0, 2, 0}, {0x1fffe, 1, 0}, {0x1fffe, 1, 0}};
-static const AttributeDeclaration list374[] = {{"axis", 2, 0}, {"reduction", 3, 0}};
-static const Parameter list375[] = {{0xfffe, 1, 0}, {0x80, 0, 0}, {0xfffe, 1, 0}, {0xfffe, 1, 0}};
-static const Parameter list376[] = {{0x1fffe, 1, 0}, {0x80, 0, 0}, {0x1fffe, 1, 0}, {0x1fffe, 1, 0}};
-static const AttributeDeclaration list377[] = {{"reduction", 3, 0}};
-static const AttributeDeclaration list378[] = {{"alpha", 1, 0}, {"consumed_inputs", 7, 0}, {"gamma", 1, 0}};
-static const AttributeDeclaration list379[] = {{"alpha", 1, 0}, {"gamma", 1, 0}};
-static const Parameter list380[] = {{0x40000000, 1, 0}, {0xc0, 3, 0}, {0xfffe, 2, 0}};
-static const Parameter list381[] = {{0xfffe, 1, 2}, {0x40000000, 2, 0}};
-static const Parameter list382[] = {{0x40000000, 1, 0}};
-static const AttributeDeclaration list383[] = {{"dtype", 2, 0}};
-static const Parameter list384[] = {{0x40000000, 1, 0}, {0xc0, 2, 1}, {0x40000000, 1, 0}};
-static const Parameter list385[] = {{0x40000000, 2, 0}, {0xfffe, 1, 0}, {0xc0, 3, 1}, {0x40000000, 2, 0}};
-static const Parameter list386[] = {{0x40000000, 1, 0}, {0x80, 2, 0}};
-static const Parameter list387[] = {{0x40000000, 1, 0}, {0x4000fffe, 0, 3}, {0x40000000, 0, 3}};
-static const Parameter list388[] = {{0xfffe, 1, 0}, {0x80, 2, 0}};
-static const Parameter list389[] = {{0x1fffe, 1, 0}, {0x80, 2, 0}};
-static const AttributeDeclaration list390[] = {{"end", 2, 0}, {"start", 2, 0}};
-static const Parameter list391[] = {{0x1ffffe, 1, 0}, {0x80, 2, 0}};
-static const Parameter list392[] = {{0x7ffffe, 1, 0}, {0x80, 2, 0}};
-static const Parameter list393[] = {{0xfffffe, 1, 0}, {0x80, 2, 0}};
-static const Parameter list394[] = {{0x1fffffe, 1, 0}, {0x80, 2, 0}};
-static const Parameter list395[] = {{0x7fffffe, 1, 0}, {0x80, 2, 0}};
-static const AttributeDeclaration list396[] = {{"bias", 1, 0}, {"lambd", 1, 0}};
-static const Parameter list397[] = {{0x10c02, 1, 0}, {0x10c02, 3, 0}, {0x10c02, 3, 0}, {0x802, 2, 1}};
-static const AttributeDeclaration list398[] = {{"axes", 7, 0}, {"ends", 7, 1}, {"starts", 7, 1}};
-static const Parameter list399[] = {{0xfffe, 1, 0}, {0xc0, 2, 0}, {0xc0, 2, 0}, {0xc0, 2, 1}, {0xc0, 2, 1}, {0xfffe, 1, 0}};
-static const Parameter list400[] = {{0x1fffe, 1, 0}, {0xc0, 2, 0}, {0xc0, 2, 0}, {0xc0, 2, 1}, {0xc0, 2, 1}, {0x1fffe, 1, 0}};
-static const Parameter list401[] = {{0xc02, 1, 0}, {0xc0, 2, 0}, {0xc02, 1, 1}, {0xc02, 1, 0}, {0xc02, 1, 1}};
-static const Parameter list402[] = {{0x10c02, 1, 0}, {0xc0, 2, 0}, {0x10c02, 1, 1}, {0x10c02, 1, 0}, {0x10c02, 1, 1}};
-static const Parameter list403[] = {{0xc02, 1, 0}, {0xc02, 1, 1}, {0xc02, 1, 2}};
-static const AttributeDeclaration list404[] = {{"axis", 2, 0}, {"split", 7, 0}};
-static const Parameter list405[] = {{0xfffe, 1, 0}, {0xfffe, 1, 2}};
-static const Parameter list406[] = {{0x1fffe, 1, 0}, {0x80, 0, 1}, {0x1fffe, 1, 2}};
-static const AttributeDeclaration list407[] = {{"axis", 2, 0}, {"num_outputs", 2, 0}};
-static const Parameter list408[] = {{0xfffe, 1, 0}, {0xc0, 2, 1}, {0x40000000, 3, 0}};
-static const Parameter list409[] = {{0x1fffe, 1, 0}, {0xc0, 2, 1}, {0x40000000, 3, 0}};
-static const Parameter list410[] = {{0x1fffe, 1, 0}, {0x80, 0, 1}, {0x1fffe, 1, 0}};
-static const Parameter list411[] = {{0x7ffffe, 1, 0}, {0x80, 0, 1}, {0x7ffffe, 1, 0}};
-static const Parameter list412[] = {{0xfffffe, 1, 0}, {0x80, 0, 1}, {0xfffffe, 1, 0}};
-static const Parameter list413[] = {{0x1fffffe, 1, 0}, {0x80, 0, 1}, {0x1fffffe, 1, 0}};
-static const Parameter list414[] = {{0x7fffffe, 1, 0}, {0x80, 0, 1}, {0x7fffffe, 1, 0}};
-static const Parameter list415[] = {{0x100, 1, 0}, {0x100, 1, 0}, {0x100, 1, 0}};
-static const Parameter list416[] = {{0x100, 0, 0}, {0x100, 0, 0}};
-static const AttributeDeclaration list417[] = {{"case_change_action", 3, 0}, {"is_case_sensitive", 2, 0}, {"locale", 3, 0}, {"stopwords", 8, 0}};
-static const Parameter list418[] = {{0x100, 1, 0}, {0x100, 2, 0}, {0x80, 3, 0}};
-static const AttributeDeclaration list419[] = {{"delimiter", 3, 0}, {"maxsplit", 2, 0}};
-static const Parameter list420[] = {{0x1fffffe, 1, 0}, {0x1fffffe, 1, 0}, {0x80, 0, 1}, {0x1fffffe, 1, 0}};
-static const AttributeDeclaration list421[] = {{"axis", 2, 0}, {"mode", 3, 0}};
-static const Parameter list422[] = {{0x1c0, 1, 0}, {0x2, 2, 0}};
-static const AttributeDeclaration list423[] = {{"max_gram_length", 2, 1}, {"max_skip_count", 2, 1}, {"min_gram_length", 2, 1}, {"mode", 3, 1}, {"ngram_counts", 7, 1}, {"ngram_indexes", 7, 1}, {"pool_int64s", 7, 0}, {"pool_strings", 8, 0}, {"weights", 6, 0}};
-static const Parameter list424[] = {{0xfffe, 1, 0}, {0x80, 2, 0}, {0xfffe, 1, 0}};
-static const Parameter list425[] = {{0x1fffe, 1, 0}, {0x80, 2, 0}, {0x1fffe, 1, 0}};
-static const Parameter list426[] = {{0xc02, 1, 0}, {0xc02, 1, 0}, {0x80, 2, 0}};
-static const AttributeDeclaration list427[] = {{"axis", 2, 0}, {"k", 2, 1}};
-static const Parameter list428[] = {{0xc02, 1, 0}, {0x80, 0, 0}, {0xc02, 1, 0}, {0x80, 2, 0}};
-static const Parameter list429[] = {{0x3cfe, 1, 0}, {0x80, 0, 0}, {0x3cfe, 1, 0}, {0x80, 2, 0}};
-static const AttributeDeclaration list430[] = {{"axis", 2, 0}, {"largest", 2, 0}, {"sorted", 2, 0}};
-static const Parameter list431[] = {{0x13cfe, 1, 0}, {0x80, 0, 0}, {0x13cfe, 1, 0}, {0x80, 2, 0}};
-static const AttributeDeclaration list432[] = {{"perm", 7, 0}};
-static const AttributeDeclaration list433[] = {{"upper", 2, 0}};
-static const Parameter list434[] = {{0xfffe, 1, 0}, {0xfffe, 1, 0}, {0x80, 0, 1}, {0x80, 0, 1}, {0x80, 0, 1}};
-static const AttributeDeclaration list435[] = {{"axis", 2, 0}, {"sorted", 2, 0}};
-static const Parameter list436[] = {{0x1fffe, 1, 0}, {0x1fffe, 1, 0}, {0x80, 0, 1}, {0x80, 0, 1}, {0x80, 0, 1}};
-static const Parameter list437[] = {{0x1004, 2, 0}, {0x80, 0, 0}, {0x4, 1, 0}};
-static const AttributeDeclaration list438[] = {{"axis", 2, 0}, {"bits", 2, 0}, {"group_size", 2, 0}, {"radix", 2, 0}};
-static const AttributeDeclaration list439[] = {{"axes", 7, 1}};
-static const Parameter list440[] = {{0xec2, 1, 0}, {0xec2, 1, 0}};
-static const AttributeDeclaration list441[] = {{"height_scale", 1, 1}, {"mode", 3, 0}, {"width_scale", 1, 1}};
-static const AttributeDeclaration list442[] = {{"mode", 3, 0}, {"scales", 6, 1}};
-static const Parameter list443[] = {{0x200, 1, 0}, {0xfffe, 2, 0}, {0xfffe, 2, 0}, {0xfffe, 2, 0}};
-static const Parameter list444[] = {{0x200, 1, 0}, {0x1fffe, 2, 0}, {0x1fffe, 2, 0}, {0x1fffe, 2, 0}};
-static const Parameter list445[] = {{0x9c2, 1, 0}, {0x80, 0, 0}, {0x9c2, 1, 0}};
-static const Parameter list446[] = {{0x8c2, 1, 0}, {0x8c2, 1, 0}};
-static const AttributeDeclaration list447[] = {{"threshold", 1, 0}};
-static const Parameter list448[] = {{0x80000000, 1, 0}, {0x182, 2, 0}};
-static const AttributeDeclaration list449[] = {{"cast_to", 3, 0}, {"map_form", 3, 0}, {"max_map", 2, 0}};
-static const Parameter list450[] = {{0x180, 1, 0}, {0x180, 2, 0}};
-static const AttributeDeclaration list451[] = {{"cats_int64s", 7, 0}, {"cats_strings", 8, 0}, {"default_int64", 2, 0}, {"default_string", 3, 0}};
-static const Parameter list452[] = {{0x80000000, 1, 0}, {0x982, 2, 0}};
-static const AttributeDeclaration list453[] = {{"int64_vocabulary", 7, 0}, {"string_vocabulary", 8, 0}};
-static const Parameter list454[] = {{0x8c2, 1, 2}, {0x2, 0, 0}};
-static const AttributeDeclaration list455[] = {{"inputdimensions", 7, 0}};
-static const AttributeDeclaration list456[] = {{"imputed_value_floats", 6, 0}, {"imputed_value_int64s", 7, 0}, {"replaced_value_float", 1, 0}, {"replaced_value_int64", 2, 0}};
-static const AttributeDeclaration list457[] = {{"classes_strings", 8, 0}, {"default_int64", 2, 0}, {"default_string", 3, 0}};
-static const Parameter list458[] = {{0x182, 1, 0}, {0x182, 2, 0}};
-static const AttributeDeclaration list459[] = {{"default_float", 1, 0}, {"default_int64", 2, 0}, {"default_string", 3, 0}, {"keys_floats", 6, 0}, {"keys_int64s", 7, 0}, {"keys_strings", 8, 0}, {"values_floats", 6, 0}, {"values_int64s", 7, 0}, {"values_strings", 8, 0}};
-static const Parameter list460[] = {{0x9e2, 1, 0}, {0x9e2, 2, 0}};
-static const AttributeDeclaration list461[] = {{"default_float", 1, 0}, {"default_int64", 2, 0}, {"default_string", 3, 0}, {"default_tensor", 4, 0}, {"keys_floats", 6, 0}, {"keys_int64s", 7, 0}, {"keys_strings", 8, 0}, {"keys_tensor", 4, 0}, {"values_floats", 6, 0}, {"values_int64s", 7, 0}, {"values_strings", 8, 0}, {"values_tensor", 4, 0}};
-static const Parameter list462[] = {{0x8c2, 1, 0}, {0x180, 2, 0}, {0x2, 0, 0}};
-static const AttributeDeclaration list463[] = {{"classlabels_ints", 7, 0}, {"classlabels_strings", 8, 0}, {"coefficients", 6, 1}, {"intercepts", 6, 0}, {"multi_class", 2, 0}, {"post_transform", 3, 0}};
-static const Parameter list464[] = {{0x8c2, 1, 0}, {0x2, 0, 0}};
-static const AttributeDeclaration list465[] = {{"coefficients", 6, 0}, {"intercepts", 6, 0}, {"post_transform", 3, 0}, {"targets", 2, 0}};
-static const AttributeDeclaration list466[] = {{"norm", 3, 0}};
-static const Parameter list467[] = {{0x9c2, 1, 0}, {0x2, 0, 0}};
-static const AttributeDeclaration list468[] = {{"cats_int64s", 7, 0}, {"cats_strings", 8, 0}, {"zeros", 2, 0}};
-static const AttributeDeclaration list469[] = {{"classlabels_ints", 7, 0}, {"classlabels_strings", 8, 0}, {"coefficients", 6, 0}, {"kernel_params", 6, 0}, {"kernel_type", 3, 0}, {"post_transform", 3, 0}, {"prob_a", 6, 0}, {"prob_b", 6, 0}, {"rho", 6, 0}, {"support_vectors", 6, 0}, {"vectors_per_class", 7, 0}};
-static const AttributeDeclaration list470[] = {{"coefficients", 6, 0}, {"kernel_params", 6, 0}, {"kernel_type", 3, 0}, {"n_supports", 2, 0}, {"one_class", 2, 0}, {"post_transform", 3, 0}, {"rho", 6, 0}, {"support_vectors", 6, 0}};
-static const AttributeDeclaration list471[] = {{"offset", 6, 0}, {"scale", 6, 0}};
-static const AttributeDeclaration list472[] = {{"aggregate_function", 2, 0}, {"leaf_targetids", 7, 1}, {"leaf_weights", 4, 1}, {"membership_values", 4, 0}, {"n_targets", 2, 0}, {"nodes_falseleafs", 7, 1}, {"nodes_falsenodeids", 7, 1}, {"nodes_featureids", 7, 1}, {"nodes_hitrates", 4, 0}, {"nodes_missing_value_tracks_true", 7, 0}, {"nodes_modes", 4, 1}, {"nodes_splits", 4, 1}, {"nodes_trueleafs", 7, 1}, {"nodes_truenodeids", 7, 1}, {"post_transform", 2, 0}, {"tree_roots", 7, 1}};
-static const AttributeDeclaration list473[] = {{"base_values", 6, 0}, {"class_ids", 7, 0}, {"class_nodeids", 7, 0}, {"class_treeids", 7, 0}, {"class_weights", 6, 0}, {"classlabels_int64s", 7, 0}, {"classlabels_strings", 8, 0}, {"nodes_falsenodeids", 7, 0}, {"nodes_featureids", 7, 0}, {"nodes_hitrates", 6, 0}, {"nodes_missing_value_tracks_true", 7, 0}, {"nodes_modes", 8, 0}, {"nodes_nodeids", 7, 0}, {"nodes_treeids", 7, 0}, {"nodes_truenodeids", 7, 0}, {"nodes_values", 6, 0}, {"post_transform", 3, 0}};
-static const AttributeDeclaration list474[] = {{"base_values", 6, 0}, {"base_values_as_tensor", 4, 0}, {"class_ids", 7, 0}, {"class_nodeids", 7, 0}, {"class_treeids", 7, 0}, {"class_weights", 6, 0}, {"class_weights_as_tensor", 4, 0}, {"classlabels_int64s", 7, 0}, {"classlabels_strings", 8, 0}, {"nodes_falsenodeids", 7, 0}, {"nodes_featureids", 7, 0}, {"nodes_hitrates", 6, 0}, {"nodes_hitrates_as_tensor", 4, 0}, {"nodes_missing_value_tracks_true", 7, 0}, {"nodes_modes", 8, 0}, {"nodes_nodeids", 7, 0}, {"nodes_treeids", 7, 0}, {"nodes_truenodeids", 7, 0}, {"nodes_values", 6, 0}, {"nodes_values_as_tensor", 4, 0}, {"post_transform", 3, 0}};
-static const AttributeDeclaration list475[] = {{"aggregate_function", 3, 0}, {"base_values", 6, 0}, {"n_targets", 2, 0}, {"nodes_falsenodeids", 7, 0}, {"nodes_featureids", 7, 0}, {"nodes_hitrates", 6, 0}, {"nodes_missing_value_tracks_true", 7, 0}, {"nodes_modes", 8, 0}, {"nodes_nodeids", 7, 0}, {"nodes_treeids", 7, 0}, {"nodes_truenodeids", 7, 0}, {"nodes_values", 6, 0}, {"post_transform", 3, 0}, {"target_ids", 7, 0}, {"target_nodeids", 7, 0}, {"target_treeids", 7, 0}, {"target_weights", 6, 0}};
-static const AttributeDeclaration list476[] = {{"aggregate_function", 3, 0}, {"base_values", 6, 0}, {"base_values_as_tensor", 4, 0}, {"n_targets", 2, 0}, {"nodes_falsenodeids", 7, 0}, {"nodes_featureids", 7, 0}, {"nodes_hitrates", 6, 0}, {"nodes_hitrates_as_tensor", 4, 0}, {"nodes_missing_value_tracks_true", 7, 0}, {"nodes_modes", 8, 0}, {"nodes_nodeids", 7, 0}, {"nodes_treeids", 7, 0}, {"nodes_truenodeids", 7, 0}, {"nodes_values", 6, 0}, {"nodes_values_as_tensor", 4, 0}, {"post_transform", 3, 0}, {"target_ids", 7, 0}, {"target_nodeids", 7, 0}, {"target_treeids", 7, 0}, {"target_weights", 6, 0}, {"target_weights_as_tensor", 4, 0}};
-static const Parameter list477[] = {{0x2, 0, 0}, {0x40000000, 1, 0}};
-static const AttributeDeclaration list478[] = {{"classlabels_int64s", 7, 0}, {"classlabels_strings", 8, 0}};
-static const AttributeDeclaration list479[] = {{"prob_mod", 5, 0}, {"scale", 1, 0}, {"score_mod", 5, 0}, {"softmax_precision", 2, 0}};
-static const Parameter list480[] = {{0x10402, 1, 0}, {0x10402, 1, 0}, {0x10402, 1, 1}, {0x40, 2, 1}, {0x10402, 1, 1}, {0x10402, 1, 1}, {0x40, 2, 1}, {0x10402, 1, 0}, {0x10402, 1, 1}};
-static const AttributeDeclaration list481[] = {{"do_rotary", 2, 0}, {"mask_filter_value", 1, 0}, {"num_heads", 2, 1}, {"past_present_share_buffer", 2, 0}, {"qkv_hidden_sizes", 7, 0}, {"rotary_embedding_dim", 2, 0}, {"scale", 1, 0}, {"unidirectional", 2, 0}};
-static const Parameter list482[] = {{0x402, 1, 0}, {0x402, 1, 0}, {0x402, 1, 0}, {0x402, 1, 0}};
-static const AttributeDeclaration list483[] = {{"axis", 2, 0}, {"is_inner_broadcast", 2, 1}};
-static const Parameter list484[] = {{0x402, 1, 0}, {0x402, 1, 0}, {0x402, 1, 0}};
-static const Parameter list485[] = {{0x60007c, 1, 0}, {0x402, 2, 0}, {0x60007c, 1, 1}, {0x402, 2, 0}};
-static const Parameter list486[] = {{0x2, 1, 0}, {0xc, 2, 0}, {0x2, 1, 0}, {0xc, 2, 1}, {0x2, 1, 1}, {0x2, 1, 0}};
-static const Parameter list487[] = {{0x40, 1, 0}, {0x40, 1, 1}, {0x402, 2, 0}, {0x402, 2, 0}, {0x402, 2, 1}, {0x402, 2, 0}, {0x402, 2, 0}, {0x40, 1, 1}, {0x40, 1, 1}, {0x402, 2, 0}, {0x40, 1, 1}, {0x402, 2, 1}};
-static const AttributeDeclaration list488[] = {{"epsilon", 1, 0}, {"mask_index_type", 2, 0}};
-static const Parameter list489[] = {{0x10c02, 1, 0}, {0x10c02, 1, 1}, {0x10c02, 1, 0}};
-static const Parameter list490[] = {{0xc02, 1, 0}, {0xc02, 1, 0}, {0xc02, 1, 1}, {0xc02, 1, 1}, {0xc02, 1, 0}};
-static const AttributeDeclaration list491[] = {{"activation", 3, 0}, {"activation_params", 6, 0}, {"auto_pad", 3, 0}, {"dilations", 7, 0}, {"group", 2, 0}, {"kernel_shape", 7, 0}, {"pads", 7, 0}, {"strides", 7, 0}};
-static const AttributeDeclaration list492[] = {{"activation", 3, 0}, {"activation_alpha", 1, 0}, {"activation_beta", 1, 0}, {"activation_gamma", 1, 0}, {"alpha", 1, 0}, {"beta", 1, 0}, {"transA", 2, 0}, {"transB", 2, 0}};
-static const AttributeDeclaration list493[] = {{"alpha", 1, 0}, {"transA", 2, 0}, {"transB", 2, 0}, {"transBatchA", 2, 0}, {"transBatchB", 2, 0}};
-static const Parameter list494[] = {{0xfe0004, 1, 0}, {0xc0, 3, 0}, {0x10402, 2, 0}, {0xfe0004, 1, 1}, {0x10402, 2, 0}};
-static const AttributeDeclaration list495[] = {{"bits", 2, 0}, {"block_size", 2, 0}, {"gather_axis", 2, 0}, {"quantize_axis", 2, 0}};
-static const Parameter list496[] = {{0x10402, 1, 0}, {0x10402, 1, 0}, {0x10402, 1, 1}, {0x10402, 1, 0}};
-static const Parameter list497[] = {{0x402, 1, 0}, {0x402, 2, 0}, {0x402, 2, 0}, {0x402, 1, 0}};
-static const AttributeDeclaration list498[] = {{"activation", 2, 1}, {"channels_last", 2, 0}, {"epsilon", 1, 0}, {"groups", 2, 1}};
-static const Parameter list499[] = {{0x10402, 1, 0}, {0x10402, 1, 1}, {0x10402, 1, 1}, {0x3040e, 2, 1}, {0x3040e, 2, 1}, {0x40, 4, 0}, {0x40, 4, 0}, {0x10402, 1, 1}, {0x10402, 1, 1}, {0x80, 0, 1}, {0x10402, 1, 1}, {0x10402, 1, 1}, {0x2, 3, 1}, {0x2, 3, 1}, {0x10402, 1, 1}, {0x10402, 1, 1}, {0x40, 4, 1}, {0x10402, 1, 0}, {0x3040e, 2, 1}, {0x3040e, 2, 1}, {0x10402, 1, 1}};
-static const AttributeDeclaration list500[] = {{"causal", 2, 0}, {"do_rotary", 2, 0}, {"k_norm_epsilon", 1, 0}, {"k_quant_type", 3, 0}, {"kv_cache_bit_width", 2, 0}, {"kv_num_heads", 2, 1}, {"local_window_size", 2, 0}, {"num_heads", 2, 1}, {"q_norm_epsilon", 1, 0}, {"qk_norm_epsilon", 1, 0}, {"qk_output", 2, 0}, {"rotary_interleaved", 2, 0}, {"scale", 1, 0}, {"sliding_window_cache", 2, 0}, {"smooth_softmax", 2, 0}, {"softcap", 1, 0}, {"v_quant_type", 3, 0}};
-static const Parameter list501[] = {{0x10402, 1, 0}, {0x4, 2, 0}, {0x10402, 1, 0}, {0x10402, 1, 0}};
-static const AttributeDeclaration list502[] = {{"K", 2, 1}, {"N", 2, 1}, {"block_size", 2, 1}, {"quant_type", 2, 1}, {"training_mode", 2, 0}, {"transB", 2, 0}};
-static const Parameter list503[] = {{0xc, 1, 0}, {0xc, 2, 0}, {0x402, 3, 0}, {0x402, 3, 0}, {0xc, 1, 1}, {0xc, 2, 1}, {0x402, 3, 1}, {0x402, 3, 0}};
-static const Parameter list504[] = {{0x10402, 1, 0}, {0x4, 2, 0}, {0x10402, 1, 0}, {0x10406, 3, 1}, {0x40, 4, 1}, {0x10402, 1, 1}, {0x10402, 1, 0}};
-static const AttributeDeclaration list505[] = {{"K", 2, 1}, {"N", 2, 1}, {"accuracy_level", 2, 0}, {"bits", 2, 0}, {"block_size", 2, 1}, {"weight_prepacked", 2, 0}};
-static const Parameter list506[] = {{0x10402, 1, 0}, {0x10402, 1, 0}, {0x10402, 1, 0}, {0x10402, 1, 1}, {0x10402, 1, 0}, {0x10402, 1, 1}, {0x10402, 1, 1}, {0x10402, 1, 1}, {0x10402, 1, 0}};
-static const AttributeDeclaration list507[] = {{"activation_alpha", 1, 0}, {"activation_beta", 1, 0}, {"activation_type", 3, 0}, {"k", 2, 0}, {"normalize_routing_weights", 2, 0}, {"swiglu_fusion", 2, 0}, {"swiglu_limit", 1, 0}, {"swiglu_limit_after_activation", 2, 0}, {"use_sparse_mixer", 2, 0}};
-static const Parameter list508[] = {{0x10402, 1, 0}, {0x10402, 1, 1}, {0x10402, 1, 1}, {0x10402, 1, 1}, {0x40, 3, 1}, {0x10402, 1, 1}, {0x10402, 1, 1}, {0x10402, 1, 1}, {0x40, 3, 1}, {0x40, 3, 1}, {0x10402, 1, 0}, {0x10402, 1, 1}, {0x10402, 1, 1}, {0x10402, 2, 1}};
-static const AttributeDeclaration list509[] = {{"mask_filter_value", 1, 0}, {"num_heads", 2, 1}, {"scale", 1, 0}, {"unidirectional", 2, 0}};
-static const Parameter list510[] = {{0xc, 1, 0}, {0xc, 2, 0}, {0x402, 3, 0}, {0x402, 3, 0}, {0x402, 3, 0}, {0x40, 4, 1}, {0xc, 1, 1}, {0xc, 2, 1}, {0x402, 3, 1}, {0x402, 3, 0}, {0x402, 3, 1}};
-static const AttributeDeclaration list511[] = {{"do_rotary", 2, 0}, {"mask_filter_value", 1, 0}, {"num_heads", 2, 1}, {"past_present_share_buffer", 2, 0}, {"scale", 1, 0}, {"unidirectional", 2, 0}};
-static const Parameter list512[] = {{0x40, 1, 0}, {0x40, 1, 1}, {0xc, 2, 0}, {0xc, 2, 0}, {0xc, 2, 1}, {0xc, 2, 0}, {0xc, 2, 0}, {0x40, 1, 1}, {0x2, 3, 0}, {0x2, 3, 0}, {0x2, 3, 1}, {0x2, 3, 0}, {0x2, 3, 0}, {0xc, 2, 0}, {0xc, 2, 0}, {0xc, 2, 1}, {0xc, 2, 0}, {0xc, 2, 0}, {0x2, 3, 0}, {0x40, 1, 0}};
-static const Parameter list513[] = {{0xc, 2, 0}, {0x2, 1, 0}, {0xc, 2, 0}, {0xc, 3, 0}, {0x2, 1, 0}, {0xc, 3, 0}, {0x40, 4, 1}, {0x2, 1, 1}, {0xc, 5, 1}, {0xe, 6, 0}};
-static const AttributeDeclaration list514[] = {{"alpha", 1, 0}, {"transA", 2, 0}, {"transB", 2, 0}};
-static const Parameter list515[] = {{0xc, 1, 0}, {0x2, 0, 0}, {0xc, 1, 1}, {0xc, 1, 0}, {0x2, 0, 0}, {0xc, 1, 1}, {0x2, 0, 0}, {0xc, 1, 1}, {0xc, 1, 0}};
-static const Parameter list516[] = {{0x2, 2, 0}, {0xc, 1, 0}, {0xe, 0, 3}, {0xc, 1, 0}};
-static const Parameter list517[] = {{0xc, 1, 0}, {0x2, 0, 0}, {0xc, 1, 0}, {0x2, 0, 0}, {0xc, 1, 0}, {0xc, 1, 0}};
-static const AttributeDeclaration list518[] = {{"channels_last", 2, 0}};
-static const Parameter list519[] = {{0xc, 1, 0}, {0x2, 0, 0}, {0xc, 1, 1}, {0x2, 0, 0}, {0xc, 1, 1}, {0xc, 1, 0}};
-static const Parameter list520[] = {{0xc, 1, 0}, {0x2, 0, 0}, {0xc, 1, 1}, {0x2, 0, 0}, {0xc, 1, 0}, {0xc, 1, 0}};
-static const AttributeDeclaration list521[] = {{"axis", 2, 0}, {"opset", 2, 1}};
-static const Parameter list522[] = {{0x10402, 1, 0}, {0x10402, 1, 0}, {0x20004, 2, 0}, {0x1030402, 3, 1}, {0x10402, 1, 1}, {0x20004, 2, 0}, {0x1030402, 3, 1}, {0x10402, 1, 1}, {0x20004, 2, 1}, {0x1030402, 3, 1}, {0x10402, 1, 1}, {0x20004, 2, 1}, {0x20004, 2, 1}, {0x20004, 2, 1}, {0x10402, 1, 1}, {0x2, 4, 1}, {0x2, 4, 1}, {0x2, 4, 1}, {0x2, 4, 1}, {0x1030402, 3, 1}, {0x1030402, 3, 1}, {0x10402, 1, 0}};
-static const AttributeDeclaration list523[] = {{"accuracy_level", 2, 0}, {"activation_alpha", 1, 0}, {"activation_beta", 1, 0}, {"activation_type", 3, 0}, {"block_size", 2, 0}, {"expert_weight_bits", 2, 0}, {"fc1_expert_weight_bits", 2, 0}, {"fc2_expert_weight_bits", 2, 0}, {"fc3_expert_weight_bits", 2, 0}, {"k", 2, 0}, {"normalize_routing_weights", 2, 0}, {"quant_type", 3, 0}, {"swiglu_fusion", 2, 0}, {"swiglu_limit", 1, 0}, {"swiglu_limit_after_activation", 2, 0}, {"use_sparse_mixer", 2, 0}, {"weights_prepacked", 2, 0}};
-static const Parameter list524[] = {{0x402, 1, 0}, {0x402, 1, 0}, {0x60003c, 2, 1}, {0x60003c, 2, 0}};
-static const Parameter list525[] = {{0x10402, 1, 0}, {0x80, 2, 0}, {0x10402, 1, 0}, {0x10402, 1, 0}, {0x10402, 1, 0}};
-static const AttributeDeclaration list526[] = {{"interleaved", 2, 0}, {"is_packed_batching", 2, 0}, {"num_heads", 2, 0}, {"rotary_embedding_dim", 2, 0}, {"scale", 1, 0}};
-static const Parameter list527[] = {{0x10402, 1, 0}, {0x10402, 1, 0}, {0x10402, 1, 0}, {0x10402, 1, 1}, {0x10402, 1, 1}, {0x10402, 1, 0}, {0x2, 2, 1}, {0x2, 2, 1}, {0x10402, 1, 1}};
-static const Parameter list528[] = {{0x10402, 1, 0}, {0x10402, 1, 0}, {0x10402, 1, 0}, {0x10402, 1, 1}, {0x10402, 1, 0}, {0x2, 2, 1}, {0x2, 2, 1}, {0x10402, 1, 1}};
-static const Parameter list529[] = {{0xfffe, 1, 0}, {0xfffe, 1, 0}, {0x80, 0, 0}, {0x80, 0, 0}};
+static const Parameter list0[] = {{"X", 0xc02, 1, 0}, {"Y", 0xc02, 1, 0}};
+static const AttributeDeclaration list1[] = {{"consumed_inputs", 7, 0, NULL}};
+static const Parameter list2[] = {{"X", 0x3cfe, 1, 0}, {"Y", 0x3cfe, 1, 0}};
+static const Parameter list3[] = {{"X", 0x13cfe, 1, 0}, {"Y", 0x13cfe, 1, 0}};
+static const Parameter list4[] = {{"input", 0xc02, 1, 0}, {"output", 0xc02, 1, 0}};
+static const Parameter list5[] = {{"input", 0x10c02, 1, 0}, {"output", 0x10c02, 1, 0}};
+static const Parameter list6[] = {{"A", 0xc02, 1, 0}, {"B", 0xc02, 1, 0}, {"C", 0xc02, 1, 0}};
+static const AttributeDeclaration list7[] = {{"axis", 2, 0, NULL}, {"broadcast", 2, 0, &(const Attribute){"broadcast", 2, .i = 0}}, {"consumed_inputs", 7, 0, NULL}};
+static const Parameter list8[] = {{"A", 0x3cc2, 1, 0}, {"B", 0x3cc2, 1, 0}, {"C", 0x3cc2, 1, 0}};
+static const AttributeDeclaration list9[] = {{"axis", 2, 0, NULL}, {"broadcast", 2, 0, &(const Attribute){"broadcast", 2, .i = 0}}};
+static const Parameter list10[] = {{"A", 0x13cc2, 1, 0}, {"B", 0x13cc2, 1, 0}, {"C", 0x13cc2, 1, 0}};
+static const Parameter list11[] = {{"A", 0x13cfe, 1, 0}, {"B", 0x13cfe, 1, 0}, {"C", 0x13cfe, 1, 0}};
+static const AttributeDeclaration list12[] = {{"alpha", 1, 0, &(const Attribute){"alpha", 1, .f = 1.0F}}, {"beta", 1, 0, &(const Attribute){"beta", 1, .f = 0.0F}}};
+static const Parameter list13[] = {{"theta", 0x10c02, 1, 0}, {"size", 0x80, 2, 0}, {"grid", 0x10c02, 1, 0}};
+static const AttributeDeclaration list14[] = {{"align_corners", 2, 0, &(const Attribute){"align_corners", 2, .i = 0}}};
+static const Parameter list15[] = {{"A", 0x200, 1, 0}, {"B", 0x200, 1, 0}, {"C", 0x200, 2, 0}};
+static const Parameter list16[] = {{"data", 0x3cfe, 1, 0}, {"reduced", 0x80, 0, 0}};
+static const AttributeDeclaration list17[] = {{"axis", 2, 0, &(const Attribute){"axis", 2, .i = 0}}, {"keepdims", 2, 0, &(const Attribute){"keepdims", 2, .i = 1}}};
+static const AttributeDeclaration list18[] = {{"axis", 2, 0, &(const Attribute){"axis", 2, .i = 0}}, {"keepdims", 2, 0, &(const Attribute){"keepdims", 2, .i = 1}}, {"select_last_index", 2, 0, &(const Attribute){"select_last_index", 2, .i = 0}}};
+static const Parameter list19[] = {{"data", 0x13cfe, 1, 0}, {"reduced", 0x80, 0, 0}};
+static const Parameter list20[] = {{"Q", 0x10c02, 1, 0}, {"K", 0x10c02, 1, 0}, {"V", 0x10c02, 2, 0}, {"attn_mask", 0x13efe, 3, 1}, {"past_key", 0x10c02, 1, 1}, {"past_value", 0x10c02, 2, 1}, {"Y", 0x10c02, 1, 0}, {"present_key", 0x10c02, 1, 1}, {"present_value", 0x10c02, 2, 1}, {"qk_matmul_output", 0x10c02, 1, 1}};
+static const AttributeDeclaration list21[] = {{"is_causal", 2, 0, &(const Attribute){"is_causal", 2, .i = 0}}, {"kv_num_heads", 2, 0, NULL}, {"q_num_heads", 2, 0, NULL}, {"qk_matmul_output_mode", 2, 0, &(const Attribute){"qk_matmul_output_mode", 2, .i = 0}}, {"scale", 1, 0, NULL}, {"softcap", 1, 0, &(const Attribute){"softcap", 1, .f = 0.0F}}, {"softmax_precision", 2, 0, NULL}};
+static const Parameter list22[] = {{"Q", 0x10c02, 1, 0}, {"K", 0x10c02, 1, 0}, {"V", 0x10c02, 2, 0}, {"attn_mask", 0x13efe, 3, 1}, {"past_key", 0x10c02, 1, 1}, {"past_value", 0x10c02, 2, 1}, {"nonpad_kv_seqlen", 0x80, 0, 1}, {"Y", 0x10c02, 1, 0}, {"present_key", 0x10c02, 1, 1}, {"present_value", 0x10c02, 2, 1}, {"qk_matmul_output", 0x10c02, 1, 1}};
+static const AttributeDeclaration list23[] = {{"is_causal", 2, 0, &(const Attribute){"is_causal", 2, .i = 0}}, {"kv_num_heads", 2, 0, NULL}, {"left_window_size", 2, 0, &(const Attribute){"left_window_size", 2, .i = -1}}, {"q_num_heads", 2, 0, NULL}, {"qk_matmul_output_mode", 2, 0, &(const Attribute){"qk_matmul_output_mode", 2, .i = 0}}, {"right_window_size", 2, 0, &(const Attribute){"right_window_size", 2, .i = -1}}, {"scale", 1, 0, NULL}, {"softcap", 1, 0, &(const Attribute){"softcap", 1, .f = 0.0F}}, {"softmax_precision", 2, 0, NULL}};
+static const AttributeDeclaration list24[] = {{"auto_pad", 3, 0, &(const Attribute){"auto_pad", 3, .s = {.data = "NOTSET", .size = 6}}}, {"kernel_shape", 7, 1, NULL}, {"pads", 7, 0, NULL}, {"strides", 7, 0, NULL}};
+static const AttributeDeclaration list25[] = {{"auto_pad", 3, 0, &(const Attribute){"auto_pad", 3, .s = {.data = "NOTSET", .size = 6}}}, {"count_include_pad", 2, 0, &(const Attribute){"count_include_pad", 2, .i = 0}}, {"kernel_shape", 7, 1, NULL}, {"pads", 7, 0, NULL}, {"strides", 7, 0, NULL}};
+static const AttributeDeclaration list26[] = {{"auto_pad", 3, 0, &(const Attribute){"auto_pad", 3, .s = {.data = "NOTSET", .size = 6}}}, {"ceil_mode", 2, 0, &(const Attribute){"ceil_mode", 2, .i = 0}}, {"count_include_pad", 2, 0, &(const Attribute){"count_include_pad", 2, .i = 0}}, {"kernel_shape", 7, 1, NULL}, {"pads", 7, 0, NULL}, {"strides", 7, 0, NULL}};
+static const AttributeDeclaration list27[] = {{"auto_pad", 3, 0, &(const Attribute){"auto_pad", 3, .s = {.data = "NOTSET", .size = 6}}}, {"ceil_mode", 2, 0, &(const Attribute){"ceil_mode", 2, .i = 0}}, {"count_include_pad", 2, 0, &(const Attribute){"count_include_pad", 2, .i = 0}}, {"dilations", 7, 0, NULL}, {"kernel_shape", 7, 1, NULL}, {"pads", 7, 0, NULL}, {"strides", 7, 0, NULL}};
+static const Parameter list28[] = {{"X", 0x10c02, 1, 0}, {"Y", 0x10c02, 1, 0}};
+static const Parameter list29[] = {{"X", 0xc02, 1, 0}, {"scale", 0xc02, 1, 0}, {"B", 0xc02, 1, 0}, {"mean", 0xc02, 1, 0}, {"var", 0xc02, 1, 0}, {"Y", 0xc02, 1, 0}, {"mean", 0xc02, 1, 1}, {"var", 0xc02, 1, 1}, {"saved_mean", 0xc02, 1, 1}, {"saved_var", 0xc02, 1, 1}};
+static const AttributeDeclaration list30[] = {{"consumed_inputs", 7, 1, NULL}, {"epsilon", 1, 0, &(const Attribute){"epsilon", 1, .f = 9.999999747378752e-06F}}, {"is_test", 2, 0, &(const Attribute){"is_test", 2, .i = 0}}, {"momentum", 1, 0, &(const Attribute){"momentum", 1, .f = 0.8999999761581421F}}, {"spatial", 2, 0, &(const Attribute){"spatial", 2, .i = 1}}};
+static const AttributeDeclaration list31[] = {{"epsilon", 1, 0, &(const Attribute){"epsilon", 1, .f = 9.999999747378752e-06F}}, {"is_test", 2, 0, &(const Attribute){"is_test", 2, .i = 0}}, {"momentum", 1, 0, &(const Attribute){"momentum", 1, .f = 0.8999999761581421F}}, {"spatial", 2, 0, &(const Attribute){"spatial", 2, .i = 1}}};
+static const AttributeDeclaration list32[] = {{"epsilon", 1, 0, &(const Attribute){"epsilon", 1, .f = 9.999999747378752e-06F}}, {"momentum", 1, 0, &(const Attribute){"momentum", 1, .f = 0.8999999761581421F}}, {"spatial", 2, 0, &(const Attribute){"spatial", 2, .i = 1}}};
+static const AttributeDeclaration list33[] = {{"epsilon", 1, 0, &(const Attribute){"epsilon", 1, .f = 9.999999747378752e-06F}}, {"momentum", 1, 0, &(const Attribute){"momentum", 1, .f = 0.8999999761581421F}}};
+static const Parameter list34[] = {{"X", 0x10c02, 1, 0}, {"scale", 0x10c02, 1, 0}, {"B", 0x10c02, 1, 0}, {"input_mean", 0x10c02, 2, 0}, {"input_var", 0x10c02, 2, 0}, {"Y", 0x10c02, 1, 0}, {"running_mean", 0x10c02, 2, 1}, {"running_var", 0x10c02, 2, 1}};
+static const AttributeDeclaration list35[] = {{"epsilon", 1, 0, &(const Attribute){"epsilon", 1, .f = 9.999999747378752e-06F}}, {"momentum", 1, 0, &(const Attribute){"momentum", 1, .f = 0.8999999761581421F}}, {"training_mode", 2, 0, &(const Attribute){"training_mode", 2, .i = 0}}};
+static const Parameter list36[] = {{"X", 0x10c02, 1, 0}, {"scale", 0x10c02, 2, 0}, {"B", 0x10c02, 2, 0}, {"input_mean", 0x10c02, 3, 0}, {"input_var", 0x10c02, 3, 0}, {"Y", 0x10c02, 1, 0}, {"running_mean", 0x10c02, 3, 1}, {"running_var", 0x10c02, 3, 1}};
+static const Parameter list37[] = {{"input", 0xc02, 1, 0}, {"output", 0x13efe, 2, 0}};
+static const AttributeDeclaration list38[] = {{"dtype", 2, 0, NULL}, {"seed", 1, 0, NULL}};
+static const Parameter list39[] = {{"input", 0x10c02, 1, 0}, {"output", 0x13efe, 2, 0}};
+static const Parameter list40[] = {{"input", 0x7fffefe, 1, 0}, {"output", 0x7fffefe, 2, 0}};
+static const AttributeDeclaration list41[] = {{"to", 2, 1, NULL}};
+static const Parameter list42[] = {{"X", 0x3014, 1, 0}, {"Y", 0x3014, 1, 0}, {"Z", 0x3014, 1, 0}};
+static const AttributeDeclaration list43[] = {{"direction", 3, 1, NULL}};
+static const Parameter list44[] = {{"X", 0x30fc, 1, 0}, {"Y", 0x30fc, 1, 0}, {"Z", 0x30fc, 1, 0}};
+static const Parameter list45[] = {{"A", 0x30fc, 1, 0}, {"B", 0x30fc, 1, 0}, {"C", 0x30fc, 1, 0}};
+static const Parameter list46[] = {{"X", 0x30fc, 1, 0}, {"Y", 0x30fc, 1, 0}};
+static const Parameter list47[] = {{"size", 0xc0, 1, 0}, {"output", 0x13cfe, 2, 0}};
+static const AttributeDeclaration list48[] = {{"output_datatype", 2, 0, &(const Attribute){"output_datatype", 2, .i = 1}}, {"periodic", 2, 0, &(const Attribute){"periodic", 2, .i = 1}}};
+static const Parameter list49[] = {{"input", 0x3efe, 1, 0}, {"output", 0x3efe, 2, 0}};
+static const AttributeDeclaration list50[] = {{"to", 3, 1, NULL}};
+static const Parameter list51[] = {{"input", 0x3ffe, 1, 0}, {"output", 0x3ffe, 2, 0}};
+static const Parameter list52[] = {{"input", 0x13ffe, 1, 0}, {"output", 0x13ffe, 2, 0}};
+static const Parameter list53[] = {{"input", 0x1f3ffe, 1, 0}, {"output", 0x1f3ffe, 2, 0}};
+static const AttributeDeclaration list54[] = {{"saturate", 2, 0, &(const Attribute){"saturate", 2, .i = 1}}, {"to", 2, 1, NULL}};
+static const Parameter list55[] = {{"input", 0x7f3ffe, 1, 0}, {"output", 0x7f3ffe, 2, 0}};
+static const Parameter list56[] = {{"input", 0xff3ffe, 1, 0}, {"output", 0xff3ffe, 2, 0}};
+static const Parameter list57[] = {{"input", 0x1ff3ffe, 1, 0}, {"output", 0x1ff3ffe, 2, 0}};
+static const AttributeDeclaration list58[] = {{"round_mode", 3, 0, &(const Attribute){"round_mode", 3, .s = {.data = "up", .size = 2}}}, {"saturate", 2, 0, &(const Attribute){"saturate", 2, .i = 1}}, {"to", 2, 1, NULL}};
+static const Parameter list59[] = {{"input", 0x7ff3ffe, 1, 0}, {"output", 0x7ff3ffe, 2, 0}};
+static const Parameter list60[] = {{"input", 0x1fff3ffe, 1, 0}, {"output", 0x1fff3ffe, 2, 0}};
+static const Parameter list61[] = {{"input", 0x13ffe, 1, 0}, {"target_type", 0x13ffe, 2, 0}, {"output", 0x13ffe, 2, 0}};
+static const Parameter list62[] = {{"input", 0x1f3ffe, 1, 0}, {"target_type", 0x1f3ffe, 2, 0}, {"output", 0x1f3ffe, 2, 0}};
+static const AttributeDeclaration list63[] = {{"saturate", 2, 0, &(const Attribute){"saturate", 2, .i = 1}}};
+static const Parameter list64[] = {{"input", 0x7f3ffe, 1, 0}, {"target_type", 0x7f3ffe, 2, 0}, {"output", 0x7f3ffe, 2, 0}};
+static const Parameter list65[] = {{"input", 0xff3ffe, 1, 0}, {"target_type", 0xff3ffe, 2, 0}, {"output", 0xff3ffe, 2, 0}};
+static const Parameter list66[] = {{"input", 0x1ff3ffe, 1, 0}, {"target_type", 0x1ff3ffe, 2, 0}, {"output", 0x1ff3ffe, 2, 0}};
+static const AttributeDeclaration list67[] = {{"round_mode", 3, 0, &(const Attribute){"round_mode", 3, .s = {.data = "up", .size = 2}}}, {"saturate", 2, 0, &(const Attribute){"saturate", 2, .i = 1}}};
+static const Parameter list68[] = {{"input", 0x7ff3ffe, 1, 0}, {"target_type", 0x7ff3ffe, 2, 0}, {"output", 0x7ff3ffe, 2, 0}};
+static const Parameter list69[] = {{"input", 0x10402, 1, 0}, {"weight", 0x10402, 1, 0}, {"bias", 0x10402, 1, 1}, {"past_state", 0x10402, 1, 1}, {"output", 0x10402, 1, 0}, {"present_state", 0x10402, 1, 0}};
+static const AttributeDeclaration list70[] = {{"activation", 3, 0, &(const Attribute){"activation", 3, .s = {.data = "none", .size = 4}}}};
+static const AttributeDeclaration list71[] = {{"activation", 3, 0, &(const Attribute){"activation", 3, .s = {.data = "none", .size = 4}}}, {"dilation", 2, 0, &(const Attribute){"dilation", 2, .i = 1}}};
+static const Parameter list72[] = {{"X", 0x2, 1, 0}, {"Y", 0x2, 1, 0}};
+static const AttributeDeclaration list73[] = {{"alpha", 1, 0, &(const Attribute){"alpha", 1, .f = 1.0F}}};
+static const Parameter list74[] = {{"input_data", 0x1fffe, 1, 0}, {"shape", 0xc0, 2, 0}, {"output_data", 0x1fffe, 1, 0}};
+static const AttributeDeclaration list75[] = {{"axes", 7, 0, NULL}};
+static const AttributeDeclaration list76[] = {{"consumed_inputs", 7, 0, NULL}, {"max", 1, 0, NULL}, {"min", 1, 0, NULL}};
+static const AttributeDeclaration list77[] = {{"max", 1, 0, &(const Attribute){"max", 1, .f = 3.4028234663852886e+38F}}, {"min", 1, 0, &(const Attribute){"min", 1, .f = -3.4028234663852886e+38F}}};
+static const Parameter list78[] = {{"input", 0xc02, 1, 0}, {"min", 0xc02, 1, 1}, {"max", 0xc02, 1, 1}, {"output", 0xc02, 1, 0}};
+static const Parameter list79[] = {{"input", 0x3cfe, 1, 0}, {"min", 0x3cfe, 1, 1}, {"max", 0x3cfe, 1, 1}, {"output", 0x3cfe, 1, 0}};
+static const Parameter list80[] = {{"input", 0x13cfe, 1, 0}, {"min", 0x13cfe, 1, 1}, {"max", 0x13cfe, 1, 1}, {"output", 0x13cfe, 1, 0}};
+static const Parameter list81[] = {{"input", 0x1fffe, 1, 0}, {"image_shape", 0x80, 0, 0}, {"block_shape", 0x80, 0, 0}, {"output", 0x1fffe, 1, 0}};
+static const AttributeDeclaration list82[] = {{"dilations", 7, 0, NULL}, {"pads", 7, 0, NULL}, {"strides", 7, 0, NULL}};
+static const Parameter list83[] = {{"input", 0xfffe, 1, 0}, {"condition", 0x200, 2, 0}, {"output", 0xfffe, 1, 0}};
+static const AttributeDeclaration list84[] = {{"axis", 2, 0, NULL}};
+static const Parameter list85[] = {{"input", 0x1fffe, 1, 0}, {"condition", 0x200, 2, 0}, {"output", 0x1fffe, 1, 0}};
+static const Parameter list86[] = {{"inputs", 0xc02, 1, 2}, {"concat_result", 0xc02, 1, 0}};
+static const Parameter list87[] = {{"inputs", 0xfffe, 1, 2}, {"concat_result", 0xfffe, 1, 0}};
+static const AttributeDeclaration list88[] = {{"axis", 2, 1, NULL}};
+static const Parameter list89[] = {{"inputs", 0x1fffe, 1, 2}, {"concat_result", 0x1fffe, 1, 0}};
+static const Parameter list90[] = {{"input_sequence", 0x4000000000000000, 1, 0}, {"concat_result", 0xfffe, 2, 0}};
+static const AttributeDeclaration list91[] = {{"axis", 2, 1, NULL}, {"new_axis", 2, 0, &(const Attribute){"new_axis", 2, .i = 0}}};
+static const Parameter list92[] = {{"output", 0xc02, 1, 0}};
+static const AttributeDeclaration list93[] = {{"value", 4, 1, NULL}};
+static const Parameter list94[] = {{"output", 0xfffe, 1, 0}};
+static const AttributeDeclaration list95[] = {{"sparse_value", 11, 0, NULL}, {"value", 4, 0, NULL}};
+static const AttributeDeclaration list96[] = {{"sparse_value", 11, 0, NULL}, {"value", 4, 0, NULL}, {"value_float", 1, 0, NULL}, {"value_floats", 6, 0, NULL}, {"value_int", 2, 0, NULL}, {"value_ints", 7, 0, NULL}, {"value_string", 3, 0, NULL}, {"value_strings", 8, 0, NULL}};
+static const Parameter list97[] = {{"output", 0x1fffe, 1, 0}};
+static const Parameter list98[] = {{"output", 0x1ffffe, 1, 0}};
+static const Parameter list99[] = {{"output", 0x7ffffe, 1, 0}};
+static const Parameter list100[] = {{"output", 0xfffffe, 1, 0}};
+static const Parameter list101[] = {{"output", 0x1fffffe, 1, 0}};
+static const Parameter list102[] = {{"output", 0x7fffffe, 1, 0}};
+static const Parameter list103[] = {{"input", 0x80, 1, 0}, {"output", 0x3efe, 2, 0}};
+static const AttributeDeclaration list104[] = {{"value", 4, 0, NULL}};
+static const Parameter list105[] = {{"input", 0x80, 1, 0}, {"output", 0x1f3efe, 2, 0}};
+static const Parameter list106[] = {{"input", 0x80, 1, 0}, {"output", 0x7f3efe, 2, 0}};
+static const Parameter list107[] = {{"input", 0x80, 1, 0}, {"output", 0xff3efe, 2, 0}};
+static const Parameter list108[] = {{"input", 0x80, 1, 0}, {"output", 0x1ff3efe, 2, 0}};
+static const Parameter list109[] = {{"input", 0x80, 1, 0}, {"output", 0x7ff3efe, 2, 0}};
+static const Parameter list110[] = {{"X", 0xc02, 1, 0}, {"W", 0xc02, 1, 0}, {"B", 0xc02, 1, 1}, {"Y", 0xc02, 1, 0}};
+static const AttributeDeclaration list111[] = {{"auto_pad", 3, 0, &(const Attribute){"auto_pad", 3, .s = {.data = "NOTSET", .size = 6}}}, {"dilations", 7, 0, NULL}, {"group", 2, 0, &(const Attribute){"group", 2, .i = 1}}, {"kernel_shape", 7, 0, NULL}, {"pads", 7, 0, NULL}, {"strides", 7, 0, NULL}};
+static const Parameter list112[] = {{"X", 0x10c02, 1, 0}, {"W", 0x10c02, 1, 0}, {"B", 0x10c02, 1, 1}, {"Y", 0x10c02, 1, 0}};
+static const Parameter list113[] = {{"x", 0xc, 1, 0}, {"w", 0xc, 2, 0}, {"x_zero_point", 0xc, 1, 1}, {"w_zero_point", 0xc, 2, 1}, {"y", 0x40, 3, 0}};
+static const AttributeDeclaration list114[] = {{"auto_pad", 3, 0, &(const Attribute){"auto_pad", 3, .s = {.data = "NOTSET", .size = 6}}}, {"dilations", 7, 0, NULL}, {"group", 2, 0, &(const Attribute){"group", 2, .i = 1}}, {"kernel_shape", 7, 0, NULL}, {"output_padding", 7, 0, NULL}, {"output_shape", 7, 0, NULL}, {"pads", 7, 0, NULL}, {"strides", 7, 0, NULL}};
+static const Parameter list115[] = {{"x", 0x13cc2, 1, 0}, {"axis", 0xc0, 2, 0}, {"y", 0x13cc2, 1, 0}};
+static const AttributeDeclaration list116[] = {{"exclusive", 2, 0, &(const Attribute){"exclusive", 2, .i = 0}}, {"reverse", 2, 0, &(const Attribute){"reverse", 2, .i = 0}}};
+static const Parameter list117[] = {{"x", 0x38c2, 1, 0}, {"axis", 0xc0, 2, 0}, {"y", 0x38c2, 1, 0}};
+static const Parameter list118[] = {{"input", 0x10c02, 1, 0}, {"dft_length", 0xc0, 2, 1}, {"output", 0x10c02, 1, 0}};
+static const AttributeDeclaration list119[] = {{"axis", 2, 0, &(const Attribute){"axis", 2, .i = 1}}, {"inverse", 2, 0, &(const Attribute){"inverse", 2, .i = 0}}, {"onesided", 2, 0, &(const Attribute){"onesided", 2, .i = 0}}};
+static const Parameter list120[] = {{"input", 0x10c02, 1, 0}, {"dft_length", 0xc0, 2, 1}, {"axis", 0x80, 0, 1}, {"output", 0x10c02, 1, 0}};
+static const AttributeDeclaration list121[] = {{"inverse", 2, 0, &(const Attribute){"inverse", 2, .i = 0}}, {"onesided", 2, 0, &(const Attribute){"onesided", 2, .i = 0}}};
+static const Parameter list122[] = {{"X", 0xc02, 1, 0}, {"W", 0xc02, 1, 0}, {"offset", 0xc02, 1, 0}, {"B", 0xc02, 1, 1}, {"mask", 0xc02, 1, 1}, {"Y", 0xc02, 1, 0}};
+static const AttributeDeclaration list123[] = {{"dilations", 7, 0, NULL}, {"group", 2, 0, &(const Attribute){"group", 2, .i = 1}}, {"kernel_shape", 7, 0, NULL}, {"offset_group", 2, 0, &(const Attribute){"offset_group", 2, .i = 1}}, {"pads", 7, 0, NULL}, {"strides", 7, 0, NULL}};
+static const Parameter list124[] = {{"X", 0x10c02, 1, 0}, {"W", 0x10c02, 1, 0}, {"offset", 0x10c02, 1, 0}, {"B", 0x10c02, 1, 1}, {"mask", 0x10c02, 1, 1}, {"Y", 0x10c02, 1, 0}};
+static const Parameter list125[] = {{"input", 0xfffe, 1, 0}, {"output", 0xfffe, 1, 0}};
+static const AttributeDeclaration list126[] = {{"blocksize", 2, 1, NULL}};
+static const AttributeDeclaration list127[] = {{"blocksize", 2, 1, NULL}, {"mode", 3, 0, &(const Attribute){"mode", 3, .s = {.data = "DCR", .size = 3}}}};
+static const Parameter list128[] = {{"input", 0x1fffe, 1, 0}, {"output", 0x1fffe, 1, 0}};
+static const Parameter list129[] = {{"x", 0x4c, 1, 0}, {"x_scale", 0x2, 0, 0}, {"x_zero_point", 0x4c, 1, 1}, {"y", 0x2, 0, 0}};
+static const AttributeDeclaration list130[] = {{"axis", 2, 0, &(const Attribute){"axis", 2, .i = 1}}};
+static const Parameter list131[] = {{"x", 0x1e004c, 1, 0}, {"x_scale", 0x10402, 2, 0}, {"x_zero_point", 0x1e004c, 1, 1}, {"y", 0x10402, 2, 0}};
+static const Parameter list132[] = {{"x", 0x7e007c, 1, 0}, {"x_scale", 0x10402, 2, 0}, {"x_zero_point", 0x7e007c, 1, 1}, {"y", 0x10402, 2, 0}};
+static const AttributeDeclaration list133[] = {{"axis", 2, 0, &(const Attribute){"axis", 2, .i = 1}}, {"block_size", 2, 0, &(const Attribute){"block_size", 2, .i = 0}}};
+static const Parameter list134[] = {{"x", 0xfe007c, 1, 0}, {"x_scale", 0x10402, 2, 0}, {"x_zero_point", 0xfe007c, 1, 1}, {"y", 0x10402, 3, 0}};
+static const AttributeDeclaration list135[] = {{"axis", 2, 0, &(const Attribute){"axis", 2, .i = 1}}, {"block_size", 2, 0, &(const Attribute){"block_size", 2, .i = 0}}, {"output_dtype", 2, 0, &(const Attribute){"output_dtype", 2, .i = 0}}};
+static const Parameter list136[] = {{"x", 0xfe007c, 1, 0}, {"x_scale", 0x1010402, 2, 0}, {"x_zero_point", 0xfe007c, 1, 1}, {"y", 0x10402, 3, 0}};
+static const Parameter list137[] = {{"x", 0x6fe007c, 1, 0}, {"x_scale", 0x1010402, 2, 0}, {"x_zero_point", 0x6fe007c, 1, 1}, {"y", 0x10402, 3, 0}};
+static const Parameter list138[] = {{"x", 0x1efe007c, 1, 0}, {"x_scale", 0x1010402, 2, 0}, {"x_zero_point", 0x1efe007c, 1, 1}, {"y", 0x10402, 3, 0}};
+static const Parameter list139[] = {{"x", 0x4, 0, 0}, {"y", 0x10c02, 1, 0}};
+static const AttributeDeclaration list140[] = {{"format", 3, 1, NULL}, {"output_dtype", 2, 0, &(const Attribute){"output_dtype", 2, .i = 1}}, {"shape", 7, 1, NULL}};
+static const Parameter list141[] = {{"data", 0xc02, 1, 0}, {"output", 0xc02, 1, 0}, {"mask", 0xc02, 1, 1}};
+static const AttributeDeclaration list142[] = {{"consumed_inputs", 7, 0, NULL}, {"is_test", 2, 0, &(const Attribute){"is_test", 2, .i = 0}}, {"ratio", 1, 0, &(const Attribute){"ratio", 1, .f = 0.5F}}};
+static const AttributeDeclaration list143[] = {{"is_test", 2, 0, &(const Attribute){"is_test", 2, .i = 0}}, {"ratio", 1, 0, &(const Attribute){"ratio", 1, .f = 0.5F}}};
+static const AttributeDeclaration list144[] = {{"ratio", 1, 0, &(const Attribute){"ratio", 1, .f = 0.5F}}};
+static const Parameter list145[] = {{"data", 0xc02, 1, 0}, {"output", 0xc02, 1, 0}, {"mask", 0x200, 2, 1}};
+static const Parameter list146[] = {{"data", 0xc02, 1, 0}, {"ratio", 0xc02, 2, 1}, {"training_mode", 0x200, 3, 1}, {"output", 0xc02, 1, 0}, {"mask", 0x200, 3, 1}};
+static const AttributeDeclaration list147[] = {{"seed", 2, 0, NULL}};
+static const Parameter list148[] = {{"data", 0x10c02, 1, 0}, {"ratio", 0xc02, 2, 1}, {"training_mode", 0x200, 3, 1}, {"output", 0x10c02, 1, 0}, {"mask", 0x200, 3, 1}};
+static const Parameter list149[] = {{"data", 0x1f0c02, 1, 0}, {"ratio", 0x1f0c02, 2, 1}, {"training_mode", 0x200, 3, 1}, {"output", 0x1f0c02, 1, 0}, {"mask", 0x200, 3, 1}};
+static const Parameter list150[] = {{"x", 0x2, 1, 0}, {"y", 0x4, 2, 0}, {"y_scale", 0x2, 0, 0}, {"y_zero_point", 0x4, 2, 0}};
+static const Parameter list151[] = {{"Inputs", 0x3cfe, 1, 2}, {"Output", 0x3cfe, 1, 0}};
+static const AttributeDeclaration list152[] = {{"equation", 3, 1, NULL}};
+static const Parameter list153[] = {{"Inputs", 0x13cfe, 1, 2}, {"Output", 0x13cfe, 1, 0}};
+static const AttributeDeclaration list154[] = {{"alpha", 1, 0, &(const Attribute){"alpha", 1, .f = 1.0F}}, {"consumed_inputs", 7, 0, NULL}};
+static const Parameter list155[] = {{"A", 0x2c0, 1, 0}, {"B", 0x2c0, 1, 0}, {"C", 0x200, 2, 0}};
+static const Parameter list156[] = {{"A", 0x3efe, 1, 0}, {"B", 0x3efe, 1, 0}, {"C", 0x200, 2, 0}};
+static const Parameter list157[] = {{"A", 0x13efe, 1, 0}, {"B", 0x13efe, 1, 0}, {"C", 0x200, 2, 0}};
+static const Parameter list158[] = {{"A", 0x13ffe, 1, 0}, {"B", 0x13ffe, 1, 0}, {"C", 0x200, 2, 0}};
+static const Parameter list159[] = {{"input", 0x3cfe, 1, 0}, {"output", 0x3cfe, 1, 0}};
+static const Parameter list160[] = {{"input", 0xfffe, 1, 0}, {"shape", 0x80, 0, 0}, {"output", 0xfffe, 1, 0}};
+static const Parameter list161[] = {{"input", 0x1fffe, 1, 0}, {"shape", 0x80, 0, 0}, {"output", 0x1fffe, 1, 0}};
+static const AttributeDeclaration list162[] = {{"dtype", 2, 0, NULL}, {"k", 2, 0, &(const Attribute){"k", 2, .i = 0}}};
+static const Parameter list163[] = {{"input", 0x13efe, 1, 0}, {"output", 0x13efe, 2, 0}};
+static const Parameter list164[] = {{"input", 0x7ffffe, 1, 0}, {"output", 0x7ffffe, 1, 0}};
+static const Parameter list165[] = {{"input", 0xfffffe, 1, 0}, {"output", 0xfffffe, 1, 0}};
+static const Parameter list166[] = {{"input", 0x1fffffe, 1, 0}, {"output", 0x1fffffe, 1, 0}};
+static const Parameter list167[] = {{"input", 0x7fffffe, 1, 0}, {"output", 0x7fffffe, 1, 0}};
+static const Parameter list168[] = {{"X", 0xc02, 1, 0}, {"W", 0xc02, 1, 0}, {"R", 0xc02, 1, 0}, {"B", 0xc02, 1, 1}, {"sequence_lens", 0x40, 2, 1}, {"initial_h", 0xc02, 1, 1}, {"Y", 0xc02, 1, 1}, {"Y_h", 0xc02, 1, 0}};
+static const AttributeDeclaration list169[] = {{"activation_alpha", 6, 0, NULL}, {"activation_beta", 6, 0, NULL}, {"activations", 8, 0, NULL}, {"clip", 1, 0, NULL}, {"direction", 3, 0, &(const Attribute){"direction", 3, .s = {.data = "foward", .size = 6}}}, {"hidden_size", 2, 0, NULL}, {"output_sequence", 2, 0, &(const Attribute){"output_sequence", 2, .i = 0}}};
+static const Parameter list170[] = {{"X", 0xc02, 1, 0}, {"W", 0xc02, 1, 0}, {"R", 0xc02, 1, 0}, {"B", 0xc02, 1, 1}, {"sequence_lens", 0x40, 2, 1}, {"initial_h", 0xc02, 1, 1}, {"Y", 0xc02, 1, 1}, {"Y_h", 0xc02, 1, 1}};
+static const AttributeDeclaration list171[] = {{"activation_alpha", 6, 0, NULL}, {"activation_beta", 6, 0, NULL}, {"activations", 8, 0, NULL}, {"clip", 1, 0, NULL}, {"direction", 3, 0, &(const Attribute){"direction", 3, .s = {.data = "forward", .size = 7}}}, {"hidden_size", 2, 0, NULL}, {"linear_before_reset", 2, 0, &(const Attribute){"linear_before_reset", 2, .i = 0}}, {"output_sequence", 2, 0, &(const Attribute){"output_sequence", 2, .i = 0}}};
+static const AttributeDeclaration list172[] = {{"activation_alpha", 6, 0, NULL}, {"activation_beta", 6, 0, NULL}, {"activations", 8, 0, NULL}, {"clip", 1, 0, NULL}, {"direction", 3, 0, &(const Attribute){"direction", 3, .s = {.data = "forward", .size = 7}}}, {"hidden_size", 2, 0, NULL}, {"linear_before_reset", 2, 0, &(const Attribute){"linear_before_reset", 2, .i = 0}}};
+static const AttributeDeclaration list173[] = {{"activation_alpha", 6, 0, NULL}, {"activation_beta", 6, 0, NULL}, {"activations", 8, 0, NULL}, {"clip", 1, 0, NULL}, {"direction", 3, 0, &(const Attribute){"direction", 3, .s = {.data = "forward", .size = 7}}}, {"hidden_size", 2, 0, NULL}, {"layout", 2, 0, &(const Attribute){"layout", 2, .i = 0}}, {"linear_before_reset", 2, 0, &(const Attribute){"linear_before_reset", 2, .i = 0}}};
+static const Parameter list174[] = {{"X", 0x10c02, 1, 0}, {"W", 0x10c02, 1, 0}, {"R", 0x10c02, 1, 0}, {"B", 0x10c02, 1, 1}, {"sequence_lens", 0x40, 2, 1}, {"initial_h", 0x10c02, 1, 1}, {"Y", 0x10c02, 1, 1}, {"Y_h", 0x10c02, 1, 1}};
+static const Parameter list175[] = {{"data", 0xfffe, 1, 0}, {"indices", 0xc0, 2, 0}, {"output", 0xfffe, 1, 0}};
+static const AttributeDeclaration list176[] = {{"axis", 2, 0, &(const Attribute){"axis", 2, .i = 0}}};
+static const Parameter list177[] = {{"data", 0x1fffe, 1, 0}, {"indices", 0xc0, 2, 0}, {"output", 0x1fffe, 1, 0}};
+static const Parameter list178[] = {{"data", 0xfffe, 1, 0}, {"indices", 0x80, 0, 0}, {"output", 0xfffe, 1, 0}};
+static const AttributeDeclaration list179[] = {{"batch_dims", 2, 0, &(const Attribute){"batch_dims", 2, .i = 0}}};
+static const Parameter list180[] = {{"data", 0x1fffe, 1, 0}, {"indices", 0x80, 0, 0}, {"output", 0x1fffe, 1, 0}};
+static const Parameter list181[] = {{"A", 0x10c02, 1, 0}, {"B", 0x10c02, 1, 0}, {"Y", 0x10c02, 1, 0}};
+static const AttributeDeclaration list182[] = {{"approximate", 3, 0, &(const Attribute){"approximate", 3, .s = {.data = "none", .size = 4}}}};
+static const Parameter list183[] = {{"A", 0xc02, 1, 0}, {"B", 0xc02, 1, 0}, {"C", 0xc02, 1, 0}, {"Y", 0xc02, 1, 0}};
+static const AttributeDeclaration list184[] = {{"alpha", 1, 0, &(const Attribute){"alpha", 1, .f = 1.0F}}, {"beta", 1, 0, &(const Attribute){"beta", 1, .f = 1.0F}}, {"broadcast", 2, 0, &(const Attribute){"broadcast", 2, .i = 0}}, {"transA", 2, 0, &(const Attribute){"transA", 2, .i = 0}}, {"transB", 2, 0, &(const Attribute){"transB", 2, .i = 0}}};
+static const AttributeDeclaration list185[] = {{"alpha", 1, 0, &(const Attribute){"alpha", 1, .f = 1.0F}}, {"beta", 1, 0, &(const Attribute){"beta", 1, .f = 1.0F}}, {"transA", 2, 0, &(const Attribute){"transA", 2, .i = 0}}, {"transB", 2, 0, &(const Attribute){"transB", 2, .i = 0}}};
+static const Parameter list186[] = {{"A", 0x3cc2, 1, 0}, {"B", 0x3cc2, 1, 0}, {"C", 0x3cc2, 1, 0}, {"Y", 0x3cc2, 1, 0}};
+static const Parameter list187[] = {{"A", 0x3cc2, 1, 0}, {"B", 0x3cc2, 1, 0}, {"C", 0x3cc2, 1, 1}, {"Y", 0x3cc2, 1, 0}};
+static const Parameter list188[] = {{"A", 0x13cc2, 1, 0}, {"B", 0x13cc2, 1, 0}, {"C", 0x13cc2, 1, 1}, {"Y", 0x13cc2, 1, 0}};
+static const AttributeDeclaration list189[] = {{"p", 1, 0, &(const Attribute){"p", 1, .f = 2.0F}}};
+static const AttributeDeclaration list190[] = {{"p", 2, 0, &(const Attribute){"p", 2, .i = 2}}};
+static const Parameter list191[] = {{"A", 0xc02, 1, 0}, {"B", 0xc02, 1, 0}, {"C", 0x200, 2, 0}};
+static const Parameter list192[] = {{"A", 0x3cfe, 1, 0}, {"B", 0x3cfe, 1, 0}, {"C", 0x200, 2, 0}};
+static const Parameter list193[] = {{"A", 0x13cfe, 1, 0}, {"B", 0x13cfe, 1, 0}, {"C", 0x200, 2, 0}};
+static const Parameter list194[] = {{"X", 0xfffe, 1, 0}, {"grid", 0xc02, 2, 0}, {"Y", 0xfffe, 1, 0}};
+static const AttributeDeclaration list195[] = {{"align_corners", 2, 0, &(const Attribute){"align_corners", 2, .i = 0}}, {"mode", 3, 0, &(const Attribute){"mode", 3, .s = {.data = "bilinear", .size = 8}}}, {"padding_mode", 3, 0, &(const Attribute){"padding_mode", 3, .s = {.data = "zeros", .size = 5}}}};
+static const AttributeDeclaration list196[] = {{"align_corners", 2, 0, &(const Attribute){"align_corners", 2, .i = 0}}, {"mode", 3, 0, &(const Attribute){"mode", 3, .s = {.data = "linear", .size = 6}}}, {"padding_mode", 3, 0, &(const Attribute){"padding_mode", 3, .s = {.data = "zeros", .size = 5}}}};
+static const Parameter list197[] = {{"X", 0x1fffe, 1, 0}, {"grid", 0x10c02, 2, 0}, {"Y", 0x1fffe, 1, 0}};
+static const Parameter list198[] = {{"X", 0x10c02, 1, 0}, {"scale", 0x10c02, 1, 0}, {"bias", 0x10c02, 1, 0}, {"Y", 0x10c02, 1, 0}};
+static const AttributeDeclaration list199[] = {{"epsilon", 1, 0, &(const Attribute){"epsilon", 1, .f = 9.999999747378752e-06F}}, {"num_groups", 2, 1, NULL}};
+static const AttributeDeclaration list200[] = {{"epsilon", 1, 0, &(const Attribute){"epsilon", 1, .f = 9.999999747378752e-06F}}, {"num_groups", 2, 1, NULL}, {"stash_type", 2, 0, &(const Attribute){"stash_type", 2, .i = 1}}};
+static const Parameter list201[] = {{"input", 0x10c02, 1, 0}, {"weights", 0x10c02, 1, 0}, {"group_indices", 0xc0, 2, 0}, {"bias", 0x10c02, 1, 1}, {"output", 0x10c02, 1, 0}};
+static const AttributeDeclaration list202[] = {{"transB", 2, 0, &(const Attribute){"transB", 2, .i = 0}}};
+static const AttributeDeclaration list203[] = {{"alpha", 1, 0, &(const Attribute){"alpha", 1, .f = 0.5400000214576721F}}, {"beta", 1, 0, &(const Attribute){"beta", 1, .f = 0.46000000834465027F}}, {"output_datatype", 2, 0, &(const Attribute){"output_datatype", 2, .i = 1}}, {"periodic", 2, 0, &(const Attribute){"periodic", 2, .i = 1}}};
+static const AttributeDeclaration list204[] = {{"alpha", 1, 0, &(const Attribute){"alpha", 1, .f = 0.20000000298023224F}}, {"beta", 1, 0, &(const Attribute){"beta", 1, .f = 0.5F}}, {"consumed_inputs", 7, 0, NULL}};
+static const AttributeDeclaration list205[] = {{"alpha", 1, 0, &(const Attribute){"alpha", 1, .f = 0.20000000298023224F}}, {"beta", 1, 0, &(const Attribute){"beta", 1, .f = 0.5F}}};
+static const AttributeDeclaration list206[] = {{"axis", 2, 0, &(const Attribute){"axis", 2, .i = -1}}};
+static const Parameter list207[] = {{"input", 0x400000000001fffe, 1, 0}, {"output", 0x400000000001fffe, 1, 0}};
+static const Parameter list208[] = {{"input", 0xc00000000001fffe, 1, 0}, {"output", 0xc00000000001fffe, 1, 0}};
+static const Parameter list209[] = {{"input", 0xc0000000001ffffe, 1, 0}, {"output", 0xc0000000001ffffe, 1, 0}};
+static const Parameter list210[] = {{"input", 0xc0000000007ffffe, 1, 0}, {"output", 0xc0000000007ffffe, 1, 0}};
+static const Parameter list211[] = {{"input", 0xc000000000fffffe, 1, 0}, {"output", 0xc000000000fffffe, 1, 0}};
+static const Parameter list212[] = {{"input", 0xc000000001fffffe, 1, 0}, {"output", 0xc000000001fffffe, 1, 0}};
+static const Parameter list213[] = {{"input", 0xc000000007fffffe, 1, 0}, {"output", 0xc000000007fffffe, 1, 0}};
+static const Parameter list214[] = {{"cond", 0x200, 2, 0}, {"outputs", 0xfffe, 0, 3}};
+static const AttributeDeclaration list215[] = {{"else_branch", 5, 1, NULL}, {"then_branch", 5, 1, NULL}};
+static const Parameter list216[] = {{"cond", 0x200, 2, 0}, {"outputs", 0x400000000000fffe, 0, 3}};
+static const Parameter list217[] = {{"cond", 0x200, 2, 0}, {"outputs", 0xc00000000001fffe, 0, 3}};
+static const Parameter list218[] = {{"cond", 0x200, 2, 0}, {"outputs", 0xc0000000001ffffe, 0, 3}};
+static const Parameter list219[] = {{"cond", 0x200, 2, 0}, {"outputs", 0xc0000000007ffffe, 0, 3}};
+static const Parameter list220[] = {{"cond", 0x200, 2, 0}, {"outputs", 0xc000000000fffffe, 0, 3}};
+static const Parameter list221[] = {{"cond", 0x200, 2, 0}, {"outputs", 0xc000000001fffffe, 0, 3}};
+static const Parameter list222[] = {{"cond", 0x200, 2, 0}, {"outputs", 0xc000000007fffffe, 0, 3}};
+static const Parameter list223[] = {{"encoded_stream", 0x4, 1, 0}, {"image", 0x4, 2, 0}};
+static const AttributeDeclaration list224[] = {{"pixel_format", 3, 0, &(const Attribute){"pixel_format", 3, .s = {.data = "RGB", .size = 3}}}};
+static const AttributeDeclaration list225[] = {{"bias", 6, 0, NULL}, {"scale", 1, 0, &(const Attribute){"scale", 1, .f = 1.0F}}};
+static const Parameter list226[] = {{"input", 0xc02, 1, 0}, {"scale", 0xc02, 1, 0}, {"B", 0xc02, 1, 0}, {"output", 0xc02, 1, 0}};
+static const AttributeDeclaration list227[] = {{"consumed_inputs", 7, 0, NULL}, {"epsilon", 1, 0, &(const Attribute){"epsilon", 1, .f = 9.999999747378752e-06F}}};
+static const AttributeDeclaration list228[] = {{"epsilon", 1, 0, &(const Attribute){"epsilon", 1, .f = 9.999999747378752e-06F}}};
+static const Parameter list229[] = {{"input", 0x10c02, 1, 0}, {"scale", 0x10c02, 1, 0}, {"B", 0x10c02, 1, 0}, {"output", 0x10c02, 1, 0}};
+static const Parameter list230[] = {{"X", 0x802, 1, 0}, {"Y", 0x200, 2, 0}};
+static const AttributeDeclaration list231[] = {{"detect_negative", 2, 0, &(const Attribute){"detect_negative", 2, .i = 1}}, {"detect_positive", 2, 0, &(const Attribute){"detect_positive", 2, .i = 1}}};
+static const Parameter list232[] = {{"X", 0x1f0c02, 1, 0}, {"Y", 0x200, 2, 0}};
+static const Parameter list233[] = {{"X", 0xc02, 1, 0}, {"Y", 0x200, 2, 0}};
+static const Parameter list234[] = {{"X", 0x10c02, 1, 0}, {"Y", 0x200, 2, 0}};
+static const AttributeDeclaration list235[] = {{"alpha", 1, 0, &(const Attribute){"alpha", 1, .f = 9.999999747378752e-05F}}, {"beta", 1, 0, &(const Attribute){"beta", 1, .f = 0.75F}}, {"bias", 1, 0, &(const Attribute){"bias", 1, .f = 1.0F}}, {"size", 2, 1, NULL}};
+static const Parameter list236[] = {{"X", 0xc02, 1, 0}, {"W", 0xc02, 1, 0}, {"R", 0xc02, 1, 0}, {"B", 0xc02, 1, 1}, {"sequence_lens", 0x40, 2, 1}, {"initial_h", 0xc02, 1, 1}, {"initial_c", 0xc02, 1, 1}, {"P", 0xc02, 1, 1}, {"Y", 0xc02, 1, 1}, {"Y_h", 0xc02, 1, 1}, {"Y_c", 0xc02, 1, 1}};
+static const AttributeDeclaration list237[] = {{"activation_alpha", 6, 0, NULL}, {"activation_beta", 6, 0, NULL}, {"activations", 8, 0, NULL}, {"clip", 1, 0, NULL}, {"direction", 3, 0, &(const Attribute){"direction", 3, .s = {.data = "forward", .size = 7}}}, {"hidden_size", 2, 0, NULL}, {"input_forget", 2, 0, &(const Attribute){"input_forget", 2, .i = 0}}, {"output_sequence", 2, 0, &(const Attribute){"output_sequence", 2, .i = 0}}};
+static const AttributeDeclaration list238[] = {{"activation_alpha", 6, 0, NULL}, {"activation_beta", 6, 0, NULL}, {"activations", 8, 0, NULL}, {"clip", 1, 0, NULL}, {"direction", 3, 0, &(const Attribute){"direction", 3, .s = {.data = "forward", .size = 7}}}, {"hidden_size", 2, 0, NULL}, {"input_forget", 2, 0, &(const Attribute){"input_forget", 2, .i = 0}}};
+static const AttributeDeclaration list239[] = {{"activation_alpha", 6, 0, NULL}, {"activation_beta", 6, 0, NULL}, {"activations", 8, 0, NULL}, {"clip", 1, 0, NULL}, {"direction", 3, 0, &(const Attribute){"direction", 3, .s = {.data = "forward", .size = 7}}}, {"hidden_size", 2, 0, NULL}, {"input_forget", 2, 0, &(const Attribute){"input_forget", 2, .i = 0}}, {"layout", 2, 0, &(const Attribute){"layout", 2, .i = 0}}};
+static const Parameter list240[] = {{"X", 0x10c02, 1, 0}, {"W", 0x10c02, 1, 0}, {"R", 0x10c02, 1, 0}, {"B", 0x10c02, 1, 1}, {"sequence_lens", 0x40, 2, 1}, {"initial_h", 0x10c02, 1, 1}, {"initial_c", 0x10c02, 1, 1}, {"P", 0x10c02, 1, 1}, {"Y", 0x10c02, 1, 1}, {"Y_h", 0x10c02, 1, 1}, {"Y_c", 0x10c02, 1, 1}};
+static const Parameter list241[] = {{"X", 0x10c02, 1, 0}, {"Scale", 0x10c02, 3, 0}, {"B", 0x10c02, 3, 1}, {"Y", 0x10c02, 3, 0}, {"Mean", 0x802, 2, 1}, {"InvStdDev", 0x802, 2, 1}};
+static const AttributeDeclaration list242[] = {{"axis", 2, 0, &(const Attribute){"axis", 2, .i = -1}}, {"epsilon", 1, 0, &(const Attribute){"epsilon", 1, .f = 9.999999747378752e-06F}}, {"stash_type", 2, 0, &(const Attribute){"stash_type", 2, .i = 1}}};
+static const Parameter list243[] = {{"X", 0x10c02, 1, 0}, {"Scale", 0x10c02, 1, 0}, {"B", 0x10c02, 1, 1}, {"Y", 0x10c02, 1, 0}, {"Mean", 0x10002, 2, 1}, {"InvStdDev", 0x10002, 2, 1}};
+static const AttributeDeclaration list244[] = {{"alpha", 1, 0, &(const Attribute){"alpha", 1, .f = 0.009999999776482582F}}, {"consumed_inputs", 7, 0, NULL}};
+static const AttributeDeclaration list245[] = {{"alpha", 1, 0, &(const Attribute){"alpha", 1, .f = 0.009999999776482582F}}};
+static const Parameter list246[] = {{"query", 0x10402, 1, 0}, {"key", 0x10402, 1, 0}, {"value", 0x10402, 1, 0}, {"past_state", 0x10402, 2, 1}, {"decay", 0x10402, 1, 1}, {"beta", 0x10402, 1, 1}, {"output", 0x10402, 1, 0}, {"present_state", 0x10402, 2, 0}};
+static const AttributeDeclaration list247[] = {{"chunk_size", 2, 0, &(const Attribute){"chunk_size", 2, .i = 64}}, {"kv_num_heads", 2, 1, NULL}, {"q_num_heads", 2, 1, NULL}, {"scale", 1, 0, &(const Attribute){"scale", 1, .f = 0.0F}}, {"update_rule", 3, 0, &(const Attribute){"update_rule", 3, .s = {.data = "gated_delta", .size = 11}}}};
+static const Parameter list248[] = {{"query", 0x10402, 1, 0}, {"key", 0x10402, 1, 0}, {"value", 0x10402, 1, 0}, {"past_state", 0x10402, 2, 1}, {"decay", 0x10402, 1, 1}, {"beta", 0x10402, 1, 1}, {"output", 0x10402, 1, 0}, {"present_state", 0x10402, 2, 0}, {"states", 0x10402, 2, 1}};
+static const AttributeDeclaration list249[] = {{"chunk_size", 2, 0, &(const Attribute){"chunk_size", 2, .i = 64}}, {"kv_num_heads", 2, 1, NULL}, {"q_num_heads", 2, 1, NULL}, {"scale", 1, 0, &(const Attribute){"scale", 1, .f = 0.0F}}, {"update_rule", 3, 0, &(const Attribute){"update_rule", 3, .s = {.data = "gated_delta", .size = 11}}}, {"v_num_heads", 2, 0, &(const Attribute){"v_num_heads", 2, .i = 0}}};
+static const Parameter list250[] = {{"M", 0x80, 2, 1}, {"cond", 0x200, 3, 1}, {"v_initial", 0xfffe, 0, 3}, {"v_final_and_scan_outputs", 0xfffe, 0, 3}};
+static const AttributeDeclaration list251[] = {{"body", 5, 1, NULL}};
+static const Parameter list252[] = {{"M", 0x80, 2, 1}, {"cond", 0x200, 3, 1}, {"v_initial", 0x400000000000fffe, 0, 3}, {"v_final_and_scan_outputs", 0x400000000000fffe, 0, 3}};
+static const Parameter list253[] = {{"M", 0x80, 2, 1}, {"cond", 0x200, 3, 1}, {"v_initial", 0xc00000000001fffe, 0, 3}, {"v_final_and_scan_outputs", 0xc00000000001fffe, 0, 3}};
+static const Parameter list254[] = {{"M", 0x80, 2, 1}, {"cond", 0x200, 3, 1}, {"v_initial", 0xc0000000001ffffe, 0, 3}, {"v_final_and_scan_outputs", 0xc0000000001ffffe, 0, 3}};
+static const Parameter list255[] = {{"M", 0x80, 2, 1}, {"cond", 0x200, 3, 1}, {"v_initial", 0xc0000000007ffffe, 0, 3}, {"v_final_and_scan_outputs", 0xc0000000007ffffe, 0, 3}};
+static const Parameter list256[] = {{"M", 0x80, 2, 1}, {"cond", 0x200, 3, 1}, {"v_initial", 0xc000000000fffffe, 0, 3}, {"v_final_and_scan_outputs", 0xc000000000fffffe, 0, 3}};
+static const Parameter list257[] = {{"M", 0x80, 2, 1}, {"cond", 0x200, 3, 1}, {"v_initial", 0xc000000001fffffe, 0, 3}, {"v_final_and_scan_outputs", 0xc000000001fffffe, 0, 3}};
+static const Parameter list258[] = {{"M", 0x80, 2, 1}, {"cond", 0x200, 3, 1}, {"v_initial", 0xc000000007fffffe, 0, 3}, {"v_final_and_scan_outputs", 0xc000000007fffffe, 0, 3}};
+static const AttributeDeclaration list259[] = {{"axis", 2, 0, &(const Attribute){"axis", 2, .i = -1}}, {"p", 2, 0, &(const Attribute){"p", 2, .i = 2}}};
+static const AttributeDeclaration list260[] = {{"auto_pad", 3, 0, &(const Attribute){"auto_pad", 3, .s = {.data = "NOTSET", .size = 6}}}, {"kernel_shape", 7, 0, NULL}, {"p", 1, 0, &(const Attribute){"p", 1, .f = 2.0F}}, {"pads", 7, 0, NULL}, {"strides", 7, 0, NULL}};
+static const AttributeDeclaration list261[] = {{"auto_pad", 3, 0, &(const Attribute){"auto_pad", 3, .s = {.data = "NOTSET", .size = 6}}}, {"kernel_shape", 7, 1, NULL}, {"p", 2, 0, &(const Attribute){"p", 2, .i = 2}}, {"pads", 7, 0, NULL}, {"strides", 7, 0, NULL}};
+static const AttributeDeclaration list262[] = {{"auto_pad", 3, 0, &(const Attribute){"auto_pad", 3, .s = {.data = "NOTSET", .size = 6}}}, {"ceil_mode", 2, 0, &(const Attribute){"ceil_mode", 2, .i = 0}}, {"dilations", 7, 0, NULL}, {"kernel_shape", 7, 1, NULL}, {"p", 2, 0, &(const Attribute){"p", 2, .i = 2}}, {"pads", 7, 0, NULL}, {"strides", 7, 0, NULL}};
+static const Parameter list263[] = {{"A", 0xc02, 1, 0}, {"B", 0xc02, 1, 0}, {"Y", 0xc02, 1, 0}};
+static const Parameter list264[] = {{"A", 0x3cc2, 1, 0}, {"B", 0x3cc2, 1, 0}, {"Y", 0x3cc2, 1, 0}};
+static const Parameter list265[] = {{"A", 0x13cc2, 1, 0}, {"B", 0x13cc2, 1, 0}, {"Y", 0x13cc2, 1, 0}};
+static const Parameter list266[] = {{"A", 0xc, 1, 0}, {"B", 0xc, 2, 0}, {"a_zero_point", 0xc, 1, 1}, {"b_zero_point", 0xc, 2, 1}, {"Y", 0x40, 3, 0}};
+static const Parameter list267[] = {{"data_0", 0xc02, 1, 2}, {"max", 0xc02, 1, 0}};
+static const Parameter list268[] = {{"data_0", 0x3cfe, 1, 2}, {"max", 0x3cfe, 1, 0}};
+static const Parameter list269[] = {{"data_0", 0x13cfe, 1, 2}, {"max", 0x13cfe, 1, 0}};
+static const Parameter list270[] = {{"X", 0xc02, 1, 0}, {"Y", 0xc02, 1, 0}, {"Indices", 0x80, 2, 1}};
+static const AttributeDeclaration list271[] = {{"auto_pad", 3, 0, &(const Attribute){"auto_pad", 3, .s = {.data = "NOTSET", .size = 6}}}, {"kernel_shape", 7, 1, NULL}, {"pads", 7, 0, NULL}, {"storage_order", 2, 0, &(const Attribute){"storage_order", 2, .i = 0}}, {"strides", 7, 0, NULL}};
+static const AttributeDeclaration list272[] = {{"auto_pad", 3, 0, &(const Attribute){"auto_pad", 3, .s = {.data = "NOTSET", .size = 6}}}, {"ceil_mode", 2, 0, &(const Attribute){"ceil_mode", 2, .i = 0}}, {"dilations", 7, 0, NULL}, {"kernel_shape", 7, 1, NULL}, {"pads", 7, 0, NULL}, {"storage_order", 2, 0, &(const Attribute){"storage_order", 2, .i = 0}}, {"strides", 7, 0, NULL}};
+static const Parameter list273[] = {{"X", 0xc0e, 1, 0}, {"Y", 0xc0e, 1, 0}, {"Indices", 0x80, 2, 1}};
+static const Parameter list274[] = {{"X", 0x10c0e, 1, 0}, {"Y", 0x10c0e, 1, 0}, {"Indices", 0x80, 2, 1}};
+static const Parameter list275[] = {{"X", 0xc02, 1, 0}, {"rois", 0xc02, 1, 0}, {"Y", 0xc02, 1, 0}};
+static const AttributeDeclaration list276[] = {{"pooled_shape", 7, 1, NULL}, {"spatial_scale", 1, 0, &(const Attribute){"spatial_scale", 1, .f = 1.0F}}};
+static const Parameter list277[] = {{"X", 0x10c02, 1, 0}, {"rois", 0x10c02, 1, 0}, {"Y", 0x10c02, 1, 0}};
+static const Parameter list278[] = {{"X", 0xc02, 1, 0}, {"I", 0x80, 2, 0}, {"output_shape", 0x80, 2, 1}, {"output", 0xc02, 1, 0}};
+static const AttributeDeclaration list279[] = {{"kernel_shape", 7, 1, NULL}, {"pads", 7, 0, NULL}, {"strides", 7, 0, NULL}};
+static const Parameter list280[] = {{"X", 0x10c02, 1, 0}, {"I", 0x80, 2, 0}, {"output_shape", 0x80, 2, 1}, {"output", 0x10c02, 1, 0}};
+static const Parameter list281[] = {{"data_0", 0xc02, 1, 2}, {"mean", 0xc02, 1, 0}};
+static const Parameter list282[] = {{"data_0", 0x10c02, 1, 2}, {"mean", 0x10c02, 1, 0}};
+static const AttributeDeclaration list283[] = {{"across_channels", 2, 0, &(const Attribute){"across_channels", 2, .i = 0}}, {"normalize_variance", 2, 0, &(const Attribute){"normalize_variance", 2, .i = 1}}};
+static const AttributeDeclaration list284[] = {{"axes", 7, 0, &(const Attribute){"axes", 7, .ints = {(const int64_t[]){0, 2, 3}, 3}}}};
+static const AttributeDeclaration list285[] = {{"axes", 7, 0, &(const Attribute){"axes", 7, .ints = {(const int64_t[]){0, 2, 3}, 3}}}, {"epsilon", 1, 0, &(const Attribute){"epsilon", 1, .f = 9.999999717180685e-10F}}};
+static const Parameter list286[] = {{"num_mel_bins", 0xc0, 1, 0}, {"dft_length", 0xc0, 1, 0}, {"sample_rate", 0xc0, 1, 0}, {"lower_edge_hertz", 0x10c02, 2, 0}, {"upper_edge_hertz", 0x10c02, 2, 0}, {"output", 0x13cfe, 3, 0}};
+static const AttributeDeclaration list287[] = {{"output_datatype", 2, 0, &(const Attribute){"output_datatype", 2, .i = 1}}};
+static const Parameter list288[] = {{"data_0", 0xc02, 1, 2}, {"min", 0xc02, 1, 0}};
+static const Parameter list289[] = {{"data_0", 0x3cfe, 1, 2}, {"min", 0x3cfe, 1, 0}};
+static const Parameter list290[] = {{"data_0", 0x13cfe, 1, 2}, {"min", 0x13cfe, 1, 0}};
+static const Parameter list291[] = {{"A", 0x3cfe, 1, 0}, {"B", 0x3cfe, 1, 0}, {"C", 0x3cfe, 1, 0}};
+static const AttributeDeclaration list292[] = {{"fmod", 2, 0, &(const Attribute){"fmod", 2, .i = 0}}};
+static const Parameter list293[] = {{"input", 0xc02, 1, 0}, {"output", 0xc0, 2, 0}};
+static const AttributeDeclaration list294[] = {{"dtype", 2, 0, &(const Attribute){"dtype", 2, .i = 6}}, {"sample_size", 2, 0, &(const Attribute){"sample_size", 2, .i = 1}}, {"seed", 1, 0, NULL}};
+static const Parameter list295[] = {{"input", 0x10c02, 1, 0}, {"output", 0xc0, 2, 0}};
+static const Parameter list296[] = {{"X", 0xcea, 1, 0}, {"Y", 0xcea, 1, 0}};
+static const Parameter list297[] = {{"X", 0x10cea, 1, 0}, {"Y", 0x10cea, 1, 0}};
+static const Parameter list298[] = {{"input", 0xc02, 1, 0}, {"target", 0xc0, 2, 0}, {"weight", 0xc02, 1, 1}, {"loss", 0xc02, 1, 0}};
+static const AttributeDeclaration list299[] = {{"ignore_index", 2, 0, NULL}, {"reduction", 3, 0, &(const Attribute){"reduction", 3, .s = {.data = "mean", .size = 4}}}};
+static const Parameter list300[] = {{"input", 0x10c02, 1, 0}, {"target", 0xc0, 2, 0}, {"weight", 0x10c02, 1, 1}, {"loss", 0x10c02, 1, 0}};
+static const Parameter list301[] = {{"boxes", 0x2, 0, 0}, {"scores", 0x2, 0, 0}, {"max_output_boxes_per_class", 0x80, 0, 1}, {"iou_threshold", 0x2, 0, 1}, {"score_threshold", 0x2, 0, 1}, {"selected_indices", 0x80, 0, 0}};
+static const AttributeDeclaration list302[] = {{"center_point_box", 2, 0, &(const Attribute){"center_point_box", 2, .i = 0}}};
+static const Parameter list303[] = {{"X", 0xfffe, 1, 0}, {"Y", 0x80, 0, 0}};
+static const Parameter list304[] = {{"X", 0x1fffe, 1, 0}, {"Y", 0x80, 0, 0}};
+static const Parameter list305[] = {{"X", 0x200, 1, 0}, {"Y", 0x200, 1, 0}};
+static const Parameter list306[] = {{"indices", 0x3cfe, 1, 0}, {"depth", 0x3cfe, 2, 0}, {"values", 0xfffe, 3, 0}, {"output", 0xfffe, 3, 0}};
+static const Parameter list307[] = {{"indices", 0x3cfe, 1, 0}, {"depth", 0x3cfe, 2, 0}, {"values", 0x1fffe, 3, 0}, {"output", 0x1fffe, 3, 0}};
+static const Parameter list308[] = {{"input", 0x400000000000fffe, 1, 1}, {"output", 0x8000000000000000, 2, 0}};
+static const AttributeDeclaration list309[] = {{"type", 13, 0, NULL}};
+static const Parameter list310[] = {{"input", 0x400000001ffffffe, 1, 1}, {"output", 0x8000000000000000, 2, 0}};
+static const Parameter list311[] = {{"input", 0x8000000000000000, 1, 0}, {"output", 0x400000000000fffe, 2, 0}};
+static const Parameter list312[] = {{"input", 0xc00000000000fffe, 1, 0}, {"output", 0x400000000000fffe, 2, 0}};
+static const Parameter list313[] = {{"input", 0xc00000001ffffffe, 1, 0}, {"output", 0x400000001ffffffe, 2, 0}};
+static const Parameter list314[] = {{"input", 0x8000000000000000, 1, 0}, {"output", 0x200, 2, 0}};
+static const Parameter list315[] = {{"input", 0xc00000000000fffe, 1, 1}, {"output", 0x200, 2, 0}};
+static const Parameter list316[] = {{"input", 0xc00000001ffffffe, 1, 1}, {"output", 0x200, 2, 0}};
+static const Parameter list317[] = {{"X", 0xc02, 1, 0}, {"slope", 0xc02, 1, 0}, {"Y", 0xc02, 1, 0}};
+static const Parameter list318[] = {{"X", 0x3cc2, 1, 0}, {"slope", 0x3cc2, 1, 0}, {"Y", 0x3cc2, 1, 0}};
+static const Parameter list319[] = {{"X", 0x13cc2, 1, 0}, {"slope", 0x13cc2, 1, 0}, {"Y", 0x13cc2, 1, 0}};
+static const Parameter list320[] = {{"X", 0x4, 1, 0}, {"Y", 0x1004, 2, 0}};
+static const AttributeDeclaration list321[] = {{"axis", 2, 0, &(const Attribute){"axis", 2, .i = -1}}, {"bits", 2, 0, NULL}, {"group_size", 2, 0, NULL}, {"output_type", 2, 0, &(const Attribute){"output_type", 2, .i = 2}}, {"radix", 2, 0, NULL}};
+static const Parameter list322[] = {{"data", 0xc02, 1, 0}, {"output", 0xc02, 1, 0}};
+static const AttributeDeclaration list323[] = {{"mode", 3, 0, &(const Attribute){"mode", 3, .s = {.data = "constant", .size = 8}}}, {"paddings", 7, 1, NULL}, {"value", 1, 0, &(const Attribute){"value", 1, .f = 0.0F}}};
+static const AttributeDeclaration list324[] = {{"mode", 3, 0, &(const Attribute){"mode", 3, .s = {.data = "constant", .size = 8}}}, {"pads", 7, 1, NULL}, {"value", 1, 0, &(const Attribute){"value", 1, .f = 0.0F}}};
+static const Parameter list325[] = {{"data", 0x3cfe, 1, 0}, {"pads", 0x80, 0, 0}, {"constant_value", 0x3cfe, 1, 1}, {"output", 0x3cfe, 1, 0}};
+static const AttributeDeclaration list326[] = {{"mode", 3, 0, &(const Attribute){"mode", 3, .s = {.data = "constant", .size = 8}}}};
+static const Parameter list327[] = {{"data", 0x1fffe, 1, 0}, {"pads", 0x80, 0, 0}, {"constant_value", 0x1fffe, 1, 1}, {"output", 0x1fffe, 1, 0}};
+static const Parameter list328[] = {{"data", 0x1fffe, 1, 0}, {"pads", 0x80, 0, 0}, {"constant_value", 0x1fffe, 1, 1}, {"axes", 0xc0, 2, 1}, {"output", 0x1fffe, 1, 0}};
+static const Parameter list329[] = {{"data", 0x7ffffe, 1, 0}, {"pads", 0x80, 0, 0}, {"constant_value", 0x7ffffe, 1, 1}, {"axes", 0xc0, 2, 1}, {"output", 0x7ffffe, 1, 0}};
+static const Parameter list330[] = {{"data", 0xfffffe, 1, 0}, {"pads", 0x80, 0, 0}, {"constant_value", 0xfffffe, 1, 1}, {"axes", 0xc0, 2, 1}, {"output", 0xfffffe, 1, 0}};
+static const Parameter list331[] = {{"data", 0x1fffffe, 1, 0}, {"pads", 0x80, 0, 0}, {"constant_value", 0x1fffffe, 1, 1}, {"axes", 0xc0, 2, 1}, {"output", 0x1fffffe, 1, 0}};
+static const Parameter list332[] = {{"data", 0x7fffffe, 1, 0}, {"pads", 0x80, 0, 0}, {"constant_value", 0x7fffffe, 1, 1}, {"axes", 0xc0, 2, 1}, {"output", 0x7fffffe, 1, 0}};
+static const AttributeDeclaration list333[] = {{"alpha", 1, 0, NULL}, {"beta", 1, 0, NULL}};
+static const Parameter list334[] = {{"X", 0xc02, 1, 0}, {"Y", 0xc02, 1, 0}, {"Z", 0xc02, 1, 0}};
+static const Parameter list335[] = {{"X", 0xcc2, 1, 0}, {"Y", 0x3cfe, 2, 0}, {"Z", 0xcc2, 1, 0}};
+static const Parameter list336[] = {{"X", 0x10cc2, 1, 0}, {"Y", 0x3cfe, 2, 0}, {"Z", 0x10cc2, 1, 0}};
+static const Parameter list337[] = {{"X", 0x10cc2, 1, 0}, {"Y", 0x13cfe, 2, 0}, {"Z", 0x10cc2, 1, 0}};
+static const Parameter list338[] = {{"x", 0xc, 1, 0}, {"x_scale", 0x2, 0, 0}, {"x_zero_point", 0xc, 1, 0}, {"w", 0xc, 2, 0}, {"w_scale", 0x2, 0, 0}, {"w_zero_point", 0xc, 2, 0}, {"y_scale", 0x2, 0, 0}, {"y_zero_point", 0xc, 3, 0}, {"B", 0x40, 4, 1}, {"y", 0xc, 3, 0}};
+static const Parameter list339[] = {{"a", 0xc, 1, 0}, {"a_scale", 0x2, 0, 0}, {"a_zero_point", 0xc, 1, 0}, {"b", 0xc, 2, 0}, {"b_scale", 0x2, 0, 0}, {"b_zero_point", 0xc, 2, 0}, {"y_scale", 0x2, 0, 0}, {"y_zero_point", 0xc, 3, 0}, {"y", 0xc, 3, 0}};
+static const Parameter list340[] = {{"a", 0x1e000c, 2, 0}, {"a_scale", 0x10402, 1, 0}, {"a_zero_point", 0x1e000c, 2, 0}, {"b", 0x1e000c, 3, 0}, {"b_scale", 0x10402, 1, 0}, {"b_zero_point", 0x1e000c, 3, 0}, {"y_scale", 0x10402, 1, 0}, {"y_zero_point", 0x1e000c, 4, 0}, {"y", 0x1e000c, 4, 0}};
+static const Parameter list341[] = {{"x", 0x42, 1, 0}, {"y_scale", 0x2, 0, 0}, {"y_zero_point", 0xc, 2, 1}, {"y", 0xc, 2, 0}};
+static const Parameter list342[] = {{"x", 0x10442, 1, 0}, {"y_scale", 0x10442, 1, 0}, {"y_zero_point", 0x1e000c, 2, 1}, {"y", 0x1e000c, 2, 0}};
+static const AttributeDeclaration list343[] = {{"axis", 2, 0, &(const Attribute){"axis", 2, .i = 1}}, {"saturate", 2, 0, &(const Attribute){"saturate", 2, .i = 1}}};
+static const Parameter list344[] = {{"x", 0x10442, 1, 0}, {"y_scale", 0x10442, 1, 0}, {"y_zero_point", 0x7e003c, 2, 1}, {"y", 0x7e003c, 2, 0}};
+static const AttributeDeclaration list345[] = {{"axis", 2, 0, &(const Attribute){"axis", 2, .i = 1}}, {"block_size", 2, 0, &(const Attribute){"block_size", 2, .i = 0}}, {"output_dtype", 2, 0, &(const Attribute){"output_dtype", 2, .i = 0}}, {"saturate", 2, 0, &(const Attribute){"saturate", 2, .i = 1}}};
+static const Parameter list346[] = {{"x", 0x10442, 1, 0}, {"y_scale", 0x10442, 2, 0}, {"y_zero_point", 0xfe003c, 3, 1}, {"y", 0xfe003c, 3, 0}};
+static const AttributeDeclaration list347[] = {{"axis", 2, 0, &(const Attribute){"axis", 2, .i = 1}}, {"block_size", 2, 0, &(const Attribute){"block_size", 2, .i = 0}}, {"output_dtype", 2, 0, &(const Attribute){"output_dtype", 2, .i = 0}}, {"precision", 2, 0, &(const Attribute){"precision", 2, .i = 0}}, {"saturate", 2, 0, &(const Attribute){"saturate", 2, .i = 1}}};
+static const Parameter list348[] = {{"x", 0x10442, 1, 0}, {"y_scale", 0x1010442, 2, 0}, {"y_zero_point", 0xfe003c, 3, 1}, {"y", 0xfe003c, 3, 0}};
+static const Parameter list349[] = {{"x", 0x10442, 1, 0}, {"y_scale", 0x1010442, 2, 0}, {"y_zero_point", 0x6fe003c, 3, 1}, {"y", 0x6fe003c, 3, 0}};
+static const Parameter list350[] = {{"x", 0x10442, 1, 0}, {"y_scale", 0x1010442, 2, 0}, {"y_zero_point", 0x1efe003c, 3, 1}, {"y", 0x1efe003c, 3, 0}};
+static const Parameter list351[] = {{"X", 0x10c02, 1, 0}, {"scale", 0x10c02, 2, 0}, {"Y", 0x10c02, 2, 0}};
+static const AttributeDeclaration list352[] = {{"activation_alpha", 6, 0, NULL}, {"activation_beta", 6, 0, NULL}, {"activations", 8, 0, NULL}, {"clip", 1, 0, NULL}, {"direction", 3, 0, &(const Attribute){"direction", 3, .s = {.data = "forward", .size = 7}}}, {"hidden_size", 2, 0, NULL}, {"output_sequence", 2, 0, &(const Attribute){"output_sequence", 2, .i = 0}}};
+static const AttributeDeclaration list353[] = {{"activation_alpha", 6, 0, NULL}, {"activation_beta", 6, 0, NULL}, {"activations", 8, 0, NULL}, {"clip", 1, 0, NULL}, {"direction", 3, 0, &(const Attribute){"direction", 3, .s = {.data = "forward", .size = 7}}}, {"hidden_size", 2, 0, NULL}};
+static const AttributeDeclaration list354[] = {{"activation_alpha", 6, 0, NULL}, {"activation_beta", 6, 0, NULL}, {"activations", 8, 0, NULL}, {"clip", 1, 0, NULL}, {"direction", 3, 0, &(const Attribute){"direction", 3, .s = {.data = "forward", .size = 7}}}, {"hidden_size", 2, 0, NULL}, {"layout", 2, 0, &(const Attribute){"layout", 2, .i = 0}}};
+static const AttributeDeclaration list355[] = {{"dtype", 2, 0, &(const Attribute){"dtype", 2, .i = 1}}, {"mean", 1, 0, &(const Attribute){"mean", 1, .f = 0.0F}}, {"scale", 1, 0, &(const Attribute){"scale", 1, .f = 1.0F}}, {"seed", 1, 0, NULL}, {"shape", 7, 1, NULL}};
+static const Parameter list356[] = {{"output", 0x10c02, 1, 0}};
+static const Parameter list357[] = {{"input", 0xfffe, 1, 0}, {"output", 0xc02, 2, 0}};
+static const AttributeDeclaration list358[] = {{"dtype", 2, 0, NULL}, {"mean", 1, 0, &(const Attribute){"mean", 1, .f = 0.0F}}, {"scale", 1, 0, &(const Attribute){"scale", 1, .f = 1.0F}}, {"seed", 1, 0, NULL}};
+static const Parameter list359[] = {{"input", 0x1fffe, 1, 0}, {"output", 0x10c02, 2, 0}};
+static const AttributeDeclaration list360[] = {{"dtype", 2, 0, &(const Attribute){"dtype", 2, .i = 1}}, {"high", 1, 0, &(const Attribute){"high", 1, .f = 1.0F}}, {"low", 1, 0, &(const Attribute){"low", 1, .f = 0.0F}}, {"seed", 1, 0, NULL}, {"shape", 7, 1, NULL}};
+static const AttributeDeclaration list361[] = {{"dtype", 2, 0, NULL}, {"high", 1, 0, &(const Attribute){"high", 1, .f = 1.0F}}, {"low", 1, 0, &(const Attribute){"low", 1, .f = 0.0F}}, {"seed", 1, 0, NULL}};
+static const Parameter list362[] = {{"start", 0x8e2, 1, 0}, {"limit", 0x8e2, 1, 0}, {"delta", 0x8e2, 1, 0}, {"output", 0x8e2, 1, 0}};
+static const Parameter list363[] = {{"start", 0x10ce2, 1, 0}, {"limit", 0x10ce2, 1, 0}, {"delta", 0x10ce2, 1, 0}, {"output", 0x10ce2, 1, 0}};
+static const AttributeDeclaration list364[] = {{"stash_type", 2, 0, &(const Attribute){"stash_type", 2, .i = 1}}};
+static const Parameter list365[] = {{"data", 0x3cc2, 1, 0}, {"reduced", 0x3cc2, 1, 0}};
+static const AttributeDeclaration list366[] = {{"axes", 7, 0, NULL}, {"keepdims", 2, 0, &(const Attribute){"keepdims", 2, .i = 1}}};
+static const Parameter list367[] = {{"data", 0x13cc2, 1, 0}, {"reduced", 0x13cc2, 1, 0}};
+static const Parameter list368[] = {{"data", 0x13cc2, 1, 0}, {"axes", 0x80, 0, 1}, {"reduced", 0x13cc2, 1, 0}};
+static const AttributeDeclaration list369[] = {{"keepdims", 2, 0, &(const Attribute){"keepdims", 2, .i = 1}}, {"noop_with_empty_axes", 2, 0, &(const Attribute){"noop_with_empty_axes", 2, .i = 0}}};
+static const Parameter list370[] = {{"data", 0x10c02, 1, 0}, {"axes", 0x80, 0, 1}, {"reduced", 0x10c02, 1, 0}};
+static const Parameter list371[] = {{"data", 0x3cce, 1, 0}, {"reduced", 0x3cce, 1, 0}};
+static const Parameter list372[] = {{"data", 0x13cce, 1, 0}, {"reduced", 0x13cce, 1, 0}};
+static const Parameter list373[] = {{"data", 0x13cce, 1, 0}, {"axes", 0x80, 0, 1}, {"reduced", 0x13cce, 1, 0}};
+static const Parameter list374[] = {{"data", 0x13ece, 1, 0}, {"axes", 0x80, 0, 1}, {"reduced", 0x13ece, 1, 0}};
+static const Parameter list375[] = {{"X", 0x100, 1, 0}, {"Y", 0x200, 2, 0}};
+static const AttributeDeclaration list376[] = {{"pattern", 3, 0, NULL}};
+static const Parameter list377[] = {{"data", 0xc02, 1, 0}, {"reshaped", 0xc02, 1, 0}};
+static const AttributeDeclaration list378[] = {{"consumed_inputs", 7, 0, NULL}, {"shape", 7, 0, NULL}};
+static const Parameter list379[] = {{"data", 0xfffe, 1, 0}, {"shape", 0x80, 0, 0}, {"reshaped", 0xfffe, 1, 0}};
+static const Parameter list380[] = {{"data", 0x1fffe, 1, 0}, {"shape", 0x80, 0, 0}, {"reshaped", 0x1fffe, 1, 0}};
+static const AttributeDeclaration list381[] = {{"allowzero", 2, 0, &(const Attribute){"allowzero", 2, .i = 0}}};
+static const Parameter list382[] = {{"data", 0x1ffffe, 1, 0}, {"shape", 0x80, 0, 0}, {"reshaped", 0x1ffffe, 1, 0}};
+static const Parameter list383[] = {{"data", 0x7ffffe, 1, 0}, {"shape", 0x80, 0, 0}, {"reshaped", 0x7ffffe, 1, 0}};
+static const Parameter list384[] = {{"data", 0xfffffe, 1, 0}, {"shape", 0x80, 0, 0}, {"reshaped", 0xfffffe, 1, 0}};
+static const Parameter list385[] = {{"data", 0x1fffffe, 1, 0}, {"shape", 0x80, 0, 0}, {"reshaped", 0x1fffffe, 1, 0}};
+static const Parameter list386[] = {{"data", 0x7fffffe, 1, 0}, {"shape", 0x80, 0, 0}, {"reshaped", 0x7fffffe, 1, 0}};
+static const Parameter list387[] = {{"X", 0xfffe, 1, 0}, {"scales", 0x2, 0, 0}, {"Y", 0xfffe, 1, 0}};
+static const AttributeDeclaration list388[] = {{"mode", 3, 0, &(const Attribute){"mode", 3, .s = {.data = "nearest", .size = 7}}}};
+static const Parameter list389[] = {{"X", 0xfffe, 1, 0}, {"roi", 0xc02, 2, 0}, {"scales", 0x2, 0, 0}, {"sizes", 0x80, 0, 1}, {"Y", 0xfffe, 1, 0}};
+static const AttributeDeclaration list390[] = {{"coordinate_transformation_mode", 3, 0, &(const Attribute){"coordinate_transformation_mode", 3, .s = {.data = "half_pixel", .size = 10}}}, {"cubic_coeff_a", 1, 0, &(const Attribute){"cubic_coeff_a", 1, .f = -0.75F}}, {"exclude_outside", 2, 0, &(const Attribute){"exclude_outside", 2, .i = 0}}, {"extrapolation_value", 1, 0, &(const Attribute){"extrapolation_value", 1, .f = 0.0F}}, {"mode", 3, 0, &(const Attribute){"mode", 3, .s = {.data = "nearest", .size = 7}}}, {"nearest_mode", 3, 0, &(const Attribute){"nearest_mode", 3, .s = {.data = "round_prefer_floor", .size = 18}}}};
+static const Parameter list391[] = {{"X", 0x1fffe, 1, 0}, {"roi", 0xc02, 2, 1}, {"scales", 0x2, 0, 1}, {"sizes", 0x80, 0, 1}, {"Y", 0x1fffe, 1, 0}};
+static const AttributeDeclaration list392[] = {{"antialias", 2, 0, &(const Attribute){"antialias", 2, .i = 0}}, {"axes", 7, 0, NULL}, {"coordinate_transformation_mode", 3, 0, &(const Attribute){"coordinate_transformation_mode", 3, .s = {.data = "half_pixel", .size = 10}}}, {"cubic_coeff_a", 1, 0, &(const Attribute){"cubic_coeff_a", 1, .f = -0.75F}}, {"exclude_outside", 2, 0, &(const Attribute){"exclude_outside", 2, .i = 0}}, {"extrapolation_value", 1, 0, &(const Attribute){"extrapolation_value", 1, .f = 0.0F}}, {"keep_aspect_ratio_policy", 3, 0, &(const Attribute){"keep_aspect_ratio_policy", 3, .s = {.data = "stretch", .size = 7}}}, {"mode", 3, 0, &(const Attribute){"mode", 3, .s = {.data = "nearest", .size = 7}}}, {"nearest_mode", 3, 0, &(const Attribute){"nearest_mode", 3, .s = {.data = "round_prefer_floor", .size = 18}}}};
+static const Parameter list393[] = {{"input", 0xfffe, 1, 0}, {"sequence_lens", 0x80, 0, 0}, {"Y", 0xfffe, 1, 0}};
+static const AttributeDeclaration list394[] = {{"batch_axis", 2, 0, &(const Attribute){"batch_axis", 2, .i = 1}}, {"time_axis", 2, 0, &(const Attribute){"time_axis", 2, .i = 0}}};
+static const Parameter list395[] = {{"input", 0x1fffe, 1, 0}, {"sequence_lens", 0x80, 0, 0}, {"Y", 0x1fffe, 1, 0}};
+static const Parameter list396[] = {{"X", 0xc02, 1, 0}, {"rois", 0xc02, 1, 0}, {"batch_indices", 0x80, 2, 0}, {"Y", 0xc02, 1, 0}};
+static const AttributeDeclaration list397[] = {{"mode", 3, 0, &(const Attribute){"mode", 3, .s = {.data = "avg", .size = 3}}}, {"output_height", 2, 0, &(const Attribute){"output_height", 2, .i = 1}}, {"output_width", 2, 0, &(const Attribute){"output_width", 2, .i = 1}}, {"sampling_ratio", 2, 0, &(const Attribute){"sampling_ratio", 2, .i = 0}}, {"spatial_scale", 1, 0, &(const Attribute){"spatial_scale", 1, .f = 1.0F}}};
+static const AttributeDeclaration list398[] = {{"coordinate_transformation_mode", 3, 0, &(const Attribute){"coordinate_transformation_mode", 3, .s = {.data = "half_pixel", .size = 10}}}, {"mode", 3, 0, &(const Attribute){"mode", 3, .s = {.data = "avg", .size = 3}}}, {"output_height", 2, 0, &(const Attribute){"output_height", 2, .i = 1}}, {"output_width", 2, 0, &(const Attribute){"output_width", 2, .i = 1}}, {"sampling_ratio", 2, 0, &(const Attribute){"sampling_ratio", 2, .i = 0}}, {"spatial_scale", 1, 0, &(const Attribute){"spatial_scale", 1, .f = 1.0F}}};
+static const Parameter list399[] = {{"X", 0x10c02, 1, 0}, {"rois", 0x10c02, 1, 0}, {"batch_indices", 0x80, 2, 0}, {"Y", 0x10c02, 1, 0}};
+static const Parameter list400[] = {{"X", 0x10402, 1, 0}, {"cos_cache", 0x10402, 1, 0}, {"sin_cache", 0x10402, 1, 0}, {"position_ids", 0x80, 2, 1}, {"Y", 0x10402, 1, 0}};
+static const AttributeDeclaration list401[] = {{"interleaved", 2, 0, &(const Attribute){"interleaved", 2, .i = 0}}, {"num_heads", 2, 0, NULL}, {"rotary_embedding_dim", 2, 0, &(const Attribute){"rotary_embedding_dim", 2, .i = 0}}};
+static const Parameter list402[] = {{"signal", 0x10c02, 1, 0}, {"frame_step", 0xc0, 2, 0}, {"window", 0x10c02, 1, 1}, {"frame_length", 0xc0, 2, 1}, {"output", 0x10c02, 1, 0}};
+static const AttributeDeclaration list403[] = {{"onesided", 2, 0, &(const Attribute){"onesided", 2, .i = 1}}};
+static const AttributeDeclaration list404[] = {{"scale", 1, 0, &(const Attribute){"scale", 1, .f = 1.0F}}};
+static const Parameter list405[] = {{"sequence_lens", 0x80, 1, 1}, {"initial_state_and_scan_inputs", 0xfffe, 0, 3}, {"final_state_and_scan_outputs", 0xfffe, 0, 3}};
+static const AttributeDeclaration list406[] = {{"body", 5, 1, NULL}, {"directions", 7, 0, NULL}, {"num_scan_inputs", 2, 1, NULL}};
+static const Parameter list407[] = {{"initial_state_and_scan_inputs", 0xfffe, 0, 3}, {"final_state_and_scan_outputs", 0xfffe, 0, 3}};
+static const AttributeDeclaration list408[] = {{"body", 5, 1, NULL}, {"num_scan_inputs", 2, 1, NULL}, {"scan_input_axes", 7, 0, NULL}, {"scan_input_directions", 7, 0, NULL}, {"scan_output_axes", 7, 0, NULL}, {"scan_output_directions", 7, 0, NULL}};
+static const Parameter list409[] = {{"initial_state_and_scan_inputs", 0x1fffe, 0, 3}, {"final_state_and_scan_outputs", 0x1fffe, 0, 3}};
+static const Parameter list410[] = {{"initial_state_and_scan_inputs", 0x1ffffe, 0, 3}, {"final_state_and_scan_outputs", 0x1ffffe, 0, 3}};
+static const Parameter list411[] = {{"initial_state_and_scan_inputs", 0x7ffffe, 0, 3}, {"final_state_and_scan_outputs", 0x7ffffe, 0, 3}};
+static const Parameter list412[] = {{"initial_state_and_scan_inputs", 0xfffffe, 0, 3}, {"final_state_and_scan_outputs", 0xfffffe, 0, 3}};
+static const Parameter list413[] = {{"initial_state_and_scan_inputs", 0x1fffffe, 0, 3}, {"final_state_and_scan_outputs", 0x1fffffe, 0, 3}};
+static const Parameter list414[] = {{"initial_state_and_scan_inputs", 0x7fffffe, 0, 3}, {"final_state_and_scan_outputs", 0x7fffffe, 0, 3}};
+static const Parameter list415[] = {{"data", 0xfffe, 1, 0}, {"indices", 0xc0, 2, 0}, {"updates", 0xfffe, 1, 0}, {"output", 0xfffe, 1, 0}};
+static const Parameter list416[] = {{"data", 0x1fffe, 1, 0}, {"indices", 0xc0, 2, 0}, {"updates", 0x1fffe, 1, 0}, {"output", 0x1fffe, 1, 0}};
+static const AttributeDeclaration list417[] = {{"axis", 2, 0, &(const Attribute){"axis", 2, .i = 0}}, {"reduction", 3, 0, &(const Attribute){"reduction", 3, .s = {.data = "none", .size = 4}}}};
+static const Parameter list418[] = {{"data", 0xfffe, 1, 0}, {"indices", 0x80, 0, 0}, {"updates", 0xfffe, 1, 0}, {"output", 0xfffe, 1, 0}};
+static const Parameter list419[] = {{"data", 0x1fffe, 1, 0}, {"indices", 0x80, 0, 0}, {"updates", 0x1fffe, 1, 0}, {"output", 0x1fffe, 1, 0}};
+static const AttributeDeclaration list420[] = {{"reduction", 3, 0, &(const Attribute){"reduction", 3, .s = {.data = "none", .size = 4}}}};
+static const AttributeDeclaration list421[] = {{"alpha", 1, 0, &(const Attribute){"alpha", 1, .f = 1.673200011253357F}}, {"consumed_inputs", 7, 0, NULL}, {"gamma", 1, 0, &(const Attribute){"gamma", 1, .f = 1.0506999492645264F}}};
+static const AttributeDeclaration list422[] = {{"alpha", 1, 0, &(const Attribute){"alpha", 1, .f = 1.6732631921768188F}}, {"gamma", 1, 0, &(const Attribute){"gamma", 1, .f = 1.0507010221481323F}}};
+static const Parameter list423[] = {{"input_sequence", 0x4000000000000000, 1, 0}, {"position", 0xc0, 3, 0}, {"tensor", 0xfffe, 2, 0}};
+static const Parameter list424[] = {{"inputs", 0xfffe, 1, 2}, {"output_sequence", 0x4000000000000000, 2, 0}};
+static const Parameter list425[] = {{"output", 0x4000000000000000, 1, 0}};
+static const AttributeDeclaration list426[] = {{"dtype", 2, 0, NULL}};
+static const Parameter list427[] = {{"input_sequence", 0x4000000000000000, 1, 0}, {"position", 0xc0, 2, 1}, {"output_sequence", 0x4000000000000000, 1, 0}};
+static const Parameter list428[] = {{"input_sequence", 0x4000000000000000, 2, 0}, {"tensor", 0xfffe, 1, 0}, {"position", 0xc0, 3, 1}, {"output_sequence", 0x4000000000000000, 2, 0}};
+static const Parameter list429[] = {{"input_sequence", 0x4000000000000000, 1, 0}, {"length", 0x80, 2, 0}};
+static const Parameter list430[] = {{"input_sequence", 0x4000000000000000, 1, 0}, {"additional_inputs", 0x400000000000fffe, 0, 3}, {"out_sequence", 0x4000000000000000, 0, 3}};
+static const Parameter list431[] = {{"data", 0xfffe, 1, 0}, {"shape", 0x80, 2, 0}};
+static const Parameter list432[] = {{"data", 0x1fffe, 1, 0}, {"shape", 0x80, 2, 0}};
+static const AttributeDeclaration list433[] = {{"end", 2, 0, NULL}, {"start", 2, 0, &(const Attribute){"start", 2, .i = 0}}};
+static const Parameter list434[] = {{"data", 0x1ffffe, 1, 0}, {"shape", 0x80, 2, 0}};
+static const Parameter list435[] = {{"data", 0x7ffffe, 1, 0}, {"shape", 0x80, 2, 0}};
+static const Parameter list436[] = {{"data", 0xfffffe, 1, 0}, {"shape", 0x80, 2, 0}};
+static const Parameter list437[] = {{"data", 0x1fffffe, 1, 0}, {"shape", 0x80, 2, 0}};
+static const Parameter list438[] = {{"data", 0x7fffffe, 1, 0}, {"shape", 0x80, 2, 0}};
+static const AttributeDeclaration list439[] = {{"bias", 1, 0, &(const Attribute){"bias", 1, .f = 0.0F}}, {"lambd", 1, 0, &(const Attribute){"lambd", 1, .f = 0.5F}}};
+static const Parameter list440[] = {{"input", 0x13cfe, 1, 0}, {"output", 0x13cfe, 1, 0}};
+static const Parameter list441[] = {{"X", 0x10c02, 1, 0}, {"scale", 0x10c02, 3, 0}, {"Y", 0x10c02, 3, 0}, {"inv_std_var", 0x802, 2, 1}};
+static const Parameter list442[] = {{"data", 0xfffe, 1, 0}, {"size", 0x80, 2, 0}};
+static const Parameter list443[] = {{"data", 0x1fffe, 1, 0}, {"size", 0x80, 2, 0}};
+static const Parameter list444[] = {{"data", 0x1ffffe, 1, 0}, {"size", 0x80, 2, 0}};
+static const Parameter list445[] = {{"data", 0x7ffffe, 1, 0}, {"size", 0x80, 2, 0}};
+static const Parameter list446[] = {{"data", 0xfffffe, 1, 0}, {"size", 0x80, 2, 0}};
+static const Parameter list447[] = {{"data", 0x1fffffe, 1, 0}, {"size", 0x80, 2, 0}};
+static const Parameter list448[] = {{"data", 0x7fffffe, 1, 0}, {"size", 0x80, 2, 0}};
+static const Parameter list449[] = {{"data", 0xfffe, 1, 0}, {"output", 0xfffe, 1, 0}};
+static const AttributeDeclaration list450[] = {{"axes", 7, 0, NULL}, {"ends", 7, 1, NULL}, {"starts", 7, 1, NULL}};
+static const Parameter list451[] = {{"data", 0xfffe, 1, 0}, {"starts", 0xc0, 2, 0}, {"ends", 0xc0, 2, 0}, {"axes", 0xc0, 2, 1}, {"steps", 0xc0, 2, 1}, {"output", 0xfffe, 1, 0}};
+static const Parameter list452[] = {{"data", 0x1fffe, 1, 0}, {"starts", 0xc0, 2, 0}, {"ends", 0xc0, 2, 0}, {"axes", 0xc0, 2, 1}, {"steps", 0xc0, 2, 1}, {"output", 0x1fffe, 1, 0}};
+static const Parameter list453[] = {{"scores", 0xc02, 1, 0}, {"labels", 0xc0, 2, 0}, {"weights", 0xc02, 1, 1}, {"output", 0xc02, 1, 0}, {"log_prob", 0xc02, 1, 1}};
+static const Parameter list454[] = {{"scores", 0x10c02, 1, 0}, {"labels", 0xc0, 2, 0}, {"weights", 0x10c02, 1, 1}, {"output", 0x10c02, 1, 0}, {"log_prob", 0x10c02, 1, 1}};
+static const Parameter list455[] = {{"input", 0xc02, 1, 0}, {"split", 0xc02, 1, 1}, {"outputs...", 0xc02, 1, 2}};
+static const AttributeDeclaration list456[] = {{"axis", 2, 0, NULL}, {"split", 7, 0, NULL}};
+static const Parameter list457[] = {{"input", 0xfffe, 1, 0}, {"outputs", 0xfffe, 1, 2}};
+static const AttributeDeclaration list458[] = {{"axis", 2, 0, &(const Attribute){"axis", 2, .i = 0}}, {"split", 7, 0, NULL}};
+static const Parameter list459[] = {{"input", 0x1fffe, 1, 0}, {"split", 0x80, 0, 1}, {"outputs", 0x1fffe, 1, 2}};
+static const AttributeDeclaration list460[] = {{"axis", 2, 0, &(const Attribute){"axis", 2, .i = 0}}, {"num_outputs", 2, 0, NULL}};
+static const Parameter list461[] = {{"input", 0xfffe, 1, 0}, {"split", 0xc0, 2, 1}, {"output_sequence", 0x4000000000000000, 3, 0}};
+static const Parameter list462[] = {{"input", 0x1fffe, 1, 0}, {"split", 0xc0, 2, 1}, {"output_sequence", 0x4000000000000000, 3, 0}};
+static const Parameter list463[] = {{"data", 0xfffe, 1, 0}, {"squeezed", 0xfffe, 1, 0}};
+static const Parameter list464[] = {{"data", 0x1fffe, 1, 0}, {"axes", 0x80, 0, 1}, {"squeezed", 0x1fffe, 1, 0}};
+static const Parameter list465[] = {{"data", 0x7ffffe, 1, 0}, {"axes", 0x80, 0, 1}, {"squeezed", 0x7ffffe, 1, 0}};
+static const Parameter list466[] = {{"data", 0xfffffe, 1, 0}, {"axes", 0x80, 0, 1}, {"squeezed", 0xfffffe, 1, 0}};
+static const Parameter list467[] = {{"data", 0x1fffffe, 1, 0}, {"axes", 0x80, 0, 1}, {"squeezed", 0x1fffffe, 1, 0}};
+static const Parameter list468[] = {{"data", 0x7fffffe, 1, 0}, {"axes", 0x80, 0, 1}, {"squeezed", 0x7fffffe, 1, 0}};
+static const Parameter list469[] = {{"X", 0x100, 1, 0}, {"Y", 0x100, 1, 0}, {"Z", 0x100, 1, 0}};
+static const Parameter list470[] = {{"X", 0x100, 0, 0}, {"Y", 0x100, 0, 0}};
+static const AttributeDeclaration list471[] = {{"case_change_action", 3, 0, &(const Attribute){"case_change_action", 3, .s = {.data = "NONE", .size = 4}}}, {"is_case_sensitive", 2, 0, &(const Attribute){"is_case_sensitive", 2, .i = 0}}, {"locale", 3, 0, NULL}, {"stopwords", 8, 0, NULL}};
+static const Parameter list472[] = {{"X", 0x100, 1, 0}, {"Y", 0x100, 2, 0}, {"Z", 0x80, 3, 0}};
+static const AttributeDeclaration list473[] = {{"delimiter", 3, 0, NULL}, {"maxsplit", 2, 0, NULL}};
+static const Parameter list474[] = {{"data_0", 0xc02, 1, 2}, {"sum", 0xc02, 1, 0}};
+static const Parameter list475[] = {{"data_0", 0x10c02, 1, 2}, {"sum", 0x10c02, 1, 0}};
+static const Parameter list476[] = {{"past_cache", 0x1fffffe, 1, 0}, {"update", 0x1fffffe, 1, 0}, {"write_indices", 0x80, 0, 1}, {"present_cache", 0x1fffffe, 1, 0}};
+static const AttributeDeclaration list477[] = {{"axis", 2, 0, &(const Attribute){"axis", 2, .i = -2}}, {"mode", 3, 0, &(const Attribute){"mode", 3, .s = {.data = "linear", .size = 6}}}};
+static const Parameter list478[] = {{"X", 0x1c0, 1, 0}, {"Y", 0x2, 2, 0}};
+static const AttributeDeclaration list479[] = {{"max_gram_length", 2, 1, NULL}, {"max_skip_count", 2, 1, NULL}, {"min_gram_length", 2, 1, NULL}, {"mode", 3, 1, NULL}, {"ngram_counts", 7, 1, NULL}, {"ngram_indexes", 7, 1, NULL}, {"pool_int64s", 7, 0, NULL}, {"pool_strings", 8, 0, NULL}, {"weights", 6, 0, NULL}};
+static const Parameter list480[] = {{"input", 0xc02, 1, 0}, {"tiles", 0xc02, 1, 0}, {"axis", 0xc02, 1, 0}, {"output", 0xc02, 1, 0}};
+static const Parameter list481[] = {{"input", 0xfffe, 1, 0}, {"repeats", 0x80, 2, 0}, {"output", 0xfffe, 1, 0}};
+static const Parameter list482[] = {{"input", 0x1fffe, 1, 0}, {"repeats", 0x80, 2, 0}, {"output", 0x1fffe, 1, 0}};
+static const Parameter list483[] = {{"X", 0xc02, 1, 0}, {"Values", 0xc02, 1, 0}, {"Indices", 0x80, 2, 0}};
+static const AttributeDeclaration list484[] = {{"axis", 2, 0, &(const Attribute){"axis", 2, .i = -1}}, {"k", 2, 1, NULL}};
+static const Parameter list485[] = {{"X", 0xc02, 1, 0}, {"K", 0x80, 0, 0}, {"Values", 0xc02, 1, 0}, {"Indices", 0x80, 2, 0}};
+static const Parameter list486[] = {{"X", 0x3cfe, 1, 0}, {"K", 0x80, 0, 0}, {"Values", 0x3cfe, 1, 0}, {"Indices", 0x80, 2, 0}};
+static const AttributeDeclaration list487[] = {{"axis", 2, 0, &(const Attribute){"axis", 2, .i = -1}}, {"largest", 2, 0, &(const Attribute){"largest", 2, .i = 1}}, {"sorted", 2, 0, &(const Attribute){"sorted", 2, .i = 1}}};
+static const Parameter list488[] = {{"X", 0x13cfe, 1, 0}, {"K", 0x80, 0, 0}, {"Values", 0x13cfe, 1, 0}, {"Indices", 0x80, 2, 0}};
+static const Parameter list489[] = {{"data", 0xfffe, 1, 0}, {"transposed", 0xfffe, 1, 0}};
+static const AttributeDeclaration list490[] = {{"perm", 7, 0, NULL}};
+static const Parameter list491[] = {{"data", 0x1fffe, 1, 0}, {"transposed", 0x1fffe, 1, 0}};
+static const Parameter list492[] = {{"data", 0x7ffffe, 1, 0}, {"transposed", 0x7ffffe, 1, 0}};
+static const Parameter list493[] = {{"data", 0xfffffe, 1, 0}, {"transposed", 0xfffffe, 1, 0}};
+static const Parameter list494[] = {{"data", 0x1fffffe, 1, 0}, {"transposed", 0x1fffffe, 1, 0}};
+static const Parameter list495[] = {{"data", 0x7fffffe, 1, 0}, {"transposed", 0x7fffffe, 1, 0}};
+static const Parameter list496[] = {{"input", 0x1fffe, 1, 0}, {"k", 0x80, 0, 1}, {"output", 0x1fffe, 1, 0}};
+static const AttributeDeclaration list497[] = {{"upper", 2, 0, &(const Attribute){"upper", 2, .i = 1}}};
+static const Parameter list498[] = {{"X", 0xfffe, 1, 0}, {"Y", 0xfffe, 1, 0}, {"indices", 0x80, 0, 1}, {"inverse_indices", 0x80, 0, 1}, {"counts", 0x80, 0, 1}};
+static const AttributeDeclaration list499[] = {{"axis", 2, 0, NULL}, {"sorted", 2, 0, &(const Attribute){"sorted", 2, .i = 1}}};
+static const Parameter list500[] = {{"X", 0x1fffe, 1, 0}, {"Y", 0x1fffe, 1, 0}, {"indices", 0x80, 0, 1}, {"inverse_indices", 0x80, 0, 1}, {"counts", 0x80, 0, 1}};
+static const Parameter list501[] = {{"X", 0x1004, 2, 0}, {"count", 0x80, 0, 0}, {"Y", 0x4, 1, 0}};
+static const AttributeDeclaration list502[] = {{"axis", 2, 0, &(const Attribute){"axis", 2, .i = -1}}, {"bits", 2, 0, NULL}, {"group_size", 2, 0, NULL}, {"radix", 2, 0, NULL}};
+static const Parameter list503[] = {{"data", 0xfffe, 1, 0}, {"expanded", 0xfffe, 1, 0}};
+static const AttributeDeclaration list504[] = {{"axes", 7, 1, NULL}};
+static const Parameter list505[] = {{"data", 0x1fffe, 1, 0}, {"axes", 0x80, 0, 0}, {"expanded", 0x1fffe, 1, 0}};
+static const Parameter list506[] = {{"data", 0x7ffffe, 1, 0}, {"axes", 0x80, 0, 0}, {"expanded", 0x7ffffe, 1, 0}};
+static const Parameter list507[] = {{"data", 0xfffffe, 1, 0}, {"axes", 0x80, 0, 0}, {"expanded", 0xfffffe, 1, 0}};
+static const Parameter list508[] = {{"data", 0x1fffffe, 1, 0}, {"axes", 0x80, 0, 0}, {"expanded", 0x1fffffe, 1, 0}};
+static const Parameter list509[] = {{"data", 0x7fffffe, 1, 0}, {"axes", 0x80, 0, 0}, {"expanded", 0x7fffffe, 1, 0}};
+static const Parameter list510[] = {{"X", 0xec2, 1, 0}, {"Y", 0xec2, 1, 0}};
+static const AttributeDeclaration list511[] = {{"height_scale", 1, 1, NULL}, {"mode", 3, 0, &(const Attribute){"mode", 3, .s = {.data = "nearest", .size = 7}}}, {"width_scale", 1, 1, NULL}};
+static const Parameter list512[] = {{"X", 0xfffe, 1, 0}, {"Y", 0xfffe, 1, 0}};
+static const AttributeDeclaration list513[] = {{"mode", 3, 0, &(const Attribute){"mode", 3, .s = {.data = "nearest", .size = 7}}}, {"scales", 6, 1, NULL}};
+static const Parameter list514[] = {{"condition", 0x200, 1, 0}, {"X", 0xfffe, 2, 0}, {"Y", 0xfffe, 2, 0}, {"output", 0xfffe, 2, 0}};
+static const Parameter list515[] = {{"condition", 0x200, 1, 0}, {"X", 0x1fffe, 2, 0}, {"Y", 0x1fffe, 2, 0}, {"output", 0x1fffe, 2, 0}};
+static const Parameter list516[] = {{"X", 0x9c2, 1, 0}, {"Y", 0x80, 0, 0}, {"Z", 0x9c2, 1, 0}};
+static const Parameter list517[] = {{"X", 0x8c2, 1, 0}, {"Y", 0x8c2, 1, 0}};
+static const AttributeDeclaration list518[] = {{"threshold", 1, 0, &(const Attribute){"threshold", 1, .f = 0.0F}}};
+static const Parameter list519[] = {{"X", 0x8000000000000000, 1, 0}, {"Y", 0x182, 2, 0}};
+static const AttributeDeclaration list520[] = {{"cast_to", 3, 0, &(const Attribute){"cast_to", 3, .s = {.data = "TO_FLOAT", .size = 8}}}, {"map_form", 3, 0, &(const Attribute){"map_form", 3, .s = {.data = "DENSE", .size = 5}}}, {"max_map", 2, 0, &(const Attribute){"max_map", 2, .i = 1}}};
+static const Parameter list521[] = {{"X", 0x180, 1, 0}, {"Y", 0x180, 2, 0}};
+static const AttributeDeclaration list522[] = {{"cats_int64s", 7, 0, NULL}, {"cats_strings", 8, 0, NULL}, {"default_int64", 2, 0, &(const Attribute){"default_int64", 2, .i = -1}}, {"default_string", 3, 0, &(const Attribute){"default_string", 3, .s = {.data = "_Unused", .size = 7}}}};
+static const Parameter list523[] = {{"X", 0x8000000000000000, 1, 0}, {"Y", 0x982, 2, 0}};
+static const AttributeDeclaration list524[] = {{"int64_vocabulary", 7, 0, NULL}, {"string_vocabulary", 8, 0, NULL}};
+static const Parameter list525[] = {{"X", 0x8c2, 1, 2}, {"Y", 0x2, 0, 0}};
+static const AttributeDeclaration list526[] = {{"inputdimensions", 7, 0, NULL}};
+static const AttributeDeclaration list527[] = {{"imputed_value_floats", 6, 0, NULL}, {"imputed_value_int64s", 7, 0, NULL}, {"replaced_value_float", 1, 0, &(const Attribute){"replaced_value_float", 1, .f = 0.0F}}, {"replaced_value_int64", 2, 0, &(const Attribute){"replaced_value_int64", 2, .i = 0}}};
+static const AttributeDeclaration list528[] = {{"classes_strings", 8, 0, NULL}, {"default_int64", 2, 0, &(const Attribute){"default_int64", 2, .i = -1}}, {"default_string", 3, 0, &(const Attribute){"default_string", 3, .s = {.data = "_Unused", .size = 7}}}};
+static const Parameter list529[] = {{"X", 0x182, 1, 0}, {"Y", 0x182, 2, 0}};
+static const AttributeDeclaration list530[] = {{"default_float", 1, 0, &(const Attribute){"default_float", 1, .f = -0.0F}}, {"default_int64", 2, 0, &(const Attribute){"default_int64", 2, .i = -1}}, {"default_string", 3, 0, &(const Attribute){"default_string", 3, .s = {.data = "_Unused", .size = 7}}}, {"keys_floats", 6, 0, NULL}, {"keys_int64s", 7, 0, NULL}, {"keys_strings", 8, 0, NULL}, {"values_floats", 6, 0, NULL}, {"values_int64s", 7, 0, NULL}, {"values_strings", 8, 0, NULL}};
+static const Parameter list531[] = {{"X", 0x9e2, 1, 0}, {"Y", 0x9e2, 2, 0}};
+static const AttributeDeclaration list532[] = {{"default_float", 1, 0, &(const Attribute){"default_float", 1, .f = -0.0F}}, {"default_int64", 2, 0, &(const Attribute){"default_int64", 2, .i = -1}}, {"default_string", 3, 0, &(const Attribute){"default_string", 3, .s = {.data = "_Unused", .size = 7}}}, {"default_tensor", 4, 0, NULL}, {"keys_floats", 6, 0, NULL}, {"keys_int64s", 7, 0, NULL}, {"keys_strings", 8, 0, NULL}, {"keys_tensor", 4, 0, NULL}, {"values_floats", 6, 0, NULL}, {"values_int64s", 7, 0, NULL}, {"values_strings", 8, 0, NULL}, {"values_tensor", 4, 0, NULL}};
+static const Parameter list533[] = {{"X", 0x8c2, 1, 0}, {"Y", 0x180, 2, 0}, {"Z", 0x2, 0, 0}};
+static const AttributeDeclaration list534[] = {{"classlabels_ints", 7, 0, NULL}, {"classlabels_strings", 8, 0, NULL}, {"coefficients", 6, 1, NULL}, {"intercepts", 6, 0, NULL}, {"multi_class", 2, 0, &(const Attribute){"multi_class", 2, .i = 0}}, {"post_transform", 3, 0, &(const Attribute){"post_transform", 3, .s = {.data = "NONE", .size = 4}}}};
+static const Parameter list535[] = {{"X", 0x8c2, 1, 0}, {"Y", 0x2, 0, 0}};
+static const AttributeDeclaration list536[] = {{"coefficients", 6, 0, NULL}, {"intercepts", 6, 0, NULL}, {"post_transform", 3, 0, &(const Attribute){"post_transform", 3, .s = {.data = "NONE", .size = 4}}}, {"targets", 2, 0, &(const Attribute){"targets", 2, .i = 1}}};
+static const AttributeDeclaration list537[] = {{"norm", 3, 0, &(const Attribute){"norm", 3, .s = {.data = "MAX", .size = 3}}}};
+static const Parameter list538[] = {{"X", 0x9c2, 1, 0}, {"Y", 0x2, 0, 0}};
+static const AttributeDeclaration list539[] = {{"cats_int64s", 7, 0, NULL}, {"cats_strings", 8, 0, NULL}, {"zeros", 2, 0, &(const Attribute){"zeros", 2, .i = 1}}};
+static const AttributeDeclaration list540[] = {{"classlabels_ints", 7, 0, NULL}, {"classlabels_strings", 8, 0, NULL}, {"coefficients", 6, 0, NULL}, {"kernel_params", 6, 0, NULL}, {"kernel_type", 3, 0, &(const Attribute){"kernel_type", 3, .s = {.data = "LINEAR", .size = 6}}}, {"post_transform", 3, 0, &(const Attribute){"post_transform", 3, .s = {.data = "NONE", .size = 4}}}, {"prob_a", 6, 0, NULL}, {"prob_b", 6, 0, NULL}, {"rho", 6, 0, NULL}, {"support_vectors", 6, 0, NULL}, {"vectors_per_class", 7, 0, NULL}};
+static const AttributeDeclaration list541[] = {{"coefficients", 6, 0, NULL}, {"kernel_params", 6, 0, NULL}, {"kernel_type", 3, 0, &(const Attribute){"kernel_type", 3, .s = {.data = "LINEAR", .size = 6}}}, {"n_supports", 2, 0, &(const Attribute){"n_supports", 2, .i = 0}}, {"one_class", 2, 0, &(const Attribute){"one_class", 2, .i = 0}}, {"post_transform", 3, 0, &(const Attribute){"post_transform", 3, .s = {.data = "NONE", .size = 4}}}, {"rho", 6, 0, NULL}, {"support_vectors", 6, 0, NULL}};
+static const AttributeDeclaration list542[] = {{"offset", 6, 0, NULL}, {"scale", 6, 0, NULL}};
+static const AttributeDeclaration list543[] = {{"aggregate_function", 2, 0, &(const Attribute){"aggregate_function", 2, .i = 1}}, {"leaf_targetids", 7, 1, NULL}, {"leaf_weights", 4, 1, NULL}, {"membership_values", 4, 0, NULL}, {"n_targets", 2, 0, NULL}, {"nodes_falseleafs", 7, 1, NULL}, {"nodes_falsenodeids", 7, 1, NULL}, {"nodes_featureids", 7, 1, NULL}, {"nodes_hitrates", 4, 0, NULL}, {"nodes_missing_value_tracks_true", 7, 0, NULL}, {"nodes_modes", 4, 1, NULL}, {"nodes_splits", 4, 1, NULL}, {"nodes_trueleafs", 7, 1, NULL}, {"nodes_truenodeids", 7, 1, NULL}, {"post_transform", 2, 0, &(const Attribute){"post_transform", 2, .i = 0}}, {"tree_roots", 7, 1, NULL}};
+static const AttributeDeclaration list544[] = {{"base_values", 6, 0, NULL}, {"class_ids", 7, 0, NULL}, {"class_nodeids", 7, 0, NULL}, {"class_treeids", 7, 0, NULL}, {"class_weights", 6, 0, NULL}, {"classlabels_int64s", 7, 0, NULL}, {"classlabels_strings", 8, 0, NULL}, {"nodes_falsenodeids", 7, 0, NULL}, {"nodes_featureids", 7, 0, NULL}, {"nodes_hitrates", 6, 0, NULL}, {"nodes_missing_value_tracks_true", 7, 0, NULL}, {"nodes_modes", 8, 0, NULL}, {"nodes_nodeids", 7, 0, NULL}, {"nodes_treeids", 7, 0, NULL}, {"nodes_truenodeids", 7, 0, NULL}, {"nodes_values", 6, 0, NULL}, {"post_transform", 3, 0, &(const Attribute){"post_transform", 3, .s = {.data = "NONE", .size = 4}}}};
+static const AttributeDeclaration list545[] = {{"base_values", 6, 0, NULL}, {"base_values_as_tensor", 4, 0, NULL}, {"class_ids", 7, 0, NULL}, {"class_nodeids", 7, 0, NULL}, {"class_treeids", 7, 0, NULL}, {"class_weights", 6, 0, NULL}, {"class_weights_as_tensor", 4, 0, NULL}, {"classlabels_int64s", 7, 0, NULL}, {"classlabels_strings", 8, 0, NULL}, {"nodes_falsenodeids", 7, 0, NULL}, {"nodes_featureids", 7, 0, NULL}, {"nodes_hitrates", 6, 0, NULL}, {"nodes_hitrates_as_tensor", 4, 0, NULL}, {"nodes_missing_value_tracks_true", 7, 0, NULL}, {"nodes_modes", 8, 0, NULL}, {"nodes_nodeids", 7, 0, NULL}, {"nodes_treeids", 7, 0, NULL}, {"nodes_truenodeids", 7, 0, NULL}, {"nodes_values", 6, 0, NULL}, {"nodes_values_as_tensor", 4, 0, NULL}, {"post_transform", 3, 0, &(const Attribute){"post_transform", 3, .s = {.data = "NONE", .size = 4}}}};
+static const AttributeDeclaration list546[] = {{"aggregate_function", 3, 0, &(const Attribute){"aggregate_function", 3, .s = {.data = "SUM", .size = 3}}}, {"base_values", 6, 0, NULL}, {"n_targets", 2, 0, NULL}, {"nodes_falsenodeids", 7, 0, NULL}, {"nodes_featureids", 7, 0, NULL}, {"nodes_hitrates", 6, 0, NULL}, {"nodes_missing_value_tracks_true", 7, 0, NULL}, {"nodes_modes", 8, 0, NULL}, {"nodes_nodeids", 7, 0, NULL}, {"nodes_treeids", 7, 0, NULL}, {"nodes_truenodeids", 7, 0, NULL}, {"nodes_values", 6, 0, NULL}, {"post_transform", 3, 0, &(const Attribute){"post_transform", 3, .s = {.data = "NONE", .size = 4}}}, {"target_ids", 7, 0, NULL}, {"target_nodeids", 7, 0, NULL}, {"target_treeids", 7, 0, NULL}, {"target_weights", 6, 0, NULL}};
+static const AttributeDeclaration list547[] = {{"aggregate_function", 3, 0, &(const Attribute){"aggregate_function", 3, .s = {.data = "SUM", .size = 3}}}, {"base_values", 6, 0, NULL}, {"base_values_as_tensor", 4, 0, NULL}, {"n_targets", 2, 0, NULL}, {"nodes_falsenodeids", 7, 0, NULL}, {"nodes_featureids", 7, 0, NULL}, {"nodes_hitrates", 6, 0, NULL}, {"nodes_hitrates_as_tensor", 4, 0, NULL}, {"nodes_missing_value_tracks_true", 7, 0, NULL}, {"nodes_modes", 8, 0, NULL}, {"nodes_nodeids", 7, 0, NULL}, {"nodes_treeids", 7, 0, NULL}, {"nodes_truenodeids", 7, 0, NULL}, {"nodes_values", 6, 0, NULL}, {"nodes_values_as_tensor", 4, 0, NULL}, {"post_transform", 3, 0, &(const Attribute){"post_transform", 3, .s = {.data = "NONE", .size = 4}}}, {"target_ids", 7, 0, NULL}, {"target_nodeids", 7, 0, NULL}, {"target_treeids", 7, 0, NULL}, {"target_weights", 6, 0, NULL}, {"target_weights_as_tensor", 4, 0, NULL}};
+static const Parameter list548[] = {{"X", 0x2, 0, 0}, {"Z", 0x4000000000000000, 1, 0}};
+static const AttributeDeclaration list549[] = {{"classlabels_int64s", 7, 0, NULL}, {"classlabels_strings", 8, 0, NULL}};
+static const Parameter list550[] = {{"Q", 0x10c02, 1, 0}, {"K", 0x10c02, 1, 0}, {"V", 0x10c02, 1, 0}, {"Y", 0x10c02, 1, 0}};
+static const AttributeDeclaration list551[] = {{"prob_mod", 5, 0, NULL}, {"scale", 1, 0, NULL}, {"score_mod", 5, 0, NULL}, {"softmax_precision", 2, 0, NULL}};
+static const Parameter list552[] = {{"input", 0x10402, 1, 0}, {"weights", 0x10402, 1, 0}, {"bias", 0x10402, 1, 1}, {"mask_index", 0x40, 2, 1}, {"past", 0x10402, 1, 1}, {"attention_bias", 0x10402, 1, 1}, {"past_sequence_length", 0x40, 2, 1}, {"output", 0x10402, 1, 0}, {"present", 0x10402, 1, 1}};
+static const AttributeDeclaration list553[] = {{"do_rotary", 2, 0, NULL}, {"mask_filter_value", 1, 0, NULL}, {"num_heads", 2, 1, NULL}, {"past_present_share_buffer", 2, 0, NULL}, {"qkv_hidden_sizes", 7, 0, NULL}, {"rotary_embedding_dim", 2, 0, NULL}, {"scale", 1, 0, NULL}, {"unidirectional", 2, 0, &(const Attribute){"unidirectional", 2, .i = 0}}};
+static const Parameter list554[] = {{"X", 0x402, 1, 0}, {"bias", 0x402, 1, 0}, {"skip", 0x402, 1, 0}, {"Y", 0x402, 1, 0}};
+static const Parameter list555[] = {{"A", 0x10c02, 1, 0}, {"B", 0x10c02, 1, 0}, {"C", 0x10c02, 1, 0}};
+static const Parameter list556[] = {{"data", 0xc02, 1, 0}, {"bias", 0xc02, 1, 0}, {"output", 0xc02, 1, 0}};
+static const AttributeDeclaration list557[] = {{"axis", 2, 0, &(const Attribute){"axis", 2, .i = 1}}, {"is_inner_broadcast", 2, 1, NULL}};
+static const Parameter list558[] = {{"X", 0x402, 1, 0}, {"bias", 0x402, 1, 0}, {"Y", 0x402, 1, 0}};
+static const Parameter list559[] = {{"x", 0x60007c, 1, 0}, {"x_scale", 0x402, 2, 0}, {"x_zero_point", 0x60007c, 1, 1}, {"y", 0x402, 2, 0}};
+static const Parameter list560[] = {{"A", 0x2, 1, 0}, {"B", 0xc, 2, 0}, {"b_scale", 0x2, 1, 0}, {"b_zero_point", 0xc, 2, 1}, {"bias", 0x2, 1, 1}, {"Y", 0x2, 1, 0}};
+static const Parameter list561[] = {{"input_ids", 0x40, 1, 0}, {"segment_ids", 0x40, 1, 1}, {"word_embedding", 0x402, 2, 0}, {"position_embedding", 0x402, 2, 0}, {"segment_embedding", 0x402, 2, 1}, {"gamma", 0x402, 2, 0}, {"beta", 0x402, 2, 0}, {"mask", 0x40, 1, 1}, {"position_ids", 0x40, 1, 1}, {"output", 0x402, 2, 0}, {"mask_index", 0x40, 1, 1}, {"embedding_sum", 0x402, 2, 1}};
+static const AttributeDeclaration list562[] = {{"epsilon", 1, 0, &(const Attribute){"epsilon", 1, .f = 9.999999960041972e-13F}}, {"mask_index_type", 2, 0, NULL}};
+static const Parameter list563[] = {{"X", 0x10c02, 1, 0}, {"bias", 0x10c02, 1, 1}, {"Y", 0x10c02, 1, 0}};
+static const Parameter list564[] = {{"X", 0xc02, 1, 0}, {"W", 0xc02, 1, 0}, {"B", 0xc02, 1, 1}, {"Z", 0xc02, 1, 1}, {"Y", 0xc02, 1, 0}};
+static const AttributeDeclaration list565[] = {{"activation", 3, 0, NULL}, {"activation_params", 6, 0, NULL}, {"auto_pad", 3, 0, &(const Attribute){"auto_pad", 3, .s = {.data = "NOTSET", .size = 6}}}, {"dilations", 7, 0, NULL}, {"group", 2, 0, &(const Attribute){"group", 2, .i = 1}}, {"kernel_shape", 7, 0, NULL}, {"pads", 7, 0, NULL}, {"strides", 7, 0, NULL}};
+static const AttributeDeclaration list566[] = {{"activation", 3, 0, NULL}, {"activation_alpha", 1, 0, NULL}, {"activation_beta", 1, 0, NULL}, {"activation_gamma", 1, 0, NULL}, {"alpha", 1, 0, &(const Attribute){"alpha", 1, .f = 1.0F}}, {"beta", 1, 0, &(const Attribute){"beta", 1, .f = 1.0F}}, {"transA", 2, 0, &(const Attribute){"transA", 2, .i = 0}}, {"transB", 2, 0, &(const Attribute){"transB", 2, .i = 0}}};
+static const AttributeDeclaration list567[] = {{"alpha", 1, 0, &(const Attribute){"alpha", 1, .f = 1.0F}}, {"transA", 2, 0, &(const Attribute){"transA", 2, .i = 0}}, {"transB", 2, 0, &(const Attribute){"transB", 2, .i = 0}}, {"transBatchA", 2, 0, &(const Attribute){"transBatchA", 2, .i = 0}}, {"transBatchB", 2, 0, &(const Attribute){"transBatchB", 2, .i = 0}}};
+static const Parameter list568[] = {{"data", 0xfe0004, 1, 0}, {"indices", 0xc0, 3, 0}, {"scales", 0x10402, 2, 0}, {"zero_points", 0xfe0004, 1, 1}, {"output", 0x10402, 2, 0}};
+static const AttributeDeclaration list569[] = {{"bits", 2, 0, &(const Attribute){"bits", 2, .i = 4}}, {"block_size", 2, 0, &(const Attribute){"block_size", 2, .i = 128}}, {"gather_axis", 2, 0, &(const Attribute){"gather_axis", 2, .i = 0}}, {"quantize_axis", 2, 0, &(const Attribute){"quantize_axis", 2, .i = 1}}};
+static const Parameter list570[] = {{"X", 0x10402, 1, 0}, {"W", 0x10402, 1, 0}, {"bias", 0x10402, 1, 1}, {"Y", 0x10402, 1, 0}};
+static const Parameter list571[] = {{"X", 0x402, 1, 0}, {"gamma", 0x402, 2, 0}, {"beta", 0x402, 2, 0}, {"Y", 0x402, 1, 0}};
+static const AttributeDeclaration list572[] = {{"activation", 2, 1, NULL}, {"channels_last", 2, 0, &(const Attribute){"channels_last", 2, .i = 1}}, {"epsilon", 1, 0, &(const Attribute){"epsilon", 1, .f = 9.999999747378752e-06F}}, {"groups", 2, 1, NULL}};
+static const Parameter list573[] = {{"query", 0x10402, 1, 0}, {"key", 0x10402, 1, 1}, {"value", 0x10402, 1, 1}, {"past_key", 0x3040e, 2, 1}, {"past_value", 0x3040e, 2, 1}, {"seqlens_k", 0x40, 4, 0}, {"total_sequence_length", 0x40, 4, 0}, {"cos_cache", 0x10402, 1, 1}, {"sin_cache", 0x10402, 1, 1}, {"position_ids", 0x80, 0, 1}, {"attention_bias", 0x10402, 1, 1}, {"head_sink", 0x10402, 1, 1}, {"k_scale", 0x2, 3, 1}, {"v_scale", 0x2, 3, 1}, {"q_norm_weight", 0x10402, 1, 1}, {"k_norm_weight", 0x10402, 1, 1}, {"query_seqlens", 0x40, 4, 1}, {"output", 0x10402, 1, 0}, {"present_key", 0x3040e, 2, 1}, {"present_value", 0x3040e, 2, 1}, {"output_qk", 0x10402, 1, 1}};
+static const AttributeDeclaration list574[] = {{"causal", 2, 0, &(const Attribute){"causal", 2, .i = 1}}, {"do_rotary", 2, 0, NULL}, {"k_norm_epsilon", 1, 0, NULL}, {"k_quant_type", 3, 0, &(const Attribute){"k_quant_type", 3, .s = {.data = "NONE", .size = 4}}}, {"kv_cache_bit_width", 2, 0, NULL}, {"kv_num_heads", 2, 1, NULL}, {"local_window_size", 2, 0, &(const Attribute){"local_window_size", 2, .i = -1}}, {"num_heads", 2, 1, NULL}, {"q_norm_epsilon", 1, 0, NULL}, {"qk_norm_epsilon", 1, 0, &(const Attribute){"qk_norm_epsilon", 1, .f = 9.999999974752427e-07F}}, {"qk_output", 2, 0, &(const Attribute){"qk_output", 2, .i = 0}}, {"rotary_interleaved", 2, 0, NULL}, {"scale", 1, 0, NULL}, {"sliding_window_cache", 2, 0, &(const Attribute){"sliding_window_cache", 2, .i = 0}}, {"smooth_softmax", 2, 0, &(const Attribute){"smooth_softmax", 2, .i = -1}}, {"softcap", 1, 0, NULL}, {"v_quant_type", 3, 0, &(const Attribute){"v_quant_type", 3, .s = {.data = "NONE", .size = 4}}}};
+static const Parameter list575[] = {{"A", 0x10402, 1, 0}, {"B", 0x4, 2, 0}, {"absmax", 0x10402, 1, 0}, {"Y", 0x10402, 1, 0}};
+static const AttributeDeclaration list576[] = {{"K", 2, 1, NULL}, {"N", 2, 1, NULL}, {"block_size", 2, 1, NULL}, {"quant_type", 2, 1, NULL}, {"training_mode", 2, 0, &(const Attribute){"training_mode", 2, .i = 0}}, {"transB", 2, 0, &(const Attribute){"transB", 2, .i = 1}}};
+static const Parameter list577[] = {{"A", 0xc, 1, 0}, {"B", 0xc, 2, 0}, {"a_scale", 0x402, 3, 0}, {"b_scale", 0x402, 3, 0}, {"a_zero_point", 0xc, 1, 1}, {"b_zero_point", 0xc, 2, 1}, {"bias", 0x402, 3, 1}, {"Y", 0x402, 3, 0}};
+static const Parameter list578[] = {{"A", 0x10402, 1, 0}, {"B", 0x4, 2, 0}, {"scales", 0x10402, 1, 0}, {"zero_points", 0x10406, 3, 1}, {"g_idx", 0x40, 4, 1}, {"bias", 0x10402, 1, 1}, {"Y", 0x10402, 1, 0}};
+static const AttributeDeclaration list579[] = {{"K", 2, 1, NULL}, {"N", 2, 1, NULL}, {"accuracy_level", 2, 0, &(const Attribute){"accuracy_level", 2, .i = 0}}, {"bits", 2, 0, &(const Attribute){"bits", 2, .i = 4}}, {"block_size", 2, 1, NULL}, {"weight_prepacked", 2, 0, &(const Attribute){"weight_prepacked", 2, .i = 0}}};
+static const Parameter list580[] = {{"input", 0x10402, 1, 0}, {"router_probs", 0x10402, 1, 0}, {"fc1_experts_weights", 0x10402, 1, 0}, {"fc1_experts_bias", 0x10402, 1, 1}, {"fc2_experts_weights", 0x10402, 1, 0}, {"fc2_experts_bias", 0x10402, 1, 1}, {"fc3_experts_weights", 0x10402, 1, 1}, {"fc3_experts_bias", 0x10402, 1, 1}, {"output", 0x10402, 1, 0}};
+static const AttributeDeclaration list581[] = {{"activation_alpha", 1, 0, &(const Attribute){"activation_alpha", 1, .f = 1.0F}}, {"activation_beta", 1, 0, &(const Attribute){"activation_beta", 1, .f = 0.0F}}, {"activation_type", 3, 0, &(const Attribute){"activation_type", 3, .s = {.data = "relu", .size = 4}}}, {"k", 2, 0, &(const Attribute){"k", 2, .i = 1}}, {"normalize_routing_weights", 2, 0, &(const Attribute){"normalize_routing_weights", 2, .i = 0}}, {"swiglu_fusion", 2, 0, &(const Attribute){"swiglu_fusion", 2, .i = 0}}, {"swiglu_limit", 1, 0, NULL}, {"swiglu_limit_after_activation", 2, 0, &(const Attribute){"swiglu_limit_after_activation", 2, .i = 0}}, {"use_sparse_mixer", 2, 0, &(const Attribute){"use_sparse_mixer", 2, .i = 0}}};
+static const Parameter list582[] = {{"query", 0x10402, 1, 0}, {"key", 0x10402, 1, 1}, {"value", 0x10402, 1, 1}, {"bias", 0x10402, 1, 1}, {"key_padding_mask", 0x40, 3, 1}, {"attention_bias", 0x10402, 1, 1}, {"past_key", 0x10402, 1, 1}, {"past_value", 0x10402, 1, 1}, {"past_sequence_length", 0x40, 3, 1}, {"cache_indirection", 0x40, 3, 1}, {"output", 0x10402, 1, 0}, {"present_key", 0x10402, 1, 1}, {"present_value", 0x10402, 1, 1}, {"qk", 0x10402, 2, 1}};
+static const AttributeDeclaration list583[] = {{"mask_filter_value", 1, 0, NULL}, {"num_heads", 2, 1, NULL}, {"scale", 1, 0, NULL}, {"unidirectional", 2, 0, &(const Attribute){"unidirectional", 2, .i = 0}}};
+static const Parameter list584[] = {{"input", 0xc, 1, 0}, {"weight", 0xc, 2, 0}, {"bias", 0x402, 3, 0}, {"input_scale", 0x402, 3, 0}, {"weight_scale", 0x402, 3, 0}, {"mask_index", 0x40, 4, 1}, {"input_zero_point", 0xc, 1, 1}, {"weight_zero_point", 0xc, 2, 1}, {"past", 0x402, 3, 1}, {"output", 0x402, 3, 0}, {"present", 0x402, 3, 1}};
+static const AttributeDeclaration list585[] = {{"do_rotary", 2, 0, NULL}, {"mask_filter_value", 1, 0, NULL}, {"num_heads", 2, 1, NULL}, {"past_present_share_buffer", 2, 0, NULL}, {"scale", 1, 0, NULL}, {"unidirectional", 2, 0, &(const Attribute){"unidirectional", 2, .i = 0}}};
+static const Parameter list586[] = {{"input_ids", 0x40, 1, 0}, {"segment_ids", 0x40, 1, 1}, {"word_embedding_quant", 0xc, 2, 0}, {"position_embedding_quant", 0xc, 2, 0}, {"segment_embedding", 0xc, 2, 1}, {"gamma_quant", 0xc, 2, 0}, {"beta_quant", 0xc, 2, 0}, {"mask", 0x40, 1, 1}, {"word_embedding_scale", 0x2, 3, 0}, {"position_embedding_scale", 0x2, 3, 0}, {"segment_embedding_scale", 0x2, 3, 1}, {"gamma_scale", 0x2, 3, 0}, {"beta_scale", 0x2, 3, 0}, {"word_embedding_zero_point", 0xc, 2, 0}, {"position_embedding_zero_point", 0xc, 2, 0}, {"segment_embedding_zero_point", 0xc, 2, 1}, {"gamma_zero_point", 0xc, 2, 0}, {"beta_zero_point", 0xc, 2, 0}, {"layernorm_out", 0x2, 3, 0}, {"mask_index_out", 0x40, 1, 0}};
+static const AttributeDeclaration list587[] = {{"epsilon", 1, 0, &(const Attribute){"epsilon", 1, .f = 9.999999960041972e-13F}}};
+static const Parameter list588[] = {{"A", 0xc, 2, 0}, {"a_scale", 0x2, 1, 0}, {"a_zero_point", 0xc, 2, 0}, {"B", 0xc, 3, 0}, {"b_scale", 0x2, 1, 0}, {"b_zero_point", 0xc, 3, 0}, {"C", 0x40, 4, 1}, {"y_scale", 0x2, 1, 1}, {"y_zero_point", 0xc, 5, 1}, {"Y", 0xe, 6, 0}};
+static const AttributeDeclaration list589[] = {{"alpha", 1, 0, &(const Attribute){"alpha", 1, .f = 1.0F}}, {"transA", 2, 0, &(const Attribute){"transA", 2, .i = 0}}, {"transB", 2, 0, &(const Attribute){"transB", 2, .i = 0}}};
+static const Parameter list590[] = {{"A", 0xc, 1, 0}, {"A_scale", 0x2, 0, 0}, {"A_zero_point", 0xc, 1, 1}, {"B", 0xc, 1, 0}, {"B_scale", 0x2, 0, 0}, {"B_zero_point", 0xc, 1, 1}, {"C_scale", 0x2, 0, 0}, {"C_zero_point", 0xc, 1, 1}, {"C", 0xc, 1, 0}};
+static const Parameter list591[] = {{"Y_scale", 0x2, 2, 0}, {"Y_zero_point", 0xc, 1, 0}, {"inputs", 0xe, 0, 3}, {"Y", 0xc, 1, 0}};
+static const Parameter list592[] = {{"X", 0xc, 1, 0}, {"x_scale", 0x2, 0, 0}, {"x_zero_point", 0xc, 1, 0}, {"y_scale", 0x2, 0, 0}, {"y_zero_point", 0xc, 1, 0}, {"Y", 0xc, 1, 0}};
+static const AttributeDeclaration list593[] = {{"channels_last", 2, 0, &(const Attribute){"channels_last", 2, .i = 0}}};
+static const Parameter list594[] = {{"X", 0xc, 1, 0}, {"X_scale", 0x2, 0, 0}, {"X_zero_point", 0xc, 1, 1}, {"Y_scale", 0x2, 0, 0}, {"Y_zero_point", 0xc, 1, 1}, {"Y", 0xc, 1, 0}};
+static const Parameter list595[] = {{"X", 0xc, 1, 0}, {"X_scale", 0x2, 0, 0}, {"x_zero_point", 0xc, 1, 1}, {"y_scale", 0x2, 0, 0}, {"y_zero_point", 0xc, 1, 0}, {"Y", 0xc, 1, 0}};
+static const AttributeDeclaration list596[] = {{"axis", 2, 0, &(const Attribute){"axis", 2, .i = -1}}, {"opset", 2, 1, NULL}};
+static const Parameter list597[] = {{"input", 0x10402, 1, 0}, {"router_probs", 0x10402, 1, 0}, {"fc1_experts_weights", 0x20004, 2, 0}, {"fc1_scales", 0x1030402, 3, 1}, {"fc1_experts_bias", 0x10402, 1, 1}, {"fc2_experts_weights", 0x20004, 2, 0}, {"fc2_scales", 0x1030402, 3, 1}, {"fc2_experts_bias", 0x10402, 1, 1}, {"fc3_experts_weights", 0x20004, 2, 1}, {"fc3_scales", 0x1030402, 3, 1}, {"fc3_experts_bias", 0x10402, 1, 1}, {"fc1_zero_points", 0x20004, 2, 1}, {"fc2_zero_points", 0x20004, 2, 1}, {"fc3_zero_points", 0x20004, 2, 1}, {"router_weights", 0x10402, 1, 1}, {"fc1_global_scale", 0x2, 4, 1}, {"fc2_global_scale", 0x2, 4, 1}, {"fc1_act_scale", 0x2, 4, 1}, {"fc2_act_scale", 0x2, 4, 1}, {"fc1_act_block_scale", 0x1030402, 3, 1}, {"fc2_act_block_scale", 0x1030402, 3, 1}, {"output", 0x10402, 1, 0}};
+static const AttributeDeclaration list598[] = {{"accuracy_level", 2, 0, &(const Attribute){"accuracy_level", 2, .i = 0}}, {"activation_alpha", 1, 0, &(const Attribute){"activation_alpha", 1, .f = 1.0F}}, {"activation_beta", 1, 0, &(const Attribute){"activation_beta", 1, .f = 0.0F}}, {"activation_type", 3, 0, &(const Attribute){"activation_type", 3, .s = {.data = "relu", .size = 4}}}, {"block_size", 2, 0, NULL}, {"expert_weight_bits", 2, 0, &(const Attribute){"expert_weight_bits", 2, .i = 4}}, {"fc1_expert_weight_bits", 2, 0, NULL}, {"fc2_expert_weight_bits", 2, 0, NULL}, {"fc3_expert_weight_bits", 2, 0, NULL}, {"k", 2, 0, &(const Attribute){"k", 2, .i = 1}}, {"normalize_routing_weights", 2, 0, &(const Attribute){"normalize_routing_weights", 2, .i = 0}}, {"quant_type", 3, 0, &(const Attribute){"quant_type", 3, .s = {.data = "int", .size = 3}}}, {"swiglu_fusion", 2, 0, &(const Attribute){"swiglu_fusion", 2, .i = 0}}, {"swiglu_limit", 1, 0, NULL}, {"swiglu_limit_after_activation", 2, 0, &(const Attribute){"swiglu_limit_after_activation", 2, .i = 0}}, {"use_sparse_mixer", 2, 0, &(const Attribute){"use_sparse_mixer", 2, .i = 0}}, {"weights_prepacked", 2, 0, &(const Attribute){"weights_prepacked", 2, .i = -1}}};
+static const Parameter list599[] = {{"x", 0x402, 1, 0}, {"y_scale", 0x402, 1, 0}, {"y_zero_point", 0x60003c, 2, 1}, {"y", 0x60003c, 2, 0}};
+static const AttributeDeclaration list600[] = {{"alpha", 1, 0, &(const Attribute){"alpha", 1, .f = 1.7020000219345093F}}};
+static const Parameter list601[] = {{"input", 0x10402, 1, 0}, {"position_ids", 0x80, 2, 0}, {"cos_cache", 0x10402, 1, 0}, {"sin_cache", 0x10402, 1, 0}, {"output", 0x10402, 1, 0}};
+static const AttributeDeclaration list602[] = {{"interleaved", 2, 0, NULL}, {"is_packed_batching", 2, 0, NULL}, {"num_heads", 2, 0, NULL}, {"rotary_embedding_dim", 2, 0, NULL}, {"scale", 1, 0, NULL}};
+static const Parameter list603[] = {{"input", 0x10402, 1, 0}, {"skip", 0x10402, 1, 0}, {"gamma", 0x10402, 1, 0}, {"beta", 0x10402, 1, 1}, {"bias", 0x10402, 1, 1}, {"output", 0x10402, 1, 0}, {"mean", 0x2, 2, 1}, {"inv_std_var", 0x2, 2, 1}, {"input_skip_bias_sum", 0x10402, 1, 1}};
+static const Parameter list604[] = {{"input", 0x10402, 1, 0}, {"skip", 0x10402, 1, 0}, {"gamma", 0x10402, 1, 0}, {"bias", 0x10402, 1, 1}, {"output", 0x10402, 1, 0}, {"mean", 0x2, 2, 1}, {"inv_std_var", 0x2, 2, 1}, {"input_skip_bias_sum", 0x10402, 1, 1}};
+static const Parameter list605[] = {{"x", 0xfffe, 1, 0}, {"y", 0xfffe, 1, 0}, {"idx", 0x80, 0, 0}, {"counts", 0x80, 0, 0}};
 
 const DomainInfo domain_infos[DOMAIN_COUNT] = {
     {"", 29},
@@ -825,720 +901,720 @@ const Signature signatures[] = {
     {OP_ABS, 1, 0, 1, 1, 1, 1, 1, list0, list1},
     {OP_ABS, 6, 0, 1, 1, 1, 1, 0, list2, NULL},
     {OP_ABS, 13, 0, 1, 1, 1, 1, 0, list3, NULL},
-    {OP_ACOS, 7, 0, 1, 1, 1, 1, 0, list0, NULL},
-    {OP_ACOS, 22, 0, 1, 1, 1, 1, 0, list4, NULL},
-    {OP_ACOSH, 9, 0, 1, 1, 1, 1, 0, list0, NULL},
-    {OP_ACOSH, 22, 0, 1, 1, 1, 1, 0, list4, NULL},
-    {OP_ADD, 1, 0, 2, 1, 2, 1, 3, list5, list6},
-    {OP_ADD, 6, 0, 2, 1, 2, 1, 2, list7, list8},
-    {OP_ADD, 7, 0, 2, 1, 2, 1, 0, list7, NULL},
-    {OP_ADD, 13, 0, 2, 1, 2, 1, 0, list9, NULL},
-    {OP_ADD, 14, 0, 2, 1, 2, 1, 0, list10, NULL},
-    {OP_AFFINE, 1, 1, 1, 1, 1, 1, 2, list0, list11},
-    {OP_AFFINE_GRID, 20, 0, 2, 1, 2, 1, 1, list12, list13},
-    {OP_AND, 1, 0, 2, 1, 2, 1, 2, list14, list8},
-    {OP_AND, 7, 0, 2, 1, 2, 1, 0, list14, NULL},
-    {OP_ARG_MAX, 1, 0, 1, 1, 1, 1, 2, list15, list16},
-    {OP_ARG_MAX, 11, 0, 1, 1, 1, 1, 2, list15, list16},
-    {OP_ARG_MAX, 12, 0, 1, 1, 1, 1, 3, list15, list17},
-    {OP_ARG_MAX, 13, 0, 1, 1, 1, 1, 3, list18, list17},
-    {OP_ARG_MIN, 1, 0, 1, 1, 1, 1, 2, list15, list16},
-    {OP_ARG_MIN, 11, 0, 1, 1, 1, 1, 2, list15, list16},
-    {OP_ARG_MIN, 12, 0, 1, 1, 1, 1, 3, list15, list17},
-    {OP_ARG_MIN, 13, 0, 1, 1, 1, 1, 3, list18, list17},
-    {OP_ASIN, 7, 0, 1, 1, 1, 1, 0, list0, NULL},
-    {OP_ASIN, 22, 0, 1, 1, 1, 1, 0, list4, NULL},
-    {OP_ASINH, 9, 0, 1, 1, 1, 1, 0, list0, NULL},
-    {OP_ASINH, 22, 0, 1, 1, 1, 1, 0, list4, NULL},
-    {OP_ATAN, 7, 0, 1, 1, 1, 1, 0, list0, NULL},
-    {OP_ATAN, 22, 0, 1, 1, 1, 1, 0, list4, NULL},
-    {OP_ATANH, 9, 0, 1, 1, 1, 1, 0, list0, NULL},
-    {OP_ATANH, 22, 0, 1, 1, 1, 1, 0, list4, NULL},
-    {OP_ATTENTION, 23, 0, 3, 1, 6, 4, 7, list19, list20},
-    {OP_ATTENTION, 24, 0, 3, 1, 7, 4, 7, list21, list20},
-    {OP_ATTENTION, 25, 0, 3, 1, 7, 4, 9, list21, list22},
-    {OP_AVERAGE_POOL, 1, 0, 1, 1, 1, 1, 4, list0, list23},
-    {OP_AVERAGE_POOL, 7, 0, 1, 1, 1, 1, 5, list0, list24},
-    {OP_AVERAGE_POOL, 10, 0, 1, 1, 1, 1, 6, list0, list25},
-    {OP_AVERAGE_POOL, 11, 0, 1, 1, 1, 1, 6, list0, list25},
-    {OP_AVERAGE_POOL, 19, 0, 1, 1, 1, 1, 7, list0, list26},
-    {OP_AVERAGE_POOL, 22, 0, 1, 1, 1, 1, 7, list4, list26},
-    {OP_BATCH_NORMALIZATION, 1, 0, 5, 1, 5, 5, 5, list27, list28},
-    {OP_BATCH_NORMALIZATION, 6, 0, 5, 1, 5, 5, 4, list27, list29},
-    {OP_BATCH_NORMALIZATION, 7, 0, 5, 1, 5, 5, 3, list27, list30},
-    {OP_BATCH_NORMALIZATION, 9, 0, 5, 1, 5, 5, 2, list27, list31},
-    {OP_BATCH_NORMALIZATION, 14, 0, 5, 1, 5, 3, 3, list32, list33},
-    {OP_BATCH_NORMALIZATION, 15, 0, 5, 1, 5, 3, 3, list34, list33},
-    {OP_BERNOULLI, 15, 0, 1, 1, 1, 1, 2, list35, list36},
-    {OP_BERNOULLI, 22, 0, 1, 1, 1, 1, 2, list37, list36},
-    {OP_BIT_CAST, 26, 0, 1, 1, 1, 1, 1, list38, list39},
-    {OP_BIT_SHIFT, 11, 0, 2, 1, 2, 1, 1, list40, list41},
-    {OP_BIT_SHIFT, 28, 0, 2, 1, 2, 1, 1, list42, list41},
-    {OP_BITWISE_AND, 18, 0, 2, 1, 2, 1, 0, list42, NULL},
-    {OP_BITWISE_NOT, 18, 0, 1, 1, 1, 1, 0, list43, NULL},
-    {OP_BITWISE_OR, 18, 0, 2, 1, 2, 1, 0, list42, NULL},
-    {OP_BITWISE_XOR, 18, 0, 2, 1, 2, 1, 0, list42, NULL},
-    {OP_BLACKMAN_WINDOW, 17, 0, 1, 1, 1, 1, 2, list44, list45},
-    {OP_CAST, 1, 0, 1, 1, 1, 1, 1, list46, list47},
-    {OP_CAST, 6, 0, 1, 1, 1, 1, 1, list46, list39},
-    {OP_CAST, 9, 0, 1, 1, 1, 1, 1, list48, list39},
-    {OP_CAST, 13, 0, 1, 1, 1, 1, 1, list49, list39},
-    {OP_CAST, 19, 0, 1, 1, 1, 1, 2, list50, list51},
-    {OP_CAST, 21, 0, 1, 1, 1, 1, 2, list52, list51},
-    {OP_CAST, 23, 0, 1, 1, 1, 1, 2, list53, list51},
-    {OP_CAST, 24, 0, 1, 1, 1, 1, 3, list54, list55},
-    {OP_CAST, 25, 0, 1, 1, 1, 1, 3, list56, list55},
-    {OP_CAST, 28, 0, 1, 1, 1, 1, 3, list57, list55},
-    {OP_CAST_LIKE, 15, 0, 2, 1, 2, 1, 0, list58, NULL},
-    {OP_CAST_LIKE, 19, 0, 2, 1, 2, 1, 1, list59, list60},
-    {OP_CAST_LIKE, 21, 0, 2, 1, 2, 1, 1, list61, list60},
-    {OP_CAST_LIKE, 23, 0, 2, 1, 2, 1, 1, list62, list60},
-    {OP_CAST_LIKE, 24, 0, 2, 1, 2, 1, 2, list63, list64},
-    {OP_CAST_LIKE, 25, 0, 2, 1, 2, 1, 2, list65, list64},
-    {OP_CAUSAL_CONV_WITH_STATE, 27, 0, 2, 2, 4, 2, 1, list66, list67},
-    {OP_CAUSAL_CONV_WITH_STATE, 29, 0, 2, 2, 4, 2, 2, list66, list68},
+    {OP_ACOS, 7, 0, 1, 1, 1, 1, 0, list4, NULL},
+    {OP_ACOS, 22, 0, 1, 1, 1, 1, 0, list5, NULL},
+    {OP_ACOSH, 9, 0, 1, 1, 1, 1, 0, list4, NULL},
+    {OP_ACOSH, 22, 0, 1, 1, 1, 1, 0, list5, NULL},
+    {OP_ADD, 1, 0, 2, 1, 2, 1, 3, list6, list7},
+    {OP_ADD, 6, 0, 2, 1, 2, 1, 2, list8, list9},
+    {OP_ADD, 7, 0, 2, 1, 2, 1, 0, list8, NULL},
+    {OP_ADD, 13, 0, 2, 1, 2, 1, 0, list10, NULL},
+    {OP_ADD, 14, 0, 2, 1, 2, 1, 0, list11, NULL},
+    {OP_AFFINE, 1, 1, 1, 1, 1, 1, 2, list0, list12},
+    {OP_AFFINE_GRID, 20, 0, 2, 1, 2, 1, 1, list13, list14},
+    {OP_AND, 1, 0, 2, 1, 2, 1, 2, list15, list9},
+    {OP_AND, 7, 0, 2, 1, 2, 1, 0, list15, NULL},
+    {OP_ARG_MAX, 1, 0, 1, 1, 1, 1, 2, list16, list17},
+    {OP_ARG_MAX, 11, 0, 1, 1, 1, 1, 2, list16, list17},
+    {OP_ARG_MAX, 12, 0, 1, 1, 1, 1, 3, list16, list18},
+    {OP_ARG_MAX, 13, 0, 1, 1, 1, 1, 3, list19, list18},
+    {OP_ARG_MIN, 1, 0, 1, 1, 1, 1, 2, list16, list17},
+    {OP_ARG_MIN, 11, 0, 1, 1, 1, 1, 2, list16, list17},
+    {OP_ARG_MIN, 12, 0, 1, 1, 1, 1, 3, list16, list18},
+    {OP_ARG_MIN, 13, 0, 1, 1, 1, 1, 3, list19, list18},
+    {OP_ASIN, 7, 0, 1, 1, 1, 1, 0, list4, NULL},
+    {OP_ASIN, 22, 0, 1, 1, 1, 1, 0, list5, NULL},
+    {OP_ASINH, 9, 0, 1, 1, 1, 1, 0, list4, NULL},
+    {OP_ASINH, 22, 0, 1, 1, 1, 1, 0, list5, NULL},
+    {OP_ATAN, 7, 0, 1, 1, 1, 1, 0, list4, NULL},
+    {OP_ATAN, 22, 0, 1, 1, 1, 1, 0, list5, NULL},
+    {OP_ATANH, 9, 0, 1, 1, 1, 1, 0, list4, NULL},
+    {OP_ATANH, 22, 0, 1, 1, 1, 1, 0, list5, NULL},
+    {OP_ATTENTION, 23, 0, 3, 1, 6, 4, 7, list20, list21},
+    {OP_ATTENTION, 24, 0, 3, 1, 7, 4, 7, list22, list21},
+    {OP_ATTENTION, 25, 0, 3, 1, 7, 4, 9, list22, list23},
+    {OP_AVERAGE_POOL, 1, 0, 1, 1, 1, 1, 4, list0, list24},
+    {OP_AVERAGE_POOL, 7, 0, 1, 1, 1, 1, 5, list0, list25},
+    {OP_AVERAGE_POOL, 10, 0, 1, 1, 1, 1, 6, list0, list26},
+    {OP_AVERAGE_POOL, 11, 0, 1, 1, 1, 1, 6, list0, list26},
+    {OP_AVERAGE_POOL, 19, 0, 1, 1, 1, 1, 7, list0, list27},
+    {OP_AVERAGE_POOL, 22, 0, 1, 1, 1, 1, 7, list28, list27},
+    {OP_BATCH_NORMALIZATION, 1, 0, 5, 1, 5, 5, 5, list29, list30},
+    {OP_BATCH_NORMALIZATION, 6, 0, 5, 1, 5, 5, 4, list29, list31},
+    {OP_BATCH_NORMALIZATION, 7, 0, 5, 1, 5, 5, 3, list29, list32},
+    {OP_BATCH_NORMALIZATION, 9, 0, 5, 1, 5, 5, 2, list29, list33},
+    {OP_BATCH_NORMALIZATION, 14, 0, 5, 1, 5, 3, 3, list34, list35},
+    {OP_BATCH_NORMALIZATION, 15, 0, 5, 1, 5, 3, 3, list36, list35},
+    {OP_BERNOULLI, 15, 0, 1, 1, 1, 1, 2, list37, list38},
+    {OP_BERNOULLI, 22, 0, 1, 1, 1, 1, 2, list39, list38},
+    {OP_BIT_CAST, 26, 0, 1, 1, 1, 1, 1, list40, list41},
+    {OP_BIT_SHIFT, 11, 0, 2, 1, 2, 1, 1, list42, list43},
+    {OP_BIT_SHIFT, 28, 0, 2, 1, 2, 1, 1, list44, list43},
+    {OP_BITWISE_AND, 18, 0, 2, 1, 2, 1, 0, list45, NULL},
+    {OP_BITWISE_NOT, 18, 0, 1, 1, 1, 1, 0, list46, NULL},
+    {OP_BITWISE_OR, 18, 0, 2, 1, 2, 1, 0, list45, NULL},
+    {OP_BITWISE_XOR, 18, 0, 2, 1, 2, 1, 0, list45, NULL},
+    {OP_BLACKMAN_WINDOW, 17, 0, 1, 1, 1, 1, 2, list47, list48},
+    {OP_CAST, 1, 0, 1, 1, 1, 1, 1, list49, list50},
+    {OP_CAST, 6, 0, 1, 1, 1, 1, 1, list49, list41},
+    {OP_CAST, 9, 0, 1, 1, 1, 1, 1, list51, list41},
+    {OP_CAST, 13, 0, 1, 1, 1, 1, 1, list52, list41},
+    {OP_CAST, 19, 0, 1, 1, 1, 1, 2, list53, list54},
+    {OP_CAST, 21, 0, 1, 1, 1, 1, 2, list55, list54},
+    {OP_CAST, 23, 0, 1, 1, 1, 1, 2, list56, list54},
+    {OP_CAST, 24, 0, 1, 1, 1, 1, 3, list57, list58},
+    {OP_CAST, 25, 0, 1, 1, 1, 1, 3, list59, list58},
+    {OP_CAST, 28, 0, 1, 1, 1, 1, 3, list60, list58},
+    {OP_CAST_LIKE, 15, 0, 2, 1, 2, 1, 0, list61, NULL},
+    {OP_CAST_LIKE, 19, 0, 2, 1, 2, 1, 1, list62, list63},
+    {OP_CAST_LIKE, 21, 0, 2, 1, 2, 1, 1, list64, list63},
+    {OP_CAST_LIKE, 23, 0, 2, 1, 2, 1, 1, list65, list63},
+    {OP_CAST_LIKE, 24, 0, 2, 1, 2, 1, 2, list66, list67},
+    {OP_CAST_LIKE, 25, 0, 2, 1, 2, 1, 2, list68, list67},
+    {OP_CAUSAL_CONV_WITH_STATE, 27, 0, 2, 2, 4, 2, 1, list69, list70},
+    {OP_CAUSAL_CONV_WITH_STATE, 29, 0, 2, 2, 4, 2, 2, list69, list71},
     {OP_CEIL, 1, 0, 1, 1, 1, 1, 1, list0, list1},
     {OP_CEIL, 6, 0, 1, 1, 1, 1, 0, list0, NULL},
-    {OP_CEIL, 13, 0, 1, 1, 1, 1, 0, list4, NULL},
-    {OP_CELU, 12, 0, 1, 1, 1, 1, 1, list69, list70},
-    {OP_CELU, 28, 0, 1, 1, 1, 1, 1, list4, list70},
-    {OP_CENTER_CROP_PAD, 18, 0, 2, 1, 2, 1, 1, list71, list72},
-    {OP_CLIP, 1, 0, 1, 1, 1, 1, 3, list0, list73},
-    {OP_CLIP, 6, 0, 1, 1, 1, 1, 2, list0, list74},
-    {OP_CLIP, 11, 0, 1, 1, 3, 1, 0, list75, NULL},
-    {OP_CLIP, 12, 0, 1, 1, 3, 1, 0, list76, NULL},
-    {OP_CLIP, 13, 0, 1, 1, 3, 1, 0, list77, NULL},
-    {OP_COL2IM, 18, 0, 3, 1, 3, 1, 3, list78, list79},
-    {OP_COMPRESS, 9, 0, 2, 1, 2, 1, 1, list80, list81},
-    {OP_COMPRESS, 11, 0, 2, 1, 2, 1, 1, list80, list81},
-    {OP_COMPRESS, 28, 0, 2, 1, 2, 1, 1, list82, list81},
-    {OP_CONCAT, 1, 0, 1, 1, 1, 1, 1, list83, list81},
-    {OP_CONCAT, 4, 0, 1, 1, 1, 1, 1, list84, list85},
-    {OP_CONCAT, 11, 0, 1, 1, 1, 1, 1, list84, list85},
-    {OP_CONCAT, 13, 0, 1, 1, 1, 1, 1, list86, list85},
-    {OP_CONCAT_FROM_SEQUENCE, 11, 0, 1, 1, 1, 1, 2, list87, list88},
-    {OP_CONSTANT, 1, 0, 0, 1, 0, 1, 1, list89, list90},
-    {OP_CONSTANT, 9, 0, 0, 1, 0, 1, 1, list91, list90},
-    {OP_CONSTANT, 11, 0, 0, 1, 0, 1, 2, list91, list92},
-    {OP_CONSTANT, 12, 0, 0, 1, 0, 1, 8, list91, list93},
-    {OP_CONSTANT, 13, 0, 0, 1, 0, 1, 8, list94, list93},
-    {OP_CONSTANT, 19, 0, 0, 1, 0, 1, 8, list95, list93},
-    {OP_CONSTANT, 21, 0, 0, 1, 0, 1, 8, list96, list93},
-    {OP_CONSTANT, 23, 0, 0, 1, 0, 1, 8, list97, list93},
-    {OP_CONSTANT, 24, 0, 0, 1, 0, 1, 8, list98, list93},
-    {OP_CONSTANT, 25, 0, 0, 1, 0, 1, 8, list99, list93},
-    {OP_CONSTANT_OF_SHAPE, 9, 0, 1, 1, 1, 1, 1, list100, list101},
-    {OP_CONSTANT_OF_SHAPE, 20, 0, 1, 1, 1, 1, 1, list102, list101},
-    {OP_CONSTANT_OF_SHAPE, 21, 0, 1, 1, 1, 1, 1, list103, list101},
-    {OP_CONSTANT_OF_SHAPE, 23, 0, 1, 1, 1, 1, 1, list104, list101},
-    {OP_CONSTANT_OF_SHAPE, 24, 0, 1, 1, 1, 1, 1, list105, list101},
-    {OP_CONSTANT_OF_SHAPE, 25, 0, 1, 1, 1, 1, 1, list106, list101},
-    {OP_CONV, 1, 0, 2, 1, 3, 1, 6, list107, list108},
-    {OP_CONV, 11, 0, 2, 1, 3, 1, 6, list107, list108},
-    {OP_CONV, 22, 0, 2, 1, 3, 1, 6, list109, list108},
-    {OP_CONV_INTEGER, 10, 0, 2, 1, 4, 1, 6, list110, list108},
-    {OP_CONV_TRANSPOSE, 1, 0, 2, 1, 3, 1, 8, list107, list111},
-    {OP_CONV_TRANSPOSE, 11, 0, 2, 1, 3, 1, 8, list107, list111},
-    {OP_CONV_TRANSPOSE, 22, 0, 2, 1, 3, 1, 8, list109, list111},
-    {OP_COS, 7, 0, 1, 1, 1, 1, 0, list0, NULL},
-    {OP_COS, 22, 0, 1, 1, 1, 1, 0, list4, NULL},
-    {OP_COSH, 9, 0, 1, 1, 1, 1, 0, list0, NULL},
-    {OP_COSH, 22, 0, 1, 1, 1, 1, 0, list4, NULL},
-    {OP_CUM_PROD, 26, 0, 2, 1, 2, 1, 2, list112, list113},
-    {OP_CUM_SUM, 11, 0, 2, 1, 2, 1, 2, list114, list113},
-    {OP_CUM_SUM, 14, 0, 2, 1, 2, 1, 2, list112, list113},
-    {OP_DFT, 17, 0, 1, 1, 2, 1, 3, list115, list116},
-    {OP_DFT, 20, 0, 1, 1, 3, 1, 2, list117, list118},
-    {OP_DEFORM_CONV, 19, 0, 3, 1, 5, 1, 6, list119, list120},
-    {OP_DEFORM_CONV, 22, 0, 3, 1, 5, 1, 6, list121, list120},
-    {OP_DEPTH_TO_SPACE, 1, 0, 1, 1, 1, 1, 1, list122, list123},
-    {OP_DEPTH_TO_SPACE, 11, 0, 1, 1, 1, 1, 2, list122, list124},
-    {OP_DEPTH_TO_SPACE, 13, 0, 1, 1, 1, 1, 2, list125, list124},
-    {OP_DEPTH_TO_SPACE, 28, 0, 1, 1, 1, 1, 2, list125, list124},
-    {OP_DEQUANTIZE_LINEAR, 10, 0, 2, 1, 3, 1, 0, list126, NULL},
-    {OP_DEQUANTIZE_LINEAR, 13, 0, 2, 1, 3, 1, 1, list126, list81},
-    {OP_DEQUANTIZE_LINEAR, 19, 0, 2, 1, 3, 1, 1, list127, list81},
-    {OP_DEQUANTIZE_LINEAR, 21, 0, 2, 1, 3, 1, 2, list128, list129},
-    {OP_DEQUANTIZE_LINEAR, 23, 0, 2, 1, 3, 1, 3, list130, list131},
-    {OP_DEQUANTIZE_LINEAR, 24, 0, 2, 1, 3, 1, 3, list132, list131},
-    {OP_DEQUANTIZE_LINEAR, 25, 0, 2, 1, 3, 1, 3, list133, list131},
-    {OP_DEQUANTIZE_LINEAR, 28, 0, 2, 1, 3, 1, 3, list134, list131},
-    {OP_DEQUANTIZE_PACKED, 29, 0, 1, 1, 1, 1, 3, list135, list136},
+    {OP_CEIL, 13, 0, 1, 1, 1, 1, 0, list28, NULL},
+    {OP_CELU, 12, 0, 1, 1, 1, 1, 1, list72, list73},
+    {OP_CELU, 28, 0, 1, 1, 1, 1, 1, list28, list73},
+    {OP_CENTER_CROP_PAD, 18, 0, 2, 1, 2, 1, 1, list74, list75},
+    {OP_CLIP, 1, 0, 1, 1, 1, 1, 3, list4, list76},
+    {OP_CLIP, 6, 0, 1, 1, 1, 1, 2, list4, list77},
+    {OP_CLIP, 11, 0, 1, 1, 3, 1, 0, list78, NULL},
+    {OP_CLIP, 12, 0, 1, 1, 3, 1, 0, list79, NULL},
+    {OP_CLIP, 13, 0, 1, 1, 3, 1, 0, list80, NULL},
+    {OP_COL2IM, 18, 0, 3, 1, 3, 1, 3, list81, list82},
+    {OP_COMPRESS, 9, 0, 2, 1, 2, 1, 1, list83, list84},
+    {OP_COMPRESS, 11, 0, 2, 1, 2, 1, 1, list83, list84},
+    {OP_COMPRESS, 28, 0, 2, 1, 2, 1, 1, list85, list84},
+    {OP_CONCAT, 1, 0, 1, 1, 1, 1, 1, list86, list84},
+    {OP_CONCAT, 4, 0, 1, 1, 1, 1, 1, list87, list88},
+    {OP_CONCAT, 11, 0, 1, 1, 1, 1, 1, list87, list88},
+    {OP_CONCAT, 13, 0, 1, 1, 1, 1, 1, list89, list88},
+    {OP_CONCAT_FROM_SEQUENCE, 11, 0, 1, 1, 1, 1, 2, list90, list91},
+    {OP_CONSTANT, 1, 0, 0, 1, 0, 1, 1, list92, list93},
+    {OP_CONSTANT, 9, 0, 0, 1, 0, 1, 1, list94, list93},
+    {OP_CONSTANT, 11, 0, 0, 1, 0, 1, 2, list94, list95},
+    {OP_CONSTANT, 12, 0, 0, 1, 0, 1, 8, list94, list96},
+    {OP_CONSTANT, 13, 0, 0, 1, 0, 1, 8, list97, list96},
+    {OP_CONSTANT, 19, 0, 0, 1, 0, 1, 8, list98, list96},
+    {OP_CONSTANT, 21, 0, 0, 1, 0, 1, 8, list99, list96},
+    {OP_CONSTANT, 23, 0, 0, 1, 0, 1, 8, list100, list96},
+    {OP_CONSTANT, 24, 0, 0, 1, 0, 1, 8, list101, list96},
+    {OP_CONSTANT, 25, 0, 0, 1, 0, 1, 8, list102, list96},
+    {OP_CONSTANT_OF_SHAPE, 9, 0, 1, 1, 1, 1, 1, list103, list104},
+    {OP_CONSTANT_OF_SHAPE, 20, 0, 1, 1, 1, 1, 1, list105, list104},
+    {OP_CONSTANT_OF_SHAPE, 21, 0, 1, 1, 1, 1, 1, list106, list104},
+    {OP_CONSTANT_OF_SHAPE, 23, 0, 1, 1, 1, 1, 1, list107, list104},
+    {OP_CONSTANT_OF_SHAPE, 24, 0, 1, 1, 1, 1, 1, list108, list104},
+    {OP_CONSTANT_OF_SHAPE, 25, 0, 1, 1, 1, 1, 1, list109, list104},
+    {OP_CONV, 1, 0, 2, 1, 3, 1, 6, list110, list111},
+    {OP_CONV, 11, 0, 2, 1, 3, 1, 6, list110, list111},
+    {OP_CONV, 22, 0, 2, 1, 3, 1, 6, list112, list111},
+    {OP_CONV_INTEGER, 10, 0, 2, 1, 4, 1, 6, list113, list111},
+    {OP_CONV_TRANSPOSE, 1, 0, 2, 1, 3, 1, 8, list110, list114},
+    {OP_CONV_TRANSPOSE, 11, 0, 2, 1, 3, 1, 8, list110, list114},
+    {OP_CONV_TRANSPOSE, 22, 0, 2, 1, 3, 1, 8, list112, list114},
+    {OP_COS, 7, 0, 1, 1, 1, 1, 0, list4, NULL},
+    {OP_COS, 22, 0, 1, 1, 1, 1, 0, list5, NULL},
+    {OP_COSH, 9, 0, 1, 1, 1, 1, 0, list4, NULL},
+    {OP_COSH, 22, 0, 1, 1, 1, 1, 0, list5, NULL},
+    {OP_CUM_PROD, 26, 0, 2, 1, 2, 1, 2, list115, list116},
+    {OP_CUM_SUM, 11, 0, 2, 1, 2, 1, 2, list117, list116},
+    {OP_CUM_SUM, 14, 0, 2, 1, 2, 1, 2, list115, list116},
+    {OP_DFT, 17, 0, 1, 1, 2, 1, 3, list118, list119},
+    {OP_DFT, 20, 0, 1, 1, 3, 1, 2, list120, list121},
+    {OP_DEFORM_CONV, 19, 0, 3, 1, 5, 1, 6, list122, list123},
+    {OP_DEFORM_CONV, 22, 0, 3, 1, 5, 1, 6, list124, list123},
+    {OP_DEPTH_TO_SPACE, 1, 0, 1, 1, 1, 1, 1, list125, list126},
+    {OP_DEPTH_TO_SPACE, 11, 0, 1, 1, 1, 1, 2, list125, list127},
+    {OP_DEPTH_TO_SPACE, 13, 0, 1, 1, 1, 1, 2, list128, list127},
+    {OP_DEPTH_TO_SPACE, 28, 0, 1, 1, 1, 1, 2, list128, list127},
+    {OP_DEQUANTIZE_LINEAR, 10, 0, 2, 1, 3, 1, 0, list129, NULL},
+    {OP_DEQUANTIZE_LINEAR, 13, 0, 2, 1, 3, 1, 1, list129, list130},
+    {OP_DEQUANTIZE_LINEAR, 19, 0, 2, 1, 3, 1, 1, list131, list130},
+    {OP_DEQUANTIZE_LINEAR, 21, 0, 2, 1, 3, 1, 2, list132, list133},
+    {OP_DEQUANTIZE_LINEAR, 23, 0, 2, 1, 3, 1, 3, list134, list135},
+    {OP_DEQUANTIZE_LINEAR, 24, 0, 2, 1, 3, 1, 3, list136, list135},
+    {OP_DEQUANTIZE_LINEAR, 25, 0, 2, 1, 3, 1, 3, list137, list135},
+    {OP_DEQUANTIZE_LINEAR, 28, 0, 2, 1, 3, 1, 3, list138, list135},
+    {OP_DEQUANTIZE_PACKED, 29, 0, 1, 1, 1, 1, 3, list139, list140},
     {OP_DET, 11, 0, 1, 1, 1, 1, 0, list0, NULL},
-    {OP_DET, 22, 0, 1, 1, 1, 1, 0, list4, NULL},
-    {OP_DIV, 1, 0, 2, 1, 2, 1, 3, list5, list6},
-    {OP_DIV, 6, 0, 2, 1, 2, 1, 2, list7, list8},
-    {OP_DIV, 7, 0, 2, 1, 2, 1, 0, list7, NULL},
-    {OP_DIV, 13, 0, 2, 1, 2, 1, 0, list9, NULL},
-    {OP_DIV, 14, 0, 2, 1, 2, 1, 0, list10, NULL},
-    {OP_DROPOUT, 1, 0, 1, 1, 1, 2, 3, list137, list138},
-    {OP_DROPOUT, 6, 0, 1, 1, 1, 2, 2, list137, list139},
-    {OP_DROPOUT, 7, 0, 1, 1, 1, 2, 1, list137, list140},
-    {OP_DROPOUT, 10, 0, 1, 1, 1, 2, 1, list141, list140},
-    {OP_DROPOUT, 12, 0, 1, 1, 3, 2, 1, list142, list143},
-    {OP_DROPOUT, 13, 0, 1, 1, 3, 2, 1, list144, list143},
-    {OP_DROPOUT, 22, 0, 1, 1, 3, 2, 1, list145, list143},
-    {OP_DYNAMIC_QUANTIZE_LINEAR, 11, 0, 1, 3, 1, 3, 0, list146, NULL},
-    {OP_EINSUM, 12, 0, 1, 1, 1, 1, 1, list147, list148},
-    {OP_EINSUM, 28, 0, 1, 1, 1, 1, 1, list149, list148},
-    {OP_ELU, 1, 0, 1, 1, 1, 1, 2, list0, list150},
-    {OP_ELU, 6, 0, 1, 1, 1, 1, 1, list0, list70},
-    {OP_ELU, 22, 0, 1, 1, 1, 1, 1, list4, list70},
-    {OP_EQUAL, 1, 0, 2, 1, 2, 1, 2, list151, list8},
-    {OP_EQUAL, 7, 0, 2, 1, 2, 1, 0, list151, NULL},
-    {OP_EQUAL, 11, 0, 2, 1, 2, 1, 0, list152, NULL},
-    {OP_EQUAL, 13, 0, 2, 1, 2, 1, 0, list153, NULL},
-    {OP_EQUAL, 19, 0, 2, 1, 2, 1, 0, list154, NULL},
-    {OP_ERF, 9, 0, 1, 1, 1, 1, 0, list2, NULL},
-    {OP_ERF, 13, 0, 1, 1, 1, 1, 0, list4, NULL},
-    {OP_EXP, 1, 0, 1, 1, 1, 1, 1, list0, list1},
-    {OP_EXP, 6, 0, 1, 1, 1, 1, 0, list0, NULL},
-    {OP_EXP, 13, 0, 1, 1, 1, 1, 0, list4, NULL},
-    {OP_EXPAND, 8, 0, 2, 1, 2, 1, 0, list155, NULL},
-    {OP_EXPAND, 13, 0, 2, 1, 2, 1, 0, list156, NULL},
-    {OP_EXPM1, 29, 0, 1, 1, 1, 1, 0, list4, NULL},
-    {OP_EYE_LIKE, 9, 0, 1, 1, 1, 1, 2, list46, list157},
-    {OP_EYE_LIKE, 22, 0, 1, 1, 1, 1, 2, list158, list157},
-    {OP_FLATTEN, 1, 0, 1, 1, 1, 1, 1, list0, list81},
-    {OP_FLATTEN, 9, 0, 1, 1, 1, 1, 1, list122, list81},
-    {OP_FLATTEN, 11, 0, 1, 1, 1, 1, 1, list122, list81},
-    {OP_FLATTEN, 13, 0, 1, 1, 1, 1, 1, list125, list81},
-    {OP_FLATTEN, 21, 0, 1, 1, 1, 1, 1, list159, list81},
-    {OP_FLATTEN, 23, 0, 1, 1, 1, 1, 1, list160, list81},
-    {OP_FLATTEN, 24, 0, 1, 1, 1, 1, 1, list161, list81},
-    {OP_FLATTEN, 25, 0, 1, 1, 1, 1, 1, list162, list81},
+    {OP_DET, 22, 0, 1, 1, 1, 1, 0, list28, NULL},
+    {OP_DIV, 1, 0, 2, 1, 2, 1, 3, list6, list7},
+    {OP_DIV, 6, 0, 2, 1, 2, 1, 2, list8, list9},
+    {OP_DIV, 7, 0, 2, 1, 2, 1, 0, list8, NULL},
+    {OP_DIV, 13, 0, 2, 1, 2, 1, 0, list10, NULL},
+    {OP_DIV, 14, 0, 2, 1, 2, 1, 0, list11, NULL},
+    {OP_DROPOUT, 1, 0, 1, 1, 1, 2, 3, list141, list142},
+    {OP_DROPOUT, 6, 0, 1, 1, 1, 2, 2, list141, list143},
+    {OP_DROPOUT, 7, 0, 1, 1, 1, 2, 1, list141, list144},
+    {OP_DROPOUT, 10, 0, 1, 1, 1, 2, 1, list145, list144},
+    {OP_DROPOUT, 12, 0, 1, 1, 3, 2, 1, list146, list147},
+    {OP_DROPOUT, 13, 0, 1, 1, 3, 2, 1, list148, list147},
+    {OP_DROPOUT, 22, 0, 1, 1, 3, 2, 1, list149, list147},
+    {OP_DYNAMIC_QUANTIZE_LINEAR, 11, 0, 1, 3, 1, 3, 0, list150, NULL},
+    {OP_EINSUM, 12, 0, 1, 1, 1, 1, 1, list151, list152},
+    {OP_EINSUM, 28, 0, 1, 1, 1, 1, 1, list153, list152},
+    {OP_ELU, 1, 0, 1, 1, 1, 1, 2, list0, list154},
+    {OP_ELU, 6, 0, 1, 1, 1, 1, 1, list0, list73},
+    {OP_ELU, 22, 0, 1, 1, 1, 1, 1, list28, list73},
+    {OP_EQUAL, 1, 0, 2, 1, 2, 1, 2, list155, list9},
+    {OP_EQUAL, 7, 0, 2, 1, 2, 1, 0, list155, NULL},
+    {OP_EQUAL, 11, 0, 2, 1, 2, 1, 0, list156, NULL},
+    {OP_EQUAL, 13, 0, 2, 1, 2, 1, 0, list157, NULL},
+    {OP_EQUAL, 19, 0, 2, 1, 2, 1, 0, list158, NULL},
+    {OP_ERF, 9, 0, 1, 1, 1, 1, 0, list159, NULL},
+    {OP_ERF, 13, 0, 1, 1, 1, 1, 0, list5, NULL},
+    {OP_EXP, 1, 0, 1, 1, 1, 1, 1, list4, list1},
+    {OP_EXP, 6, 0, 1, 1, 1, 1, 0, list4, NULL},
+    {OP_EXP, 13, 0, 1, 1, 1, 1, 0, list5, NULL},
+    {OP_EXPAND, 8, 0, 2, 1, 2, 1, 0, list160, NULL},
+    {OP_EXPAND, 13, 0, 2, 1, 2, 1, 0, list161, NULL},
+    {OP_EXPM1, 29, 0, 1, 1, 1, 1, 0, list5, NULL},
+    {OP_EYE_LIKE, 9, 0, 1, 1, 1, 1, 2, list49, list162},
+    {OP_EYE_LIKE, 22, 0, 1, 1, 1, 1, 2, list163, list162},
+    {OP_FLATTEN, 1, 0, 1, 1, 1, 1, 1, list4, list130},
+    {OP_FLATTEN, 9, 0, 1, 1, 1, 1, 1, list125, list130},
+    {OP_FLATTEN, 11, 0, 1, 1, 1, 1, 1, list125, list130},
+    {OP_FLATTEN, 13, 0, 1, 1, 1, 1, 1, list128, list130},
+    {OP_FLATTEN, 21, 0, 1, 1, 1, 1, 1, list164, list130},
+    {OP_FLATTEN, 23, 0, 1, 1, 1, 1, 1, list165, list130},
+    {OP_FLATTEN, 24, 0, 1, 1, 1, 1, 1, list166, list130},
+    {OP_FLATTEN, 25, 0, 1, 1, 1, 1, 1, list167, list130},
     {OP_FLOOR, 1, 0, 1, 1, 1, 1, 1, list0, list1},
     {OP_FLOOR, 6, 0, 1, 1, 1, 1, 0, list0, NULL},
-    {OP_FLOOR, 13, 0, 1, 1, 1, 1, 0, list4, NULL},
-    {OP_GRU, 1, 0, 3, 2, 6, 2, 7, list163, list164},
-    {OP_GRU, 3, 0, 3, 0, 6, 2, 8, list165, list166},
-    {OP_GRU, 7, 0, 3, 0, 6, 2, 7, list165, list167},
-    {OP_GRU, 14, 0, 3, 0, 6, 2, 8, list165, list168},
-    {OP_GRU, 22, 0, 3, 0, 6, 2, 8, list169, list168},
-    {OP_GATHER, 1, 0, 2, 1, 2, 1, 1, list170, list81},
-    {OP_GATHER, 11, 0, 2, 1, 2, 1, 1, list170, list81},
-    {OP_GATHER, 13, 0, 2, 1, 2, 1, 1, list71, list81},
-    {OP_GATHER_ELEMENTS, 11, 0, 2, 1, 2, 1, 1, list170, list81},
-    {OP_GATHER_ELEMENTS, 13, 0, 2, 1, 2, 1, 1, list71, list81},
-    {OP_GATHER_ND, 11, 0, 2, 1, 2, 1, 0, list155, NULL},
-    {OP_GATHER_ND, 12, 0, 2, 1, 2, 1, 1, list155, list171},
-    {OP_GATHER_ND, 13, 0, 2, 1, 2, 1, 1, list156, list171},
-    {OP_GATHER_ND, 29, 0, 2, 1, 2, 1, 1, list71, list171},
-    {OP_GEGLU, 29, 0, 2, 1, 2, 1, 1, list172, list173},
-    {OP_GELU, 20, 0, 1, 1, 1, 1, 1, list4, list173},
-    {OP_GEMM, 1, 0, 3, 1, 3, 1, 5, list174, list175},
-    {OP_GEMM, 6, 0, 3, 1, 3, 1, 5, list174, list175},
-    {OP_GEMM, 7, 0, 3, 1, 3, 1, 4, list174, list176},
-    {OP_GEMM, 9, 0, 3, 1, 3, 1, 4, list177, list176},
-    {OP_GEMM, 11, 0, 2, 1, 3, 1, 4, list178, list176},
-    {OP_GEMM, 13, 0, 2, 1, 3, 1, 4, list179, list176},
-    {OP_GEMM, 29, 0, 2, 1, 3, 1, 4, list179, list176},
+    {OP_FLOOR, 13, 0, 1, 1, 1, 1, 0, list28, NULL},
+    {OP_GRU, 1, 0, 3, 2, 6, 2, 7, list168, list169},
+    {OP_GRU, 3, 0, 3, 0, 6, 2, 8, list170, list171},
+    {OP_GRU, 7, 0, 3, 0, 6, 2, 7, list170, list172},
+    {OP_GRU, 14, 0, 3, 0, 6, 2, 8, list170, list173},
+    {OP_GRU, 22, 0, 3, 0, 6, 2, 8, list174, list173},
+    {OP_GATHER, 1, 0, 2, 1, 2, 1, 1, list175, list176},
+    {OP_GATHER, 11, 0, 2, 1, 2, 1, 1, list175, list176},
+    {OP_GATHER, 13, 0, 2, 1, 2, 1, 1, list177, list176},
+    {OP_GATHER_ELEMENTS, 11, 0, 2, 1, 2, 1, 1, list175, list176},
+    {OP_GATHER_ELEMENTS, 13, 0, 2, 1, 2, 1, 1, list177, list176},
+    {OP_GATHER_ND, 11, 0, 2, 1, 2, 1, 0, list178, NULL},
+    {OP_GATHER_ND, 12, 0, 2, 1, 2, 1, 1, list178, list179},
+    {OP_GATHER_ND, 13, 0, 2, 1, 2, 1, 1, list180, list179},
+    {OP_GATHER_ND, 29, 0, 2, 1, 2, 1, 1, list177, list179},
+    {OP_GEGLU, 29, 0, 2, 1, 2, 1, 1, list181, list182},
+    {OP_GELU, 20, 0, 1, 1, 1, 1, 1, list28, list182},
+    {OP_GEMM, 1, 0, 3, 1, 3, 1, 5, list183, list184},
+    {OP_GEMM, 6, 0, 3, 1, 3, 1, 5, list183, list184},
+    {OP_GEMM, 7, 0, 3, 1, 3, 1, 4, list183, list185},
+    {OP_GEMM, 9, 0, 3, 1, 3, 1, 4, list186, list185},
+    {OP_GEMM, 11, 0, 2, 1, 3, 1, 4, list187, list185},
+    {OP_GEMM, 13, 0, 2, 1, 3, 1, 4, list188, list185},
+    {OP_GEMM, 29, 0, 2, 1, 3, 1, 4, list188, list185},
     {OP_GLOBAL_AVERAGE_POOL, 1, 0, 1, 1, 1, 1, 0, list0, NULL},
-    {OP_GLOBAL_AVERAGE_POOL, 22, 0, 1, 1, 1, 1, 0, list4, NULL},
-    {OP_GLOBAL_LP_POOL, 1, 0, 1, 1, 1, 1, 1, list0, list180},
-    {OP_GLOBAL_LP_POOL, 2, 0, 1, 1, 1, 1, 1, list0, list181},
-    {OP_GLOBAL_LP_POOL, 22, 0, 1, 1, 1, 1, 1, list4, list181},
+    {OP_GLOBAL_AVERAGE_POOL, 22, 0, 1, 1, 1, 1, 0, list28, NULL},
+    {OP_GLOBAL_LP_POOL, 1, 0, 1, 1, 1, 1, 1, list0, list189},
+    {OP_GLOBAL_LP_POOL, 2, 0, 1, 1, 1, 1, 1, list0, list190},
+    {OP_GLOBAL_LP_POOL, 22, 0, 1, 1, 1, 1, 1, list28, list190},
     {OP_GLOBAL_MAX_POOL, 1, 0, 1, 1, 1, 1, 0, list0, NULL},
-    {OP_GLOBAL_MAX_POOL, 22, 0, 1, 1, 1, 1, 0, list4, NULL},
-    {OP_GREATER, 1, 0, 2, 1, 2, 1, 2, list182, list8},
-    {OP_GREATER, 7, 0, 2, 1, 2, 1, 0, list182, NULL},
-    {OP_GREATER, 9, 0, 2, 1, 2, 1, 0, list183, NULL},
-    {OP_GREATER, 13, 0, 2, 1, 2, 1, 0, list184, NULL},
-    {OP_GREATER_OR_EQUAL, 12, 0, 2, 1, 2, 1, 0, list183, NULL},
-    {OP_GREATER_OR_EQUAL, 16, 0, 2, 1, 2, 1, 0, list184, NULL},
-    {OP_GRID_SAMPLE, 16, 0, 2, 1, 2, 1, 3, list185, list186},
-    {OP_GRID_SAMPLE, 20, 0, 2, 1, 2, 1, 3, list185, list186},
-    {OP_GRID_SAMPLE, 22, 0, 2, 1, 2, 1, 3, list187, list186},
-    {OP_GROUP_NORMALIZATION, 18, 1, 3, 1, 3, 1, 2, list188, list189},
-    {OP_GROUP_NORMALIZATION, 21, 0, 3, 1, 3, 1, 3, list188, list190},
-    {OP_GROUPED_MATMUL, 29, 0, 3, 1, 4, 1, 1, list191, list192},
-    {OP_HAMMING_WINDOW, 17, 0, 1, 1, 1, 1, 2, list44, list45},
-    {OP_HAMMING_WINDOW, 29, 0, 1, 1, 1, 1, 4, list44, list193},
-    {OP_HANN_WINDOW, 17, 0, 1, 1, 1, 1, 2, list44, list45},
-    {OP_HARD_SIGMOID, 1, 0, 1, 1, 1, 1, 3, list0, list194},
-    {OP_HARD_SIGMOID, 6, 0, 1, 1, 1, 1, 2, list0, list11},
-    {OP_HARD_SIGMOID, 22, 0, 1, 1, 1, 1, 2, list4, list11},
+    {OP_GLOBAL_MAX_POOL, 22, 0, 1, 1, 1, 1, 0, list28, NULL},
+    {OP_GREATER, 1, 0, 2, 1, 2, 1, 2, list191, list9},
+    {OP_GREATER, 7, 0, 2, 1, 2, 1, 0, list191, NULL},
+    {OP_GREATER, 9, 0, 2, 1, 2, 1, 0, list192, NULL},
+    {OP_GREATER, 13, 0, 2, 1, 2, 1, 0, list193, NULL},
+    {OP_GREATER_OR_EQUAL, 12, 0, 2, 1, 2, 1, 0, list192, NULL},
+    {OP_GREATER_OR_EQUAL, 16, 0, 2, 1, 2, 1, 0, list193, NULL},
+    {OP_GRID_SAMPLE, 16, 0, 2, 1, 2, 1, 3, list194, list195},
+    {OP_GRID_SAMPLE, 20, 0, 2, 1, 2, 1, 3, list194, list196},
+    {OP_GRID_SAMPLE, 22, 0, 2, 1, 2, 1, 3, list197, list196},
+    {OP_GROUP_NORMALIZATION, 18, 1, 3, 1, 3, 1, 2, list198, list199},
+    {OP_GROUP_NORMALIZATION, 21, 0, 3, 1, 3, 1, 3, list198, list200},
+    {OP_GROUPED_MATMUL, 29, 0, 3, 1, 4, 1, 1, list201, list202},
+    {OP_HAMMING_WINDOW, 17, 0, 1, 1, 1, 1, 2, list47, list48},
+    {OP_HAMMING_WINDOW, 29, 0, 1, 1, 1, 1, 4, list47, list203},
+    {OP_HANN_WINDOW, 17, 0, 1, 1, 1, 1, 2, list47, list48},
+    {OP_HARD_SIGMOID, 1, 0, 1, 1, 1, 1, 3, list0, list204},
+    {OP_HARD_SIGMOID, 6, 0, 1, 1, 1, 1, 2, list0, list205},
+    {OP_HARD_SIGMOID, 22, 0, 1, 1, 1, 1, 2, list28, list205},
     {OP_HARD_SWISH, 14, 0, 1, 1, 1, 1, 0, list0, NULL},
-    {OP_HARD_SWISH, 22, 0, 1, 1, 1, 1, 0, list4, NULL},
-    {OP_HARDMAX, 1, 0, 1, 1, 1, 1, 1, list0, list81},
-    {OP_HARDMAX, 11, 0, 1, 1, 1, 1, 1, list0, list81},
-    {OP_HARDMAX, 13, 0, 1, 1, 1, 1, 1, list4, list81},
-    {OP_IDENTITY, 1, 0, 1, 1, 1, 1, 0, list122, NULL},
-    {OP_IDENTITY, 13, 0, 1, 1, 1, 1, 0, list125, NULL},
-    {OP_IDENTITY, 14, 0, 1, 1, 1, 1, 0, list195, NULL},
-    {OP_IDENTITY, 16, 0, 1, 1, 1, 1, 0, list196, NULL},
-    {OP_IDENTITY, 19, 0, 1, 1, 1, 1, 0, list197, NULL},
-    {OP_IDENTITY, 21, 0, 1, 1, 1, 1, 0, list198, NULL},
-    {OP_IDENTITY, 23, 0, 1, 1, 1, 1, 0, list199, NULL},
-    {OP_IDENTITY, 24, 0, 1, 1, 1, 1, 0, list200, NULL},
-    {OP_IDENTITY, 25, 0, 1, 1, 1, 1, 0, list201, NULL},
-    {OP_IF, 1, 0, 1, 1, 1, 1, 2, list202, list203},
-    {OP_IF, 11, 0, 1, 1, 1, 1, 2, list202, list203},
-    {OP_IF, 13, 0, 1, 1, 1, 1, 2, list204, list203},
-    {OP_IF, 16, 0, 1, 1, 1, 1, 2, list205, list203},
-    {OP_IF, 19, 0, 1, 1, 1, 1, 2, list206, list203},
-    {OP_IF, 21, 0, 1, 1, 1, 1, 2, list207, list203},
-    {OP_IF, 23, 0, 1, 1, 1, 1, 2, list208, list203},
-    {OP_IF, 24, 0, 1, 1, 1, 1, 2, list209, list203},
-    {OP_IF, 25, 0, 1, 1, 1, 1, 2, list210, list203},
-    {OP_IMAGE_DECODER, 20, 0, 1, 1, 1, 1, 1, list211, list212},
-    {OP_IMAGE_SCALER, 1, 1, 1, 1, 1, 1, 2, list0, list213},
-    {OP_INSTANCE_NORMALIZATION, 1, 0, 3, 1, 3, 1, 2, list174, list214},
-    {OP_INSTANCE_NORMALIZATION, 6, 0, 3, 1, 3, 1, 1, list174, list215},
-    {OP_INSTANCE_NORMALIZATION, 22, 0, 3, 1, 3, 1, 1, list188, list215},
-    {OP_IS_INF, 10, 0, 1, 1, 1, 1, 2, list216, list217},
-    {OP_IS_INF, 20, 0, 1, 1, 1, 1, 2, list218, list217},
-    {OP_IS_NAN, 9, 0, 1, 1, 1, 1, 0, list219, NULL},
-    {OP_IS_NAN, 13, 0, 1, 1, 1, 1, 0, list220, NULL},
-    {OP_IS_NAN, 20, 0, 1, 1, 1, 1, 0, list218, NULL},
-    {OP_LRN, 1, 0, 1, 1, 1, 1, 4, list0, list221},
-    {OP_LRN, 13, 0, 1, 1, 1, 1, 4, list4, list221},
-    {OP_LSTM, 1, 0, 3, 0, 8, 3, 8, list222, list223},
-    {OP_LSTM, 7, 0, 3, 0, 8, 3, 7, list222, list224},
-    {OP_LSTM, 14, 0, 3, 0, 8, 3, 8, list222, list225},
-    {OP_LSTM, 22, 0, 3, 0, 8, 3, 8, list226, list225},
-    {OP_LAYER_NORMALIZATION, 1, 1, 2, 1, 3, 3, 3, list227, list228},
-    {OP_LAYER_NORMALIZATION, 17, 0, 2, 1, 3, 3, 3, list229, list228},
-    {OP_LEAKY_RELU, 1, 0, 1, 1, 1, 1, 2, list0, list150},
-    {OP_LEAKY_RELU, 6, 0, 1, 1, 1, 1, 1, list0, list70},
-    {OP_LEAKY_RELU, 16, 0, 1, 1, 1, 1, 1, list4, list70},
-    {OP_LESS, 1, 0, 2, 1, 2, 1, 2, list182, list8},
-    {OP_LESS, 7, 0, 2, 1, 2, 1, 0, list182, NULL},
-    {OP_LESS, 9, 0, 2, 1, 2, 1, 0, list183, NULL},
-    {OP_LESS, 13, 0, 2, 1, 2, 1, 0, list184, NULL},
-    {OP_LESS_OR_EQUAL, 12, 0, 2, 1, 2, 1, 0, list183, NULL},
-    {OP_LESS_OR_EQUAL, 16, 0, 2, 1, 2, 1, 0, list184, NULL},
-    {OP_LINEAR_ATTENTION, 27, 0, 3, 2, 6, 2, 5, list230, list231},
-    {OP_LINEAR_ATTENTION, 29, 0, 3, 2, 6, 3, 6, list232, list233},
-    {OP_LOG, 1, 0, 1, 1, 1, 1, 1, list0, list1},
-    {OP_LOG, 6, 0, 1, 1, 1, 1, 0, list0, NULL},
-    {OP_LOG, 13, 0, 1, 1, 1, 1, 0, list4, NULL},
-    {OP_LOG1P, 29, 0, 1, 1, 1, 1, 0, list4, NULL},
-    {OP_LOG_CUM_SUM_EXP, 29, 0, 1, 1, 1, 1, 1, list4, list81},
-    {OP_LOG_SOFTMAX, 1, 0, 1, 1, 1, 1, 1, list0, list81},
-    {OP_LOG_SOFTMAX, 11, 0, 1, 1, 1, 1, 1, list0, list81},
-    {OP_LOG_SOFTMAX, 13, 0, 1, 1, 1, 1, 1, list4, list81},
-    {OP_LOOP, 1, 0, 3, 1, 3, 1, 1, list234, list235},
-    {OP_LOOP, 11, 0, 2, 1, 3, 1, 1, list234, list235},
-    {OP_LOOP, 13, 0, 2, 1, 3, 1, 1, list236, list235},
-    {OP_LOOP, 16, 0, 2, 1, 3, 1, 1, list237, list235},
-    {OP_LOOP, 19, 0, 2, 1, 3, 1, 1, list238, list235},
-    {OP_LOOP, 21, 0, 2, 1, 3, 1, 1, list239, list235},
-    {OP_LOOP, 23, 0, 2, 1, 3, 1, 1, list240, list235},
-    {OP_LOOP, 24, 0, 2, 1, 3, 1, 1, list241, list235},
-    {OP_LOOP, 25, 0, 2, 1, 3, 1, 1, list242, list235},
-    {OP_LP_NORMALIZATION, 1, 0, 1, 1, 1, 1, 2, list0, list243},
-    {OP_LP_NORMALIZATION, 22, 0, 1, 1, 1, 1, 2, list4, list243},
-    {OP_LP_POOL, 1, 0, 1, 1, 1, 1, 5, list0, list244},
-    {OP_LP_POOL, 2, 0, 1, 1, 1, 1, 5, list0, list245},
-    {OP_LP_POOL, 11, 0, 1, 1, 1, 1, 5, list0, list245},
-    {OP_LP_POOL, 18, 0, 1, 1, 1, 1, 7, list0, list246},
-    {OP_LP_POOL, 22, 0, 1, 1, 1, 1, 7, list4, list246},
-    {OP_MATMUL, 1, 0, 2, 1, 2, 1, 0, list5, NULL},
-    {OP_MATMUL, 9, 0, 2, 1, 2, 1, 0, list7, NULL},
-    {OP_MATMUL, 13, 0, 2, 1, 2, 1, 0, list9, NULL},
-    {OP_MATMUL_INTEGER, 10, 0, 2, 1, 4, 1, 0, list110, NULL},
-    {OP_MAX, 1, 0, 1, 1, 1, 1, 1, list83, list1},
-    {OP_MAX, 6, 0, 1, 1, 1, 1, 0, list83, NULL},
-    {OP_MAX, 8, 0, 1, 1, 1, 1, 0, list83, NULL},
-    {OP_MAX, 12, 0, 1, 1, 1, 1, 0, list147, NULL},
-    {OP_MAX, 13, 0, 1, 1, 1, 1, 0, list149, NULL},
-    {OP_MAX_POOL, 1, 0, 1, 1, 1, 1, 4, list0, list23},
-    {OP_MAX_POOL, 8, 0, 1, 1, 1, 2, 5, list247, list248},
-    {OP_MAX_POOL, 10, 0, 1, 1, 1, 2, 7, list247, list249},
-    {OP_MAX_POOL, 11, 0, 1, 1, 1, 2, 7, list247, list249},
-    {OP_MAX_POOL, 12, 0, 1, 1, 1, 2, 7, list250, list249},
-    {OP_MAX_POOL, 22, 0, 1, 1, 1, 2, 7, list251, list249},
-    {OP_MAX_ROI_POOL, 1, 0, 2, 1, 2, 1, 2, list5, list252},
-    {OP_MAX_ROI_POOL, 22, 0, 2, 1, 2, 1, 2, list172, list252},
-    {OP_MAX_UNPOOL, 9, 0, 2, 1, 3, 1, 3, list253, list254},
-    {OP_MAX_UNPOOL, 11, 0, 2, 1, 3, 1, 3, list253, list254},
-    {OP_MAX_UNPOOL, 22, 0, 2, 1, 3, 1, 3, list255, list254},
-    {OP_MEAN, 1, 0, 1, 1, 1, 1, 1, list83, list1},
-    {OP_MEAN, 6, 0, 1, 1, 1, 1, 0, list83, NULL},
-    {OP_MEAN, 8, 0, 1, 1, 1, 1, 0, list83, NULL},
-    {OP_MEAN, 13, 0, 1, 1, 1, 1, 0, list256, NULL},
-    {OP_MEAN_VARIANCE_NORMALIZATION, 1, 1, 1, 1, 1, 1, 2, list0, list257},
-    {OP_MEAN_VARIANCE_NORMALIZATION, 9, 0, 1, 1, 1, 1, 1, list0, list72},
-    {OP_MEAN_VARIANCE_NORMALIZATION, 13, 0, 1, 1, 1, 1, 1, list4, list72},
-    {OP_MEAN_VARIANCE_NORMALIZATION, 29, 0, 1, 1, 1, 1, 2, list4, list258},
-    {OP_MEL_WEIGHT_MATRIX, 17, 0, 5, 1, 5, 1, 1, list259, list260},
-    {OP_MIN, 1, 0, 1, 1, 1, 1, 1, list83, list1},
-    {OP_MIN, 6, 0, 1, 1, 1, 1, 0, list83, NULL},
-    {OP_MIN, 8, 0, 1, 1, 1, 1, 0, list83, NULL},
-    {OP_MIN, 12, 0, 1, 1, 1, 1, 0, list147, NULL},
-    {OP_MIN, 13, 0, 1, 1, 1, 1, 0, list149, NULL},
+    {OP_HARD_SWISH, 22, 0, 1, 1, 1, 1, 0, list28, NULL},
+    {OP_HARDMAX, 1, 0, 1, 1, 1, 1, 1, list4, list130},
+    {OP_HARDMAX, 11, 0, 1, 1, 1, 1, 1, list4, list130},
+    {OP_HARDMAX, 13, 0, 1, 1, 1, 1, 1, list5, list206},
+    {OP_IDENTITY, 1, 0, 1, 1, 1, 1, 0, list125, NULL},
+    {OP_IDENTITY, 13, 0, 1, 1, 1, 1, 0, list128, NULL},
+    {OP_IDENTITY, 14, 0, 1, 1, 1, 1, 0, list207, NULL},
+    {OP_IDENTITY, 16, 0, 1, 1, 1, 1, 0, list208, NULL},
+    {OP_IDENTITY, 19, 0, 1, 1, 1, 1, 0, list209, NULL},
+    {OP_IDENTITY, 21, 0, 1, 1, 1, 1, 0, list210, NULL},
+    {OP_IDENTITY, 23, 0, 1, 1, 1, 1, 0, list211, NULL},
+    {OP_IDENTITY, 24, 0, 1, 1, 1, 1, 0, list212, NULL},
+    {OP_IDENTITY, 25, 0, 1, 1, 1, 1, 0, list213, NULL},
+    {OP_IF, 1, 0, 1, 1, 1, 1, 2, list214, list215},
+    {OP_IF, 11, 0, 1, 1, 1, 1, 2, list214, list215},
+    {OP_IF, 13, 0, 1, 1, 1, 1, 2, list216, list215},
+    {OP_IF, 16, 0, 1, 1, 1, 1, 2, list217, list215},
+    {OP_IF, 19, 0, 1, 1, 1, 1, 2, list218, list215},
+    {OP_IF, 21, 0, 1, 1, 1, 1, 2, list219, list215},
+    {OP_IF, 23, 0, 1, 1, 1, 1, 2, list220, list215},
+    {OP_IF, 24, 0, 1, 1, 1, 1, 2, list221, list215},
+    {OP_IF, 25, 0, 1, 1, 1, 1, 2, list222, list215},
+    {OP_IMAGE_DECODER, 20, 0, 1, 1, 1, 1, 1, list223, list224},
+    {OP_IMAGE_SCALER, 1, 1, 1, 1, 1, 1, 2, list4, list225},
+    {OP_INSTANCE_NORMALIZATION, 1, 0, 3, 1, 3, 1, 2, list226, list227},
+    {OP_INSTANCE_NORMALIZATION, 6, 0, 3, 1, 3, 1, 1, list226, list228},
+    {OP_INSTANCE_NORMALIZATION, 22, 0, 3, 1, 3, 1, 1, list229, list228},
+    {OP_IS_INF, 10, 0, 1, 1, 1, 1, 2, list230, list231},
+    {OP_IS_INF, 20, 0, 1, 1, 1, 1, 2, list232, list231},
+    {OP_IS_NAN, 9, 0, 1, 1, 1, 1, 0, list233, NULL},
+    {OP_IS_NAN, 13, 0, 1, 1, 1, 1, 0, list234, NULL},
+    {OP_IS_NAN, 20, 0, 1, 1, 1, 1, 0, list232, NULL},
+    {OP_LRN, 1, 0, 1, 1, 1, 1, 4, list0, list235},
+    {OP_LRN, 13, 0, 1, 1, 1, 1, 4, list28, list235},
+    {OP_LSTM, 1, 0, 3, 0, 8, 3, 8, list236, list237},
+    {OP_LSTM, 7, 0, 3, 0, 8, 3, 7, list236, list238},
+    {OP_LSTM, 14, 0, 3, 0, 8, 3, 8, list236, list239},
+    {OP_LSTM, 22, 0, 3, 0, 8, 3, 8, list240, list239},
+    {OP_LAYER_NORMALIZATION, 1, 1, 2, 1, 3, 3, 3, list241, list242},
+    {OP_LAYER_NORMALIZATION, 17, 0, 2, 1, 3, 3, 3, list243, list242},
+    {OP_LEAKY_RELU, 1, 0, 1, 1, 1, 1, 2, list0, list244},
+    {OP_LEAKY_RELU, 6, 0, 1, 1, 1, 1, 1, list0, list245},
+    {OP_LEAKY_RELU, 16, 0, 1, 1, 1, 1, 1, list28, list245},
+    {OP_LESS, 1, 0, 2, 1, 2, 1, 2, list191, list9},
+    {OP_LESS, 7, 0, 2, 1, 2, 1, 0, list191, NULL},
+    {OP_LESS, 9, 0, 2, 1, 2, 1, 0, list192, NULL},
+    {OP_LESS, 13, 0, 2, 1, 2, 1, 0, list193, NULL},
+    {OP_LESS_OR_EQUAL, 12, 0, 2, 1, 2, 1, 0, list192, NULL},
+    {OP_LESS_OR_EQUAL, 16, 0, 2, 1, 2, 1, 0, list193, NULL},
+    {OP_LINEAR_ATTENTION, 27, 0, 3, 2, 6, 2, 5, list246, list247},
+    {OP_LINEAR_ATTENTION, 29, 0, 3, 2, 6, 3, 6, list248, list249},
+    {OP_LOG, 1, 0, 1, 1, 1, 1, 1, list4, list1},
+    {OP_LOG, 6, 0, 1, 1, 1, 1, 0, list4, NULL},
+    {OP_LOG, 13, 0, 1, 1, 1, 1, 0, list5, NULL},
+    {OP_LOG1P, 29, 0, 1, 1, 1, 1, 0, list5, NULL},
+    {OP_LOG_CUM_SUM_EXP, 29, 0, 1, 1, 1, 1, 1, list28, list176},
+    {OP_LOG_SOFTMAX, 1, 0, 1, 1, 1, 1, 1, list4, list130},
+    {OP_LOG_SOFTMAX, 11, 0, 1, 1, 1, 1, 1, list4, list130},
+    {OP_LOG_SOFTMAX, 13, 0, 1, 1, 1, 1, 1, list5, list206},
+    {OP_LOOP, 1, 0, 3, 1, 3, 1, 1, list250, list251},
+    {OP_LOOP, 11, 0, 2, 1, 3, 1, 1, list250, list251},
+    {OP_LOOP, 13, 0, 2, 1, 3, 1, 1, list252, list251},
+    {OP_LOOP, 16, 0, 2, 1, 3, 1, 1, list253, list251},
+    {OP_LOOP, 19, 0, 2, 1, 3, 1, 1, list254, list251},
+    {OP_LOOP, 21, 0, 2, 1, 3, 1, 1, list255, list251},
+    {OP_LOOP, 23, 0, 2, 1, 3, 1, 1, list256, list251},
+    {OP_LOOP, 24, 0, 2, 1, 3, 1, 1, list257, list251},
+    {OP_LOOP, 25, 0, 2, 1, 3, 1, 1, list258, list251},
+    {OP_LP_NORMALIZATION, 1, 0, 1, 1, 1, 1, 2, list4, list259},
+    {OP_LP_NORMALIZATION, 22, 0, 1, 1, 1, 1, 2, list5, list259},
+    {OP_LP_POOL, 1, 0, 1, 1, 1, 1, 5, list0, list260},
+    {OP_LP_POOL, 2, 0, 1, 1, 1, 1, 5, list0, list261},
+    {OP_LP_POOL, 11, 0, 1, 1, 1, 1, 5, list0, list261},
+    {OP_LP_POOL, 18, 0, 1, 1, 1, 1, 7, list0, list262},
+    {OP_LP_POOL, 22, 0, 1, 1, 1, 1, 7, list28, list262},
+    {OP_MATMUL, 1, 0, 2, 1, 2, 1, 0, list263, NULL},
+    {OP_MATMUL, 9, 0, 2, 1, 2, 1, 0, list264, NULL},
+    {OP_MATMUL, 13, 0, 2, 1, 2, 1, 0, list265, NULL},
+    {OP_MATMUL_INTEGER, 10, 0, 2, 1, 4, 1, 0, list266, NULL},
+    {OP_MAX, 1, 0, 1, 1, 1, 1, 1, list267, list1},
+    {OP_MAX, 6, 0, 1, 1, 1, 1, 0, list267, NULL},
+    {OP_MAX, 8, 0, 1, 1, 1, 1, 0, list267, NULL},
+    {OP_MAX, 12, 0, 1, 1, 1, 1, 0, list268, NULL},
+    {OP_MAX, 13, 0, 1, 1, 1, 1, 0, list269, NULL},
+    {OP_MAX_POOL, 1, 0, 1, 1, 1, 1, 4, list0, list24},
+    {OP_MAX_POOL, 8, 0, 1, 1, 1, 2, 5, list270, list271},
+    {OP_MAX_POOL, 10, 0, 1, 1, 1, 2, 7, list270, list272},
+    {OP_MAX_POOL, 11, 0, 1, 1, 1, 2, 7, list270, list272},
+    {OP_MAX_POOL, 12, 0, 1, 1, 1, 2, 7, list273, list272},
+    {OP_MAX_POOL, 22, 0, 1, 1, 1, 2, 7, list274, list272},
+    {OP_MAX_ROI_POOL, 1, 0, 2, 1, 2, 1, 2, list275, list276},
+    {OP_MAX_ROI_POOL, 22, 0, 2, 1, 2, 1, 2, list277, list276},
+    {OP_MAX_UNPOOL, 9, 0, 2, 1, 3, 1, 3, list278, list279},
+    {OP_MAX_UNPOOL, 11, 0, 2, 1, 3, 1, 3, list278, list279},
+    {OP_MAX_UNPOOL, 22, 0, 2, 1, 3, 1, 3, list280, list279},
+    {OP_MEAN, 1, 0, 1, 1, 1, 1, 1, list281, list1},
+    {OP_MEAN, 6, 0, 1, 1, 1, 1, 0, list281, NULL},
+    {OP_MEAN, 8, 0, 1, 1, 1, 1, 0, list281, NULL},
+    {OP_MEAN, 13, 0, 1, 1, 1, 1, 0, list282, NULL},
+    {OP_MEAN_VARIANCE_NORMALIZATION, 1, 1, 1, 1, 1, 1, 2, list4, list283},
+    {OP_MEAN_VARIANCE_NORMALIZATION, 9, 0, 1, 1, 1, 1, 1, list0, list284},
+    {OP_MEAN_VARIANCE_NORMALIZATION, 13, 0, 1, 1, 1, 1, 1, list28, list284},
+    {OP_MEAN_VARIANCE_NORMALIZATION, 29, 0, 1, 1, 1, 1, 2, list28, list285},
+    {OP_MEL_WEIGHT_MATRIX, 17, 0, 5, 1, 5, 1, 1, list286, list287},
+    {OP_MIN, 1, 0, 1, 1, 1, 1, 1, list288, list1},
+    {OP_MIN, 6, 0, 1, 1, 1, 1, 0, list288, NULL},
+    {OP_MIN, 8, 0, 1, 1, 1, 1, 0, list288, NULL},
+    {OP_MIN, 12, 0, 1, 1, 1, 1, 0, list289, NULL},
+    {OP_MIN, 13, 0, 1, 1, 1, 1, 0, list290, NULL},
     {OP_MISH, 18, 0, 1, 1, 1, 1, 0, list0, NULL},
-    {OP_MISH, 22, 0, 1, 1, 1, 1, 0, list4, NULL},
-    {OP_MOD, 10, 0, 2, 1, 2, 1, 1, list261, list262},
-    {OP_MOD, 13, 0, 2, 1, 2, 1, 1, list10, list262},
-    {OP_MOD, 28, 0, 2, 1, 2, 1, 1, list10, list262},
-    {OP_MUL, 1, 0, 2, 1, 2, 1, 3, list5, list6},
-    {OP_MUL, 6, 0, 2, 1, 2, 1, 2, list7, list8},
-    {OP_MUL, 7, 0, 2, 1, 2, 1, 0, list7, NULL},
-    {OP_MUL, 13, 0, 2, 1, 2, 1, 0, list9, NULL},
-    {OP_MUL, 14, 0, 2, 1, 2, 1, 0, list10, NULL},
-    {OP_MULTINOMIAL, 7, 0, 1, 1, 1, 1, 3, list263, list264},
-    {OP_MULTINOMIAL, 22, 0, 1, 1, 1, 1, 3, list265, list264},
+    {OP_MISH, 22, 0, 1, 1, 1, 1, 0, list28, NULL},
+    {OP_MOD, 10, 0, 2, 1, 2, 1, 1, list291, list292},
+    {OP_MOD, 13, 0, 2, 1, 2, 1, 1, list11, list292},
+    {OP_MOD, 28, 0, 2, 1, 2, 1, 1, list11, list292},
+    {OP_MUL, 1, 0, 2, 1, 2, 1, 3, list6, list7},
+    {OP_MUL, 6, 0, 2, 1, 2, 1, 2, list8, list9},
+    {OP_MUL, 7, 0, 2, 1, 2, 1, 0, list8, NULL},
+    {OP_MUL, 13, 0, 2, 1, 2, 1, 0, list10, NULL},
+    {OP_MUL, 14, 0, 2, 1, 2, 1, 0, list11, NULL},
+    {OP_MULTINOMIAL, 7, 0, 1, 1, 1, 1, 3, list293, list294},
+    {OP_MULTINOMIAL, 22, 0, 1, 1, 1, 1, 3, list295, list294},
     {OP_NEG, 1, 0, 1, 1, 1, 1, 1, list0, list1},
-    {OP_NEG, 6, 0, 1, 1, 1, 1, 0, list266, NULL},
-    {OP_NEG, 13, 0, 1, 1, 1, 1, 0, list267, NULL},
-    {OP_NEGATIVE_LOG_LIKELIHOOD_LOSS, 12, 0, 2, 1, 3, 1, 2, list268, list269},
-    {OP_NEGATIVE_LOG_LIKELIHOOD_LOSS, 13, 0, 2, 1, 3, 1, 2, list268, list269},
-    {OP_NEGATIVE_LOG_LIKELIHOOD_LOSS, 22, 0, 2, 1, 3, 1, 2, list270, list269},
-    {OP_NON_MAX_SUPPRESSION, 10, 0, 2, 1, 5, 1, 1, list271, list272},
-    {OP_NON_MAX_SUPPRESSION, 11, 0, 2, 1, 5, 1, 1, list271, list272},
-    {OP_NON_ZERO, 9, 0, 1, 1, 1, 1, 0, list273, NULL},
-    {OP_NON_ZERO, 13, 0, 1, 1, 1, 1, 0, list274, NULL},
-    {OP_NOT, 1, 0, 1, 1, 1, 1, 0, list275, NULL},
-    {OP_ONE_HOT, 9, 0, 3, 1, 3, 1, 1, list276, list81},
-    {OP_ONE_HOT, 11, 0, 3, 1, 3, 1, 1, list276, list81},
-    {OP_ONE_HOT, 28, 0, 3, 1, 3, 1, 1, list277, list81},
-    {OP_OPTIONAL, 15, 0, 0, 1, 1, 1, 1, list278, list279},
-    {OP_OPTIONAL, 28, 0, 0, 1, 1, 1, 1, list280, list279},
-    {OP_OPTIONAL_GET_ELEMENT, 15, 0, 1, 1, 1, 1, 0, list281, NULL},
-    {OP_OPTIONAL_GET_ELEMENT, 18, 0, 1, 1, 1, 1, 0, list282, NULL},
-    {OP_OPTIONAL_GET_ELEMENT, 28, 0, 1, 1, 1, 1, 0, list283, NULL},
-    {OP_OPTIONAL_HAS_ELEMENT, 15, 0, 1, 1, 1, 1, 0, list284, NULL},
-    {OP_OPTIONAL_HAS_ELEMENT, 18, 0, 0, 1, 1, 1, 0, list285, NULL},
-    {OP_OPTIONAL_HAS_ELEMENT, 28, 0, 0, 1, 1, 1, 0, list286, NULL},
-    {OP_OR, 1, 0, 2, 1, 2, 1, 2, list14, list8},
-    {OP_OR, 7, 0, 2, 1, 2, 1, 0, list14, NULL},
-    {OP_PRELU, 1, 0, 2, 1, 2, 1, 1, list5, list1},
-    {OP_PRELU, 6, 0, 2, 1, 2, 1, 0, list5, NULL},
-    {OP_PRELU, 7, 0, 2, 1, 2, 1, 0, list5, NULL},
-    {OP_PRELU, 9, 0, 2, 1, 2, 1, 0, list7, NULL},
-    {OP_PRELU, 16, 0, 2, 1, 2, 1, 0, list9, NULL},
-    {OP_PACK, 29, 0, 1, 1, 1, 1, 5, list287, list288},
-    {OP_PAD, 1, 0, 1, 1, 1, 1, 3, list0, list289},
-    {OP_PAD, 2, 0, 1, 1, 1, 1, 3, list0, list290},
-    {OP_PAD, 11, 0, 2, 1, 3, 1, 1, list291, list292},
-    {OP_PAD, 13, 0, 2, 1, 3, 1, 1, list293, list292},
-    {OP_PAD, 18, 0, 2, 1, 4, 1, 1, list294, list292},
-    {OP_PAD, 19, 0, 2, 1, 4, 1, 1, list294, list292},
-    {OP_PAD, 21, 0, 2, 1, 4, 1, 1, list295, list292},
-    {OP_PAD, 23, 0, 2, 1, 4, 1, 1, list296, list292},
-    {OP_PAD, 24, 0, 2, 1, 4, 1, 1, list297, list292},
-    {OP_PAD, 25, 0, 2, 1, 4, 1, 1, list298, list292},
-    {OP_PARAMETRIC_SOFTPLUS, 1, 1, 1, 1, 1, 1, 2, list0, list11},
-    {OP_POW, 1, 0, 2, 1, 2, 1, 2, list5, list8},
-    {OP_POW, 7, 0, 2, 1, 2, 1, 0, list5, NULL},
-    {OP_POW, 12, 0, 2, 1, 2, 1, 0, list299, NULL},
-    {OP_POW, 13, 0, 2, 1, 2, 1, 0, list300, NULL},
-    {OP_POW, 15, 0, 2, 1, 2, 1, 0, list301, NULL},
-    {OP_QLINEAR_CONV, 10, 0, 8, 1, 9, 1, 6, list302, list108},
-    {OP_QLINEAR_MATMUL, 10, 0, 8, 1, 8, 1, 0, list303, NULL},
-    {OP_QLINEAR_MATMUL, 21, 0, 8, 1, 8, 1, 0, list304, NULL},
-    {OP_QUANTIZE_LINEAR, 10, 0, 2, 1, 3, 1, 0, list305, NULL},
-    {OP_QUANTIZE_LINEAR, 13, 0, 2, 1, 3, 1, 1, list305, list81},
-    {OP_QUANTIZE_LINEAR, 19, 0, 2, 1, 3, 1, 2, list306, list307},
-    {OP_QUANTIZE_LINEAR, 21, 0, 2, 1, 3, 1, 4, list308, list309},
-    {OP_QUANTIZE_LINEAR, 23, 0, 2, 1, 3, 1, 5, list310, list311},
-    {OP_QUANTIZE_LINEAR, 24, 0, 2, 1, 3, 1, 5, list312, list311},
-    {OP_QUANTIZE_LINEAR, 25, 0, 2, 1, 3, 1, 5, list313, list311},
-    {OP_QUANTIZE_LINEAR, 28, 0, 2, 1, 3, 1, 5, list314, list311},
-    {OP_RMS_NORMALIZATION, 23, 0, 2, 1, 2, 1, 3, list315, list228},
-    {OP_RNN, 1, 0, 3, 0, 6, 2, 7, list165, list164},
-    {OP_RNN, 7, 0, 3, 0, 6, 2, 6, list165, list316},
-    {OP_RNN, 14, 0, 3, 0, 6, 2, 7, list165, list317},
-    {OP_RNN, 22, 0, 3, 0, 6, 2, 7, list169, list317},
-    {OP_RANDOM_NORMAL, 1, 0, 0, 1, 0, 1, 5, list89, list318},
-    {OP_RANDOM_NORMAL, 22, 0, 0, 1, 0, 1, 5, list319, list318},
-    {OP_RANDOM_NORMAL_LIKE, 1, 0, 1, 1, 1, 1, 4, list320, list321},
-    {OP_RANDOM_NORMAL_LIKE, 22, 0, 1, 1, 1, 1, 4, list322, list321},
-    {OP_RANDOM_UNIFORM, 1, 0, 0, 1, 0, 1, 5, list89, list323},
-    {OP_RANDOM_UNIFORM, 22, 0, 0, 1, 0, 1, 5, list319, list323},
-    {OP_RANDOM_UNIFORM_LIKE, 1, 0, 1, 1, 1, 1, 4, list320, list324},
-    {OP_RANDOM_UNIFORM_LIKE, 22, 0, 1, 1, 1, 1, 4, list322, list324},
-    {OP_RANGE, 11, 0, 3, 1, 3, 1, 0, list325, NULL},
-    {OP_RANGE, 27, 0, 3, 1, 3, 1, 1, list326, list327},
+    {OP_NEG, 6, 0, 1, 1, 1, 1, 0, list296, NULL},
+    {OP_NEG, 13, 0, 1, 1, 1, 1, 0, list297, NULL},
+    {OP_NEGATIVE_LOG_LIKELIHOOD_LOSS, 12, 0, 2, 1, 3, 1, 2, list298, list299},
+    {OP_NEGATIVE_LOG_LIKELIHOOD_LOSS, 13, 0, 2, 1, 3, 1, 2, list298, list299},
+    {OP_NEGATIVE_LOG_LIKELIHOOD_LOSS, 22, 0, 2, 1, 3, 1, 2, list300, list299},
+    {OP_NON_MAX_SUPPRESSION, 10, 0, 2, 1, 5, 1, 1, list301, list302},
+    {OP_NON_MAX_SUPPRESSION, 11, 0, 2, 1, 5, 1, 1, list301, list302},
+    {OP_NON_ZERO, 9, 0, 1, 1, 1, 1, 0, list303, NULL},
+    {OP_NON_ZERO, 13, 0, 1, 1, 1, 1, 0, list304, NULL},
+    {OP_NOT, 1, 0, 1, 1, 1, 1, 0, list305, NULL},
+    {OP_ONE_HOT, 9, 0, 3, 1, 3, 1, 1, list306, list206},
+    {OP_ONE_HOT, 11, 0, 3, 1, 3, 1, 1, list306, list206},
+    {OP_ONE_HOT, 28, 0, 3, 1, 3, 1, 1, list307, list206},
+    {OP_OPTIONAL, 15, 0, 0, 1, 1, 1, 1, list308, list309},
+    {OP_OPTIONAL, 28, 0, 0, 1, 1, 1, 1, list310, list309},
+    {OP_OPTIONAL_GET_ELEMENT, 15, 0, 1, 1, 1, 1, 0, list311, NULL},
+    {OP_OPTIONAL_GET_ELEMENT, 18, 0, 1, 1, 1, 1, 0, list312, NULL},
+    {OP_OPTIONAL_GET_ELEMENT, 28, 0, 1, 1, 1, 1, 0, list313, NULL},
+    {OP_OPTIONAL_HAS_ELEMENT, 15, 0, 1, 1, 1, 1, 0, list314, NULL},
+    {OP_OPTIONAL_HAS_ELEMENT, 18, 0, 0, 1, 1, 1, 0, list315, NULL},
+    {OP_OPTIONAL_HAS_ELEMENT, 28, 0, 0, 1, 1, 1, 0, list316, NULL},
+    {OP_OR, 1, 0, 2, 1, 2, 1, 2, list15, list9},
+    {OP_OR, 7, 0, 2, 1, 2, 1, 0, list15, NULL},
+    {OP_PRELU, 1, 0, 2, 1, 2, 1, 1, list317, list1},
+    {OP_PRELU, 6, 0, 2, 1, 2, 1, 0, list317, NULL},
+    {OP_PRELU, 7, 0, 2, 1, 2, 1, 0, list317, NULL},
+    {OP_PRELU, 9, 0, 2, 1, 2, 1, 0, list318, NULL},
+    {OP_PRELU, 16, 0, 2, 1, 2, 1, 0, list319, NULL},
+    {OP_PACK, 29, 0, 1, 1, 1, 1, 5, list320, list321},
+    {OP_PAD, 1, 0, 1, 1, 1, 1, 3, list322, list323},
+    {OP_PAD, 2, 0, 1, 1, 1, 1, 3, list322, list324},
+    {OP_PAD, 11, 0, 2, 1, 3, 1, 1, list325, list326},
+    {OP_PAD, 13, 0, 2, 1, 3, 1, 1, list327, list326},
+    {OP_PAD, 18, 0, 2, 1, 4, 1, 1, list328, list326},
+    {OP_PAD, 19, 0, 2, 1, 4, 1, 1, list328, list326},
+    {OP_PAD, 21, 0, 2, 1, 4, 1, 1, list329, list326},
+    {OP_PAD, 23, 0, 2, 1, 4, 1, 1, list330, list326},
+    {OP_PAD, 24, 0, 2, 1, 4, 1, 1, list331, list326},
+    {OP_PAD, 25, 0, 2, 1, 4, 1, 1, list332, list326},
+    {OP_PARAMETRIC_SOFTPLUS, 1, 1, 1, 1, 1, 1, 2, list0, list333},
+    {OP_POW, 1, 0, 2, 1, 2, 1, 2, list334, list9},
+    {OP_POW, 7, 0, 2, 1, 2, 1, 0, list334, NULL},
+    {OP_POW, 12, 0, 2, 1, 2, 1, 0, list335, NULL},
+    {OP_POW, 13, 0, 2, 1, 2, 1, 0, list336, NULL},
+    {OP_POW, 15, 0, 2, 1, 2, 1, 0, list337, NULL},
+    {OP_QLINEAR_CONV, 10, 0, 8, 1, 9, 1, 6, list338, list111},
+    {OP_QLINEAR_MATMUL, 10, 0, 8, 1, 8, 1, 0, list339, NULL},
+    {OP_QLINEAR_MATMUL, 21, 0, 8, 1, 8, 1, 0, list340, NULL},
+    {OP_QUANTIZE_LINEAR, 10, 0, 2, 1, 3, 1, 0, list341, NULL},
+    {OP_QUANTIZE_LINEAR, 13, 0, 2, 1, 3, 1, 1, list341, list130},
+    {OP_QUANTIZE_LINEAR, 19, 0, 2, 1, 3, 1, 2, list342, list343},
+    {OP_QUANTIZE_LINEAR, 21, 0, 2, 1, 3, 1, 4, list344, list345},
+    {OP_QUANTIZE_LINEAR, 23, 0, 2, 1, 3, 1, 5, list346, list347},
+    {OP_QUANTIZE_LINEAR, 24, 0, 2, 1, 3, 1, 5, list348, list347},
+    {OP_QUANTIZE_LINEAR, 25, 0, 2, 1, 3, 1, 5, list349, list347},
+    {OP_QUANTIZE_LINEAR, 28, 0, 2, 1, 3, 1, 5, list350, list347},
+    {OP_RMS_NORMALIZATION, 23, 0, 2, 1, 2, 1, 3, list351, list242},
+    {OP_RNN, 1, 0, 3, 0, 6, 2, 7, list170, list352},
+    {OP_RNN, 7, 0, 3, 0, 6, 2, 6, list170, list353},
+    {OP_RNN, 14, 0, 3, 0, 6, 2, 7, list170, list354},
+    {OP_RNN, 22, 0, 3, 0, 6, 2, 7, list174, list354},
+    {OP_RANDOM_NORMAL, 1, 0, 0, 1, 0, 1, 5, list92, list355},
+    {OP_RANDOM_NORMAL, 22, 0, 0, 1, 0, 1, 5, list356, list355},
+    {OP_RANDOM_NORMAL_LIKE, 1, 0, 1, 1, 1, 1, 4, list357, list358},
+    {OP_RANDOM_NORMAL_LIKE, 22, 0, 1, 1, 1, 1, 4, list359, list358},
+    {OP_RANDOM_UNIFORM, 1, 0, 0, 1, 0, 1, 5, list92, list360},
+    {OP_RANDOM_UNIFORM, 22, 0, 0, 1, 0, 1, 5, list356, list360},
+    {OP_RANDOM_UNIFORM_LIKE, 1, 0, 1, 1, 1, 1, 4, list357, list361},
+    {OP_RANDOM_UNIFORM_LIKE, 22, 0, 1, 1, 1, 1, 4, list359, list361},
+    {OP_RANGE, 11, 0, 3, 1, 3, 1, 0, list362, NULL},
+    {OP_RANGE, 27, 0, 3, 1, 3, 1, 1, list363, list364},
     {OP_RECIPROCAL, 1, 0, 1, 1, 1, 1, 1, list0, list1},
     {OP_RECIPROCAL, 6, 0, 1, 1, 1, 1, 0, list0, NULL},
-    {OP_RECIPROCAL, 13, 0, 1, 1, 1, 1, 0, list4, NULL},
-    {OP_REDUCE_L1, 1, 0, 1, 1, 1, 1, 2, list328, list329},
-    {OP_REDUCE_L1, 11, 0, 1, 1, 1, 1, 2, list328, list329},
-    {OP_REDUCE_L1, 13, 0, 1, 1, 1, 1, 2, list330, list329},
-    {OP_REDUCE_L1, 18, 0, 1, 1, 2, 1, 2, list331, list332},
-    {OP_REDUCE_L2, 1, 0, 1, 1, 1, 1, 2, list328, list329},
-    {OP_REDUCE_L2, 11, 0, 1, 1, 1, 1, 2, list328, list329},
-    {OP_REDUCE_L2, 13, 0, 1, 1, 1, 1, 2, list330, list329},
-    {OP_REDUCE_L2, 18, 0, 1, 1, 2, 1, 2, list331, list332},
-    {OP_REDUCE_LOG_SUM, 1, 0, 1, 1, 1, 1, 2, list328, list329},
-    {OP_REDUCE_LOG_SUM, 11, 0, 1, 1, 1, 1, 2, list328, list329},
-    {OP_REDUCE_LOG_SUM, 13, 0, 1, 1, 1, 1, 2, list330, list329},
-    {OP_REDUCE_LOG_SUM, 18, 0, 1, 1, 2, 1, 2, list331, list332},
-    {OP_REDUCE_LOG_SUM, 28, 0, 1, 1, 2, 1, 2, list333, list332},
-    {OP_REDUCE_LOG_SUM_EXP, 1, 0, 1, 1, 1, 1, 2, list328, list329},
-    {OP_REDUCE_LOG_SUM_EXP, 11, 0, 1, 1, 1, 1, 2, list328, list329},
-    {OP_REDUCE_LOG_SUM_EXP, 13, 0, 1, 1, 1, 1, 2, list330, list329},
-    {OP_REDUCE_LOG_SUM_EXP, 18, 0, 1, 1, 2, 1, 2, list331, list332},
-    {OP_REDUCE_LOG_SUM_EXP, 28, 0, 1, 1, 2, 1, 2, list333, list332},
-    {OP_REDUCE_MAX, 1, 0, 1, 1, 1, 1, 2, list328, list329},
-    {OP_REDUCE_MAX, 11, 0, 1, 1, 1, 1, 2, list328, list329},
-    {OP_REDUCE_MAX, 12, 0, 1, 1, 1, 1, 2, list334, list329},
-    {OP_REDUCE_MAX, 13, 0, 1, 1, 1, 1, 2, list335, list329},
-    {OP_REDUCE_MAX, 18, 0, 1, 1, 2, 1, 2, list336, list332},
-    {OP_REDUCE_MAX, 20, 0, 1, 1, 2, 1, 2, list337, list332},
-    {OP_REDUCE_MEAN, 1, 0, 1, 1, 1, 1, 2, list328, list329},
-    {OP_REDUCE_MEAN, 11, 0, 1, 1, 1, 1, 2, list328, list329},
-    {OP_REDUCE_MEAN, 13, 0, 1, 1, 1, 1, 2, list330, list329},
-    {OP_REDUCE_MEAN, 18, 0, 1, 1, 2, 1, 2, list331, list332},
-    {OP_REDUCE_MIN, 1, 0, 1, 1, 1, 1, 2, list328, list329},
-    {OP_REDUCE_MIN, 11, 0, 1, 1, 1, 1, 2, list328, list329},
-    {OP_REDUCE_MIN, 12, 0, 1, 1, 1, 1, 2, list334, list329},
-    {OP_REDUCE_MIN, 13, 0, 1, 1, 1, 1, 2, list335, list329},
-    {OP_REDUCE_MIN, 18, 0, 1, 1, 2, 1, 2, list336, list332},
-    {OP_REDUCE_MIN, 20, 0, 1, 1, 2, 1, 2, list337, list332},
-    {OP_REDUCE_PROD, 1, 0, 1, 1, 1, 1, 2, list328, list329},
-    {OP_REDUCE_PROD, 11, 0, 1, 1, 1, 1, 2, list328, list329},
-    {OP_REDUCE_PROD, 13, 0, 1, 1, 1, 1, 2, list330, list329},
-    {OP_REDUCE_PROD, 18, 0, 1, 1, 2, 1, 2, list331, list332},
-    {OP_REDUCE_SUM, 1, 0, 1, 1, 1, 1, 2, list328, list329},
-    {OP_REDUCE_SUM, 11, 0, 1, 1, 1, 1, 2, list328, list329},
-    {OP_REDUCE_SUM, 13, 0, 1, 1, 2, 1, 2, list331, list332},
-    {OP_REDUCE_SUM_SQUARE, 1, 0, 1, 1, 1, 1, 2, list328, list329},
-    {OP_REDUCE_SUM_SQUARE, 11, 0, 1, 1, 1, 1, 2, list328, list329},
-    {OP_REDUCE_SUM_SQUARE, 13, 0, 1, 1, 1, 1, 2, list330, list329},
-    {OP_REDUCE_SUM_SQUARE, 18, 0, 1, 1, 2, 1, 2, list331, list332},
-    {OP_REGEX_FULL_MATCH, 20, 0, 1, 1, 1, 1, 1, list338, list339},
+    {OP_RECIPROCAL, 13, 0, 1, 1, 1, 1, 0, list28, NULL},
+    {OP_REDUCE_L1, 1, 0, 1, 1, 1, 1, 2, list365, list366},
+    {OP_REDUCE_L1, 11, 0, 1, 1, 1, 1, 2, list365, list366},
+    {OP_REDUCE_L1, 13, 0, 1, 1, 1, 1, 2, list367, list366},
+    {OP_REDUCE_L1, 18, 0, 1, 1, 2, 1, 2, list368, list369},
+    {OP_REDUCE_L2, 1, 0, 1, 1, 1, 1, 2, list365, list366},
+    {OP_REDUCE_L2, 11, 0, 1, 1, 1, 1, 2, list365, list366},
+    {OP_REDUCE_L2, 13, 0, 1, 1, 1, 1, 2, list367, list366},
+    {OP_REDUCE_L2, 18, 0, 1, 1, 2, 1, 2, list368, list369},
+    {OP_REDUCE_LOG_SUM, 1, 0, 1, 1, 1, 1, 2, list365, list366},
+    {OP_REDUCE_LOG_SUM, 11, 0, 1, 1, 1, 1, 2, list365, list366},
+    {OP_REDUCE_LOG_SUM, 13, 0, 1, 1, 1, 1, 2, list367, list366},
+    {OP_REDUCE_LOG_SUM, 18, 0, 1, 1, 2, 1, 2, list368, list369},
+    {OP_REDUCE_LOG_SUM, 28, 0, 1, 1, 2, 1, 2, list370, list369},
+    {OP_REDUCE_LOG_SUM_EXP, 1, 0, 1, 1, 1, 1, 2, list365, list366},
+    {OP_REDUCE_LOG_SUM_EXP, 11, 0, 1, 1, 1, 1, 2, list365, list366},
+    {OP_REDUCE_LOG_SUM_EXP, 13, 0, 1, 1, 1, 1, 2, list367, list366},
+    {OP_REDUCE_LOG_SUM_EXP, 18, 0, 1, 1, 2, 1, 2, list368, list369},
+    {OP_REDUCE_LOG_SUM_EXP, 28, 0, 1, 1, 2, 1, 2, list370, list369},
+    {OP_REDUCE_MAX, 1, 0, 1, 1, 1, 1, 2, list365, list366},
+    {OP_REDUCE_MAX, 11, 0, 1, 1, 1, 1, 2, list365, list366},
+    {OP_REDUCE_MAX, 12, 0, 1, 1, 1, 1, 2, list371, list366},
+    {OP_REDUCE_MAX, 13, 0, 1, 1, 1, 1, 2, list372, list366},
+    {OP_REDUCE_MAX, 18, 0, 1, 1, 2, 1, 2, list373, list369},
+    {OP_REDUCE_MAX, 20, 0, 1, 1, 2, 1, 2, list374, list369},
+    {OP_REDUCE_MEAN, 1, 0, 1, 1, 1, 1, 2, list365, list366},
+    {OP_REDUCE_MEAN, 11, 0, 1, 1, 1, 1, 2, list365, list366},
+    {OP_REDUCE_MEAN, 13, 0, 1, 1, 1, 1, 2, list367, list366},
+    {OP_REDUCE_MEAN, 18, 0, 1, 1, 2, 1, 2, list368, list369},
+    {OP_REDUCE_MIN, 1, 0, 1, 1, 1, 1, 2, list365, list366},
+    {OP_REDUCE_MIN, 11, 0, 1, 1, 1, 1, 2, list365, list366},
+    {OP_REDUCE_MIN, 12, 0, 1, 1, 1, 1, 2, list371, list366},
+    {OP_REDUCE_MIN, 13, 0, 1, 1, 1, 1, 2, list372, list366},
+    {OP_REDUCE_MIN, 18, 0, 1, 1, 2, 1, 2, list373, list369},
+    {OP_REDUCE_MIN, 20, 0, 1, 1, 2, 1, 2, list374, list369},
+    {OP_REDUCE_PROD, 1, 0, 1, 1, 1, 1, 2, list365, list366},
+    {OP_REDUCE_PROD, 11, 0, 1, 1, 1, 1, 2, list365, list366},
+    {OP_REDUCE_PROD, 13, 0, 1, 1, 1, 1, 2, list367, list366},
+    {OP_REDUCE_PROD, 18, 0, 1, 1, 2, 1, 2, list368, list369},
+    {OP_REDUCE_SUM, 1, 0, 1, 1, 1, 1, 2, list365, list366},
+    {OP_REDUCE_SUM, 11, 0, 1, 1, 1, 1, 2, list365, list366},
+    {OP_REDUCE_SUM, 13, 0, 1, 1, 2, 1, 2, list368, list369},
+    {OP_REDUCE_SUM_SQUARE, 1, 0, 1, 1, 1, 1, 2, list365, list366},
+    {OP_REDUCE_SUM_SQUARE, 11, 0, 1, 1, 1, 1, 2, list365, list366},
+    {OP_REDUCE_SUM_SQUARE, 13, 0, 1, 1, 1, 1, 2, list367, list366},
+    {OP_REDUCE_SUM_SQUARE, 18, 0, 1, 1, 2, 1, 2, list368, list369},
+    {OP_REGEX_FULL_MATCH, 20, 0, 1, 1, 1, 1, 1, list375, list376},
     {OP_RELU, 1, 0, 1, 1, 1, 1, 1, list0, list1},
     {OP_RELU, 6, 0, 1, 1, 1, 1, 0, list0, NULL},
-    {OP_RELU, 13, 0, 1, 1, 1, 1, 0, list4, NULL},
-    {OP_RELU, 14, 0, 1, 1, 1, 1, 0, list267, NULL},
-    {OP_RESHAPE, 1, 0, 1, 1, 1, 1, 2, list0, list340},
-    {OP_RESHAPE, 5, 0, 2, 1, 2, 1, 0, list155, NULL},
-    {OP_RESHAPE, 13, 0, 2, 1, 2, 1, 0, list156, NULL},
-    {OP_RESHAPE, 14, 0, 2, 1, 2, 1, 1, list156, list341},
-    {OP_RESHAPE, 19, 0, 2, 1, 2, 1, 1, list342, list341},
-    {OP_RESHAPE, 21, 0, 2, 1, 2, 1, 1, list343, list341},
-    {OP_RESHAPE, 23, 0, 2, 1, 2, 1, 1, list344, list341},
-    {OP_RESHAPE, 24, 0, 2, 1, 2, 1, 1, list345, list341},
-    {OP_RESHAPE, 25, 0, 2, 1, 2, 1, 1, list346, list341},
-    {OP_RESIZE, 10, 0, 2, 1, 2, 1, 1, list347, list292},
-    {OP_RESIZE, 11, 0, 3, 1, 4, 1, 6, list348, list349},
-    {OP_RESIZE, 13, 0, 1, 1, 4, 1, 6, list350, list349},
-    {OP_RESIZE, 18, 0, 1, 1, 4, 1, 9, list350, list351},
-    {OP_RESIZE, 19, 0, 1, 1, 4, 1, 9, list350, list351},
-    {OP_REVERSE_SEQUENCE, 10, 0, 2, 1, 2, 1, 2, list155, list352},
-    {OP_REVERSE_SEQUENCE, 28, 0, 2, 1, 2, 1, 2, list156, list352},
-    {OP_ROI_ALIGN, 10, 0, 3, 1, 3, 1, 5, list353, list354},
-    {OP_ROI_ALIGN, 16, 0, 3, 1, 3, 1, 6, list353, list355},
-    {OP_ROI_ALIGN, 22, 0, 3, 1, 3, 1, 6, list356, list355},
-    {OP_ROTARY_EMBEDDING, 23, 0, 3, 1, 4, 1, 3, list357, list358},
+    {OP_RELU, 13, 0, 1, 1, 1, 1, 0, list28, NULL},
+    {OP_RELU, 14, 0, 1, 1, 1, 1, 0, list297, NULL},
+    {OP_RESHAPE, 1, 0, 1, 1, 1, 1, 2, list377, list378},
+    {OP_RESHAPE, 5, 0, 2, 1, 2, 1, 0, list379, NULL},
+    {OP_RESHAPE, 13, 0, 2, 1, 2, 1, 0, list380, NULL},
+    {OP_RESHAPE, 14, 0, 2, 1, 2, 1, 1, list380, list381},
+    {OP_RESHAPE, 19, 0, 2, 1, 2, 1, 1, list382, list381},
+    {OP_RESHAPE, 21, 0, 2, 1, 2, 1, 1, list383, list381},
+    {OP_RESHAPE, 23, 0, 2, 1, 2, 1, 1, list384, list381},
+    {OP_RESHAPE, 24, 0, 2, 1, 2, 1, 1, list385, list381},
+    {OP_RESHAPE, 25, 0, 2, 1, 2, 1, 1, list386, list381},
+    {OP_RESIZE, 10, 0, 2, 1, 2, 1, 1, list387, list388},
+    {OP_RESIZE, 11, 0, 3, 1, 4, 1, 6, list389, list390},
+    {OP_RESIZE, 13, 0, 1, 1, 4, 1, 6, list391, list390},
+    {OP_RESIZE, 18, 0, 1, 1, 4, 1, 9, list391, list392},
+    {OP_RESIZE, 19, 0, 1, 1, 4, 1, 9, list391, list392},
+    {OP_REVERSE_SEQUENCE, 10, 0, 2, 1, 2, 1, 2, list393, list394},
+    {OP_REVERSE_SEQUENCE, 28, 0, 2, 1, 2, 1, 2, list395, list394},
+    {OP_ROI_ALIGN, 10, 0, 3, 1, 3, 1, 5, list396, list397},
+    {OP_ROI_ALIGN, 16, 0, 3, 1, 3, 1, 6, list396, list398},
+    {OP_ROI_ALIGN, 22, 0, 3, 1, 3, 1, 6, list399, list398},
+    {OP_ROTARY_EMBEDDING, 23, 0, 3, 1, 4, 1, 3, list400, list401},
     {OP_ROUND, 11, 0, 1, 1, 1, 1, 0, list0, NULL},
-    {OP_ROUND, 22, 0, 1, 1, 1, 1, 0, list4, NULL},
-    {OP_STFT, 17, 0, 2, 1, 4, 1, 1, list359, list360},
-    {OP_SCALE, 1, 1, 1, 1, 1, 1, 1, list0, list361},
-    {OP_SCALED_TANH, 1, 1, 1, 1, 1, 1, 2, list0, list11},
-    {OP_SCAN, 8, 0, 2, 1, 2, 1, 3, list362, list363},
-    {OP_SCAN, 9, 0, 1, 1, 1, 1, 6, list364, list365},
-    {OP_SCAN, 11, 0, 1, 1, 1, 1, 6, list364, list365},
-    {OP_SCAN, 16, 0, 1, 1, 1, 1, 6, list366, list365},
-    {OP_SCAN, 19, 0, 1, 1, 1, 1, 6, list367, list365},
-    {OP_SCAN, 21, 0, 1, 1, 1, 1, 6, list368, list365},
-    {OP_SCAN, 23, 0, 1, 1, 1, 1, 6, list369, list365},
-    {OP_SCAN, 24, 0, 1, 1, 1, 1, 6, list370, list365},
-    {OP_SCAN, 25, 0, 1, 1, 1, 1, 6, list371, list365},
-    {OP_SCATTER, 9, 0, 3, 1, 3, 1, 1, list372, list81},
-    {OP_SCATTER, 11, 1, 3, 1, 3, 1, 1, list372, list81},
-    {OP_SCATTER_ELEMENTS, 11, 0, 3, 1, 3, 1, 1, list372, list81},
-    {OP_SCATTER_ELEMENTS, 13, 0, 3, 1, 3, 1, 1, list373, list81},
-    {OP_SCATTER_ELEMENTS, 16, 0, 3, 1, 3, 1, 2, list373, list374},
-    {OP_SCATTER_ELEMENTS, 18, 0, 3, 1, 3, 1, 2, list373, list374},
-    {OP_SCATTER_ELEMENTS, 29, 0, 3, 1, 3, 1, 2, list373, list374},
-    {OP_SCATTER_ND, 11, 0, 3, 1, 3, 1, 0, list375, NULL},
-    {OP_SCATTER_ND, 13, 0, 3, 1, 3, 1, 0, list376, NULL},
-    {OP_SCATTER_ND, 16, 0, 3, 1, 3, 1, 1, list376, list377},
-    {OP_SCATTER_ND, 18, 0, 3, 1, 3, 1, 1, list376, list377},
-    {OP_SCATTER_ND, 29, 0, 3, 1, 3, 1, 1, list373, list377},
-    {OP_SELU, 1, 0, 1, 1, 1, 1, 3, list0, list378},
-    {OP_SELU, 6, 0, 1, 1, 1, 1, 2, list0, list379},
-    {OP_SELU, 22, 0, 1, 1, 1, 1, 2, list4, list379},
-    {OP_SEQUENCE_AT, 11, 0, 2, 1, 2, 1, 0, list380, NULL},
-    {OP_SEQUENCE_CONSTRUCT, 11, 0, 1, 1, 1, 1, 0, list381, NULL},
-    {OP_SEQUENCE_EMPTY, 11, 0, 0, 1, 0, 1, 1, list382, list383},
-    {OP_SEQUENCE_ERASE, 11, 0, 1, 1, 2, 1, 0, list384, NULL},
-    {OP_SEQUENCE_INSERT, 11, 0, 2, 1, 3, 1, 0, list385, NULL},
-    {OP_SEQUENCE_LENGTH, 11, 0, 1, 1, 1, 1, 0, list386, NULL},
-    {OP_SEQUENCE_MAP, 17, 0, 1, 1, 2, 1, 1, list387, list235},
-    {OP_SHAPE, 1, 0, 1, 1, 1, 1, 0, list388, NULL},
-    {OP_SHAPE, 13, 0, 1, 1, 1, 1, 0, list389, NULL},
-    {OP_SHAPE, 15, 0, 1, 1, 1, 1, 2, list389, list390},
-    {OP_SHAPE, 19, 0, 1, 1, 1, 1, 2, list391, list390},
-    {OP_SHAPE, 21, 0, 1, 1, 1, 1, 2, list392, list390},
-    {OP_SHAPE, 23, 0, 1, 1, 1, 1, 2, list393, list390},
-    {OP_SHAPE, 24, 0, 1, 1, 1, 1, 2, list394, list390},
-    {OP_SHAPE, 25, 0, 1, 1, 1, 1, 2, list395, list390},
-    {OP_SHRINK, 9, 0, 1, 1, 1, 1, 2, list2, list396},
+    {OP_ROUND, 22, 0, 1, 1, 1, 1, 0, list28, NULL},
+    {OP_STFT, 17, 0, 2, 1, 4, 1, 1, list402, list403},
+    {OP_SCALE, 1, 1, 1, 1, 1, 1, 1, list4, list404},
+    {OP_SCALED_TANH, 1, 1, 1, 1, 1, 1, 2, list4, list333},
+    {OP_SCAN, 8, 0, 2, 1, 2, 1, 3, list405, list406},
+    {OP_SCAN, 9, 0, 1, 1, 1, 1, 6, list407, list408},
+    {OP_SCAN, 11, 0, 1, 1, 1, 1, 6, list407, list408},
+    {OP_SCAN, 16, 0, 1, 1, 1, 1, 6, list409, list408},
+    {OP_SCAN, 19, 0, 1, 1, 1, 1, 6, list410, list408},
+    {OP_SCAN, 21, 0, 1, 1, 1, 1, 6, list411, list408},
+    {OP_SCAN, 23, 0, 1, 1, 1, 1, 6, list412, list408},
+    {OP_SCAN, 24, 0, 1, 1, 1, 1, 6, list413, list408},
+    {OP_SCAN, 25, 0, 1, 1, 1, 1, 6, list414, list408},
+    {OP_SCATTER, 9, 0, 3, 1, 3, 1, 1, list415, list176},
+    {OP_SCATTER, 11, 1, 3, 1, 3, 1, 1, list415, list176},
+    {OP_SCATTER_ELEMENTS, 11, 0, 3, 1, 3, 1, 1, list415, list176},
+    {OP_SCATTER_ELEMENTS, 13, 0, 3, 1, 3, 1, 1, list416, list176},
+    {OP_SCATTER_ELEMENTS, 16, 0, 3, 1, 3, 1, 2, list416, list417},
+    {OP_SCATTER_ELEMENTS, 18, 0, 3, 1, 3, 1, 2, list416, list417},
+    {OP_SCATTER_ELEMENTS, 29, 0, 3, 1, 3, 1, 2, list416, list417},
+    {OP_SCATTER_ND, 11, 0, 3, 1, 3, 1, 0, list418, NULL},
+    {OP_SCATTER_ND, 13, 0, 3, 1, 3, 1, 0, list419, NULL},
+    {OP_SCATTER_ND, 16, 0, 3, 1, 3, 1, 1, list419, list420},
+    {OP_SCATTER_ND, 18, 0, 3, 1, 3, 1, 1, list419, list420},
+    {OP_SCATTER_ND, 29, 0, 3, 1, 3, 1, 1, list416, list420},
+    {OP_SELU, 1, 0, 1, 1, 1, 1, 3, list0, list421},
+    {OP_SELU, 6, 0, 1, 1, 1, 1, 2, list0, list422},
+    {OP_SELU, 22, 0, 1, 1, 1, 1, 2, list28, list422},
+    {OP_SEQUENCE_AT, 11, 0, 2, 1, 2, 1, 0, list423, NULL},
+    {OP_SEQUENCE_CONSTRUCT, 11, 0, 1, 1, 1, 1, 0, list424, NULL},
+    {OP_SEQUENCE_EMPTY, 11, 0, 0, 1, 0, 1, 1, list425, list426},
+    {OP_SEQUENCE_ERASE, 11, 0, 1, 1, 2, 1, 0, list427, NULL},
+    {OP_SEQUENCE_INSERT, 11, 0, 2, 1, 3, 1, 0, list428, NULL},
+    {OP_SEQUENCE_LENGTH, 11, 0, 1, 1, 1, 1, 0, list429, NULL},
+    {OP_SEQUENCE_MAP, 17, 0, 1, 1, 2, 1, 1, list430, list251},
+    {OP_SHAPE, 1, 0, 1, 1, 1, 1, 0, list431, NULL},
+    {OP_SHAPE, 13, 0, 1, 1, 1, 1, 0, list432, NULL},
+    {OP_SHAPE, 15, 0, 1, 1, 1, 1, 2, list432, list433},
+    {OP_SHAPE, 19, 0, 1, 1, 1, 1, 2, list434, list433},
+    {OP_SHAPE, 21, 0, 1, 1, 1, 1, 2, list435, list433},
+    {OP_SHAPE, 23, 0, 1, 1, 1, 1, 2, list436, list433},
+    {OP_SHAPE, 24, 0, 1, 1, 1, 1, 2, list437, list433},
+    {OP_SHAPE, 25, 0, 1, 1, 1, 1, 2, list438, list433},
+    {OP_SHRINK, 9, 0, 1, 1, 1, 1, 2, list159, list439},
     {OP_SIGMOID, 1, 0, 1, 1, 1, 1, 1, list0, list1},
     {OP_SIGMOID, 6, 0, 1, 1, 1, 1, 0, list0, NULL},
-    {OP_SIGMOID, 13, 0, 1, 1, 1, 1, 0, list4, NULL},
-    {OP_SIGN, 9, 0, 1, 1, 1, 1, 0, list2, NULL},
-    {OP_SIGN, 13, 0, 1, 1, 1, 1, 0, list3, NULL},
-    {OP_SIMPLIFIED_LAYER_NORMALIZATION, 1, 1, 2, 1, 2, 2, 3, list397, list228},
-    {OP_SIN, 7, 0, 1, 1, 1, 1, 0, list0, NULL},
-    {OP_SIN, 22, 0, 1, 1, 1, 1, 0, list4, NULL},
-    {OP_SINH, 9, 0, 1, 1, 1, 1, 0, list0, NULL},
-    {OP_SINH, 22, 0, 1, 1, 1, 1, 0, list4, NULL},
-    {OP_SIZE, 1, 0, 1, 1, 1, 1, 0, list388, NULL},
-    {OP_SIZE, 13, 0, 1, 1, 1, 1, 0, list389, NULL},
-    {OP_SIZE, 19, 0, 1, 1, 1, 1, 0, list391, NULL},
-    {OP_SIZE, 21, 0, 1, 1, 1, 1, 0, list392, NULL},
-    {OP_SIZE, 23, 0, 1, 1, 1, 1, 0, list393, NULL},
-    {OP_SIZE, 24, 0, 1, 1, 1, 1, 0, list394, NULL},
-    {OP_SIZE, 25, 0, 1, 1, 1, 1, 0, list395, NULL},
-    {OP_SLICE, 1, 0, 1, 1, 1, 1, 3, list122, list398},
-    {OP_SLICE, 10, 0, 3, 1, 5, 1, 0, list399, NULL},
-    {OP_SLICE, 11, 0, 3, 1, 5, 1, 0, list399, NULL},
-    {OP_SLICE, 13, 0, 3, 1, 5, 1, 0, list400, NULL},
-    {OP_SOFTMAX, 1, 0, 1, 1, 1, 1, 1, list0, list81},
-    {OP_SOFTMAX, 11, 0, 1, 1, 1, 1, 1, list0, list81},
-    {OP_SOFTMAX, 13, 0, 1, 1, 1, 1, 1, list4, list81},
-    {OP_SOFTMAX_CROSS_ENTROPY_LOSS, 12, 0, 2, 1, 3, 2, 2, list401, list269},
-    {OP_SOFTMAX_CROSS_ENTROPY_LOSS, 13, 0, 2, 1, 3, 2, 2, list402, list269},
+    {OP_SIGMOID, 13, 0, 1, 1, 1, 1, 0, list28, NULL},
+    {OP_SIGN, 9, 0, 1, 1, 1, 1, 0, list159, NULL},
+    {OP_SIGN, 13, 0, 1, 1, 1, 1, 0, list440, NULL},
+    {OP_SIMPLIFIED_LAYER_NORMALIZATION, 1, 1, 2, 1, 2, 2, 3, list441, list242},
+    {OP_SIN, 7, 0, 1, 1, 1, 1, 0, list4, NULL},
+    {OP_SIN, 22, 0, 1, 1, 1, 1, 0, list5, NULL},
+    {OP_SINH, 9, 0, 1, 1, 1, 1, 0, list4, NULL},
+    {OP_SINH, 22, 0, 1, 1, 1, 1, 0, list5, NULL},
+    {OP_SIZE, 1, 0, 1, 1, 1, 1, 0, list442, NULL},
+    {OP_SIZE, 13, 0, 1, 1, 1, 1, 0, list443, NULL},
+    {OP_SIZE, 19, 0, 1, 1, 1, 1, 0, list444, NULL},
+    {OP_SIZE, 21, 0, 1, 1, 1, 1, 0, list445, NULL},
+    {OP_SIZE, 23, 0, 1, 1, 1, 1, 0, list446, NULL},
+    {OP_SIZE, 24, 0, 1, 1, 1, 1, 0, list447, NULL},
+    {OP_SIZE, 25, 0, 1, 1, 1, 1, 0, list448, NULL},
+    {OP_SLICE, 1, 0, 1, 1, 1, 1, 3, list449, list450},
+    {OP_SLICE, 10, 0, 3, 1, 5, 1, 0, list451, NULL},
+    {OP_SLICE, 11, 0, 3, 1, 5, 1, 0, list451, NULL},
+    {OP_SLICE, 13, 0, 3, 1, 5, 1, 0, list452, NULL},
+    {OP_SOFTMAX, 1, 0, 1, 1, 1, 1, 1, list4, list130},
+    {OP_SOFTMAX, 11, 0, 1, 1, 1, 1, 1, list4, list130},
+    {OP_SOFTMAX, 13, 0, 1, 1, 1, 1, 1, list5, list206},
+    {OP_SOFTMAX_CROSS_ENTROPY_LOSS, 12, 0, 2, 1, 3, 2, 2, list453, list299},
+    {OP_SOFTMAX_CROSS_ENTROPY_LOSS, 13, 0, 2, 1, 3, 2, 2, list454, list299},
     {OP_SOFTPLUS, 1, 0, 1, 1, 1, 1, 0, list0, NULL},
-    {OP_SOFTPLUS, 22, 0, 1, 1, 1, 1, 0, list4, NULL},
-    {OP_SOFTSIGN, 1, 0, 1, 1, 1, 1, 0, list0, NULL},
-    {OP_SOFTSIGN, 22, 0, 1, 1, 1, 1, 0, list4, NULL},
-    {OP_SPACE_TO_DEPTH, 1, 0, 1, 1, 1, 1, 1, list122, list123},
-    {OP_SPACE_TO_DEPTH, 13, 0, 1, 1, 1, 1, 1, list125, list123},
-    {OP_SPACE_TO_DEPTH, 28, 0, 1, 1, 1, 1, 2, list125, list124},
-    {OP_SPLIT, 1, 0, 1, 1, 2, 1, 2, list403, list404},
-    {OP_SPLIT, 2, 0, 1, 1, 1, 1, 2, list405, list404},
-    {OP_SPLIT, 11, 0, 1, 1, 1, 1, 2, list405, list404},
-    {OP_SPLIT, 13, 0, 1, 1, 2, 1, 1, list406, list81},
-    {OP_SPLIT, 18, 0, 1, 1, 2, 1, 2, list406, list407},
-    {OP_SPLIT_TO_SEQUENCE, 11, 0, 1, 1, 2, 1, 2, list408, list16},
-    {OP_SPLIT_TO_SEQUENCE, 24, 0, 1, 1, 2, 1, 2, list409, list16},
+    {OP_SOFTPLUS, 22, 0, 1, 1, 1, 1, 0, list28, NULL},
+    {OP_SOFTSIGN, 1, 0, 1, 1, 1, 1, 0, list4, NULL},
+    {OP_SOFTSIGN, 22, 0, 1, 1, 1, 1, 0, list5, NULL},
+    {OP_SPACE_TO_DEPTH, 1, 0, 1, 1, 1, 1, 1, list125, list126},
+    {OP_SPACE_TO_DEPTH, 13, 0, 1, 1, 1, 1, 1, list128, list126},
+    {OP_SPACE_TO_DEPTH, 28, 0, 1, 1, 1, 1, 2, list128, list127},
+    {OP_SPLIT, 1, 0, 1, 1, 2, 1, 2, list455, list456},
+    {OP_SPLIT, 2, 0, 1, 1, 1, 1, 2, list457, list458},
+    {OP_SPLIT, 11, 0, 1, 1, 1, 1, 2, list457, list458},
+    {OP_SPLIT, 13, 0, 1, 1, 2, 1, 1, list459, list176},
+    {OP_SPLIT, 18, 0, 1, 1, 2, 1, 2, list459, list460},
+    {OP_SPLIT_TO_SEQUENCE, 11, 0, 1, 1, 2, 1, 2, list461, list17},
+    {OP_SPLIT_TO_SEQUENCE, 24, 0, 1, 1, 2, 1, 2, list462, list17},
     {OP_SQRT, 1, 0, 1, 1, 1, 1, 1, list0, list1},
     {OP_SQRT, 6, 0, 1, 1, 1, 1, 0, list0, NULL},
-    {OP_SQRT, 13, 0, 1, 1, 1, 1, 0, list4, NULL},
-    {OP_SQUEEZE, 1, 0, 1, 1, 1, 1, 1, list122, list72},
-    {OP_SQUEEZE, 11, 0, 1, 1, 1, 1, 1, list122, list72},
-    {OP_SQUEEZE, 13, 0, 1, 1, 2, 1, 0, list410, NULL},
-    {OP_SQUEEZE, 21, 0, 1, 1, 2, 1, 0, list411, NULL},
-    {OP_SQUEEZE, 23, 0, 1, 1, 2, 1, 0, list412, NULL},
-    {OP_SQUEEZE, 24, 0, 1, 1, 2, 1, 0, list413, NULL},
-    {OP_SQUEEZE, 25, 0, 1, 1, 2, 1, 0, list414, NULL},
-    {OP_STRING_CONCAT, 20, 0, 2, 1, 2, 1, 0, list415, NULL},
-    {OP_STRING_NORMALIZER, 10, 0, 1, 1, 1, 1, 4, list416, list417},
-    {OP_STRING_SPLIT, 20, 0, 1, 2, 1, 2, 2, list418, list419},
-    {OP_SUB, 1, 0, 2, 1, 2, 1, 3, list5, list6},
-    {OP_SUB, 6, 0, 2, 1, 2, 1, 2, list7, list8},
-    {OP_SUB, 7, 0, 2, 1, 2, 1, 0, list7, NULL},
-    {OP_SUB, 13, 0, 2, 1, 2, 1, 0, list9, NULL},
-    {OP_SUB, 14, 0, 2, 1, 2, 1, 0, list10, NULL},
-    {OP_SUM, 1, 0, 1, 1, 1, 1, 1, list83, list1},
-    {OP_SUM, 6, 0, 1, 1, 1, 1, 0, list83, NULL},
-    {OP_SUM, 8, 0, 1, 1, 1, 1, 0, list83, NULL},
-    {OP_SUM, 13, 0, 1, 1, 1, 1, 0, list256, NULL},
-    {OP_SWIGLU, 28, 0, 2, 1, 2, 1, 1, list172, list70},
-    {OP_SWISH, 24, 0, 1, 1, 1, 1, 1, list4, list70},
-    {OP_TAN, 7, 0, 1, 1, 1, 1, 0, list0, NULL},
-    {OP_TAN, 22, 0, 1, 1, 1, 1, 0, list4, NULL},
-    {OP_TANH, 1, 0, 1, 1, 1, 1, 1, list0, list1},
-    {OP_TANH, 6, 0, 1, 1, 1, 1, 0, list0, NULL},
-    {OP_TANH, 13, 0, 1, 1, 1, 1, 0, list4, NULL},
-    {OP_TENSOR_SCATTER, 24, 0, 2, 1, 3, 1, 2, list420, list421},
-    {OP_TF_IDF_VECTORIZER, 9, 0, 1, 1, 1, 1, 9, list422, list423},
-    {OP_THRESHOLDED_RELU, 1, 1, 1, 1, 1, 1, 1, list0, list70},
-    {OP_THRESHOLDED_RELU, 10, 0, 1, 1, 1, 1, 1, list0, list70},
-    {OP_THRESHOLDED_RELU, 22, 0, 1, 1, 1, 1, 1, list4, list70},
-    {OP_TILE, 1, 0, 3, 1, 3, 1, 0, list174, NULL},
-    {OP_TILE, 6, 0, 2, 1, 2, 1, 0, list424, NULL},
-    {OP_TILE, 13, 0, 2, 1, 2, 1, 0, list425, NULL},
-    {OP_TOP_K, 1, 0, 1, 2, 1, 2, 2, list426, list427},
-    {OP_TOP_K, 10, 0, 2, 2, 2, 2, 1, list428, list81},
-    {OP_TOP_K, 11, 0, 2, 2, 2, 2, 3, list429, list430},
-    {OP_TOP_K, 24, 0, 2, 2, 2, 2, 3, list431, list430},
-    {OP_TRANSPOSE, 1, 0, 1, 1, 1, 1, 1, list122, list432},
-    {OP_TRANSPOSE, 13, 0, 1, 1, 1, 1, 1, list125, list432},
-    {OP_TRANSPOSE, 21, 0, 1, 1, 1, 1, 1, list159, list432},
-    {OP_TRANSPOSE, 23, 0, 1, 1, 1, 1, 1, list160, list432},
-    {OP_TRANSPOSE, 24, 0, 1, 1, 1, 1, 1, list161, list432},
-    {OP_TRANSPOSE, 25, 0, 1, 1, 1, 1, 1, list162, list432},
-    {OP_TRILU, 14, 0, 1, 1, 2, 1, 1, list410, list433},
-    {OP_UNIQUE, 11, 0, 1, 1, 1, 4, 2, list434, list435},
-    {OP_UNIQUE, 28, 0, 1, 1, 1, 4, 2, list436, list435},
-    {OP_UNPACK, 29, 0, 2, 1, 2, 1, 4, list437, list438},
-    {OP_UNSQUEEZE, 1, 0, 1, 1, 1, 1, 1, list122, list439},
-    {OP_UNSQUEEZE, 11, 0, 1, 1, 1, 1, 1, list122, list439},
-    {OP_UNSQUEEZE, 13, 0, 2, 1, 2, 1, 0, list156, NULL},
-    {OP_UNSQUEEZE, 21, 0, 2, 1, 2, 1, 0, list343, NULL},
-    {OP_UNSQUEEZE, 23, 0, 2, 1, 2, 1, 0, list344, NULL},
-    {OP_UNSQUEEZE, 24, 0, 2, 1, 2, 1, 0, list345, NULL},
-    {OP_UNSQUEEZE, 25, 0, 2, 1, 2, 1, 0, list346, NULL},
-    {OP_UPSAMPLE, 1, 0, 1, 1, 1, 1, 3, list440, list441},
-    {OP_UPSAMPLE, 7, 0, 1, 1, 1, 1, 2, list122, list442},
-    {OP_UPSAMPLE, 9, 0, 2, 1, 2, 1, 1, list347, list292},
-    {OP_UPSAMPLE, 10, 1, 2, 1, 2, 1, 1, list347, list292},
-    {OP_WHERE, 9, 0, 3, 1, 3, 1, 0, list443, NULL},
-    {OP_WHERE, 16, 0, 3, 1, 3, 1, 0, list444, NULL},
-    {OP_XOR, 1, 0, 2, 1, 2, 1, 2, list14, list8},
-    {OP_XOR, 7, 0, 2, 1, 2, 1, 0, list14, NULL},
-    {OP_ML_ARRAY_FEATURE_EXTRACTOR, 1, 0, 2, 1, 2, 1, 0, list445, NULL},
-    {OP_ML_BINARIZER, 1, 0, 1, 1, 1, 1, 1, list446, list447},
-    {OP_ML_CAST_MAP, 1, 0, 1, 1, 1, 1, 3, list448, list449},
-    {OP_ML_CATEGORY_MAPPER, 1, 0, 1, 1, 1, 1, 4, list450, list451},
-    {OP_ML_DICT_VECTORIZER, 1, 0, 1, 1, 1, 1, 2, list452, list453},
-    {OP_ML_FEATURE_VECTORIZER, 1, 0, 1, 1, 1, 1, 1, list454, list455},
-    {OP_ML_IMPUTER, 1, 0, 1, 1, 1, 1, 4, list446, list456},
-    {OP_ML_LABEL_ENCODER, 1, 0, 1, 1, 1, 1, 3, list450, list457},
-    {OP_ML_LABEL_ENCODER, 2, 0, 1, 1, 1, 1, 9, list458, list459},
-    {OP_ML_LABEL_ENCODER, 4, 0, 1, 1, 1, 1, 12, list460, list461},
-    {OP_ML_LINEAR_CLASSIFIER, 1, 0, 1, 2, 1, 2, 6, list462, list463},
-    {OP_ML_LINEAR_REGRESSOR, 1, 0, 1, 1, 1, 1, 4, list464, list465},
-    {OP_ML_NORMALIZER, 1, 0, 1, 1, 1, 1, 1, list464, list466},
-    {OP_ML_ONE_HOT_ENCODER, 1, 0, 1, 1, 1, 1, 3, list467, list468},
-    {OP_ML_SVM_CLASSIFIER, 1, 0, 1, 2, 1, 2, 11, list462, list469},
-    {OP_ML_SVM_REGRESSOR, 1, 0, 1, 1, 1, 1, 8, list464, list470},
-    {OP_ML_SCALER, 1, 0, 1, 1, 1, 1, 2, list464, list471},
-    {OP_ML_TREE_ENSEMBLE, 5, 0, 1, 1, 1, 1, 16, list0, list472},
-    {OP_ML_TREE_ENSEMBLE_CLASSIFIER, 1, 0, 1, 2, 1, 2, 17, list462, list473},
-    {OP_ML_TREE_ENSEMBLE_CLASSIFIER, 3, 0, 1, 2, 1, 2, 21, list462, list474},
-    {OP_ML_TREE_ENSEMBLE_CLASSIFIER, 5, 1, 1, 2, 1, 2, 21, list462, list474},
-    {OP_ML_TREE_ENSEMBLE_REGRESSOR, 1, 0, 1, 1, 1, 1, 17, list464, list475},
-    {OP_ML_TREE_ENSEMBLE_REGRESSOR, 3, 0, 1, 1, 1, 1, 21, list464, list476},
-    {OP_ML_TREE_ENSEMBLE_REGRESSOR, 5, 1, 1, 1, 1, 1, 21, list464, list476},
-    {OP_ML_ZIP_MAP, 1, 0, 1, 1, 1, 1, 2, list477, list478},
-    {OP_PREVIEW_FLEX_ATTENTION, 1, 0, 3, 1, 3, 1, 4, list188, list479},
-    {OP_MS_ATTENTION, 1, 1, 2, 1, 7, 2, 8, list480, list481},
-    {OP_MS_BIAS_ADD, 1, 1, 3, 1, 3, 1, 0, list482, NULL},
-    {OP_MS_BIAS_GELU, 1, 1, 2, 1, 2, 1, 0, list172, NULL},
-    {OP_MS_BIAS_SOFTMAX, 1, 1, 2, 1, 2, 1, 2, list5, list483},
-    {OP_MS_BIAS_SPLIT_GELU, 1, 1, 2, 1, 2, 1, 0, list484, NULL},
-    {OP_MS_DEQUANTIZE_LINEAR, 1, 1, 2, 1, 3, 1, 1, list485, list81},
-    {OP_MS_DYNAMIC_QUANTIZE_MATMUL, 1, 1, 3, 1, 5, 1, 0, list486, NULL},
-    {OP_MS_EMBED_LAYER_NORMALIZATION, 1, 1, 7, 1, 9, 3, 2, list487, list488},
-    {OP_MS_FAST_GELU, 1, 1, 1, 1, 2, 1, 0, list489, NULL},
-    {OP_MS_FUSED_CONV, 1, 1, 2, 1, 4, 1, 8, list490, list491},
-    {OP_MS_FUSED_GEMM, 1, 1, 2, 1, 3, 1, 8, list178, list492},
-    {OP_MS_FUSED_MATMUL, 1, 1, 2, 1, 2, 1, 5, list172, list493},
-    {OP_MS_GATHER_BLOCK_QUANTIZED, 1, 1, 3, 1, 4, 1, 4, list494, list495},
-    {OP_MS_GELU, 1, 1, 1, 1, 1, 1, 0, list4, NULL},
-    {OP_MS_GEMM_FAST_GELU, 1, 1, 2, 1, 3, 1, 0, list496, NULL},
-    {OP_MS_GROUP_NORM, 1, 1, 3, 1, 3, 1, 4, list497, list498},
-    {OP_MS_GROUP_QUERY_ATTENTION, 1, 1, 7, 1, 17, 4, 17, list499, list500},
-    {OP_MS_MATMUL_BNB4, 1, 1, 3, 1, 3, 1, 6, list501, list502},
-    {OP_MS_MATMUL_INTEGER_TO_FLOAT, 1, 1, 4, 1, 7, 1, 0, list503, NULL},
-    {OP_MS_MATMUL_NBITS, 1, 1, 3, 1, 6, 1, 6, list504, list505},
-    {OP_MS_MOE, 1, 1, 5, 1, 8, 1, 9, list506, list507},
-    {OP_MS_MULTI_HEAD_ATTENTION, 1, 1, 1, 1, 10, 4, 4, list508, list509},
-    {OP_MS_Q_ATTENTION, 1, 1, 5, 1, 9, 2, 6, list510, list511},
-    {OP_MS_Q_EMBED_LAYER_NORMALIZATION, 1, 1, 18, 2, 18, 2, 1, list512, list215},
-    {OP_MS_QGEMM, 1, 1, 6, 1, 9, 1, 3, list513, list514},
-    {OP_MS_QLINEAR_ADD, 1, 1, 7, 1, 8, 1, 0, list515, NULL},
-    {OP_MS_QLINEAR_CONCAT, 1, 1, 3, 1, 3, 1, 1, list516, list85},
-    {OP_MS_QLINEAR_GLOBAL_AVERAGE_POOL, 1, 1, 5, 1, 5, 1, 1, list517, list518},
-    {OP_MS_QLINEAR_LEAKY_RELU, 1, 1, 4, 1, 5, 1, 1, list519, list70},
-    {OP_MS_QLINEAR_MUL, 1, 1, 7, 1, 8, 1, 0, list515, NULL},
-    {OP_MS_QLINEAR_SIGMOID, 1, 1, 4, 1, 5, 1, 0, list519, NULL},
-    {OP_MS_QLINEAR_SOFTMAX, 1, 1, 5, 1, 5, 1, 2, list520, list521},
-    {OP_MS_QMOE, 1, 1, 6, 1, 21, 1, 17, list522, list523},
-    {OP_MS_QUANTIZE_LINEAR, 1, 1, 2, 1, 3, 1, 1, list524, list81},
-    {OP_MS_QUICK_GELU, 1, 1, 1, 1, 1, 1, 1, list4, list70},
-    {OP_MS_ROTARY_EMBEDDING, 1, 1, 4, 1, 4, 1, 5, list525, list526},
-    {OP_MS_SKIP_LAYER_NORMALIZATION, 1, 1, 3, 1, 5, 4, 1, list527, list215},
-    {OP_MS_SKIP_SIMPLIFIED_LAYER_NORMALIZATION, 1, 1, 3, 1, 4, 4, 1, list528, list215},
-    {OP_MS_UNIQUE, 1, 1, 1, 3, 1, 3, 0, list529, NULL},
+    {OP_SQRT, 13, 0, 1, 1, 1, 1, 0, list28, NULL},
+    {OP_SQUEEZE, 1, 0, 1, 1, 1, 1, 1, list463, list75},
+    {OP_SQUEEZE, 11, 0, 1, 1, 1, 1, 1, list463, list75},
+    {OP_SQUEEZE, 13, 0, 1, 1, 2, 1, 0, list464, NULL},
+    {OP_SQUEEZE, 21, 0, 1, 1, 2, 1, 0, list465, NULL},
+    {OP_SQUEEZE, 23, 0, 1, 1, 2, 1, 0, list466, NULL},
+    {OP_SQUEEZE, 24, 0, 1, 1, 2, 1, 0, list467, NULL},
+    {OP_SQUEEZE, 25, 0, 1, 1, 2, 1, 0, list468, NULL},
+    {OP_STRING_CONCAT, 20, 0, 2, 1, 2, 1, 0, list469, NULL},
+    {OP_STRING_NORMALIZER, 10, 0, 1, 1, 1, 1, 4, list470, list471},
+    {OP_STRING_SPLIT, 20, 0, 1, 2, 1, 2, 2, list472, list473},
+    {OP_SUB, 1, 0, 2, 1, 2, 1, 3, list6, list7},
+    {OP_SUB, 6, 0, 2, 1, 2, 1, 2, list8, list9},
+    {OP_SUB, 7, 0, 2, 1, 2, 1, 0, list8, NULL},
+    {OP_SUB, 13, 0, 2, 1, 2, 1, 0, list10, NULL},
+    {OP_SUB, 14, 0, 2, 1, 2, 1, 0, list11, NULL},
+    {OP_SUM, 1, 0, 1, 1, 1, 1, 1, list474, list1},
+    {OP_SUM, 6, 0, 1, 1, 1, 1, 0, list474, NULL},
+    {OP_SUM, 8, 0, 1, 1, 1, 1, 0, list474, NULL},
+    {OP_SUM, 13, 0, 1, 1, 1, 1, 0, list475, NULL},
+    {OP_SWIGLU, 28, 0, 2, 1, 2, 1, 1, list181, list73},
+    {OP_SWISH, 24, 0, 1, 1, 1, 1, 1, list28, list73},
+    {OP_TAN, 7, 0, 1, 1, 1, 1, 0, list4, NULL},
+    {OP_TAN, 22, 0, 1, 1, 1, 1, 0, list5, NULL},
+    {OP_TANH, 1, 0, 1, 1, 1, 1, 1, list4, list1},
+    {OP_TANH, 6, 0, 1, 1, 1, 1, 0, list4, NULL},
+    {OP_TANH, 13, 0, 1, 1, 1, 1, 0, list5, NULL},
+    {OP_TENSOR_SCATTER, 24, 0, 2, 1, 3, 1, 2, list476, list477},
+    {OP_TF_IDF_VECTORIZER, 9, 0, 1, 1, 1, 1, 9, list478, list479},
+    {OP_THRESHOLDED_RELU, 1, 1, 1, 1, 1, 1, 1, list0, list73},
+    {OP_THRESHOLDED_RELU, 10, 0, 1, 1, 1, 1, 1, list0, list73},
+    {OP_THRESHOLDED_RELU, 22, 0, 1, 1, 1, 1, 1, list28, list73},
+    {OP_TILE, 1, 0, 3, 1, 3, 1, 0, list480, NULL},
+    {OP_TILE, 6, 0, 2, 1, 2, 1, 0, list481, NULL},
+    {OP_TILE, 13, 0, 2, 1, 2, 1, 0, list482, NULL},
+    {OP_TOP_K, 1, 0, 1, 2, 1, 2, 2, list483, list484},
+    {OP_TOP_K, 10, 0, 2, 2, 2, 2, 1, list485, list206},
+    {OP_TOP_K, 11, 0, 2, 2, 2, 2, 3, list486, list487},
+    {OP_TOP_K, 24, 0, 2, 2, 2, 2, 3, list488, list487},
+    {OP_TRANSPOSE, 1, 0, 1, 1, 1, 1, 1, list489, list490},
+    {OP_TRANSPOSE, 13, 0, 1, 1, 1, 1, 1, list491, list490},
+    {OP_TRANSPOSE, 21, 0, 1, 1, 1, 1, 1, list492, list490},
+    {OP_TRANSPOSE, 23, 0, 1, 1, 1, 1, 1, list493, list490},
+    {OP_TRANSPOSE, 24, 0, 1, 1, 1, 1, 1, list494, list490},
+    {OP_TRANSPOSE, 25, 0, 1, 1, 1, 1, 1, list495, list490},
+    {OP_TRILU, 14, 0, 1, 1, 2, 1, 1, list496, list497},
+    {OP_UNIQUE, 11, 0, 1, 1, 1, 4, 2, list498, list499},
+    {OP_UNIQUE, 28, 0, 1, 1, 1, 4, 2, list500, list499},
+    {OP_UNPACK, 29, 0, 2, 1, 2, 1, 4, list501, list502},
+    {OP_UNSQUEEZE, 1, 0, 1, 1, 1, 1, 1, list503, list504},
+    {OP_UNSQUEEZE, 11, 0, 1, 1, 1, 1, 1, list503, list504},
+    {OP_UNSQUEEZE, 13, 0, 2, 1, 2, 1, 0, list505, NULL},
+    {OP_UNSQUEEZE, 21, 0, 2, 1, 2, 1, 0, list506, NULL},
+    {OP_UNSQUEEZE, 23, 0, 2, 1, 2, 1, 0, list507, NULL},
+    {OP_UNSQUEEZE, 24, 0, 2, 1, 2, 1, 0, list508, NULL},
+    {OP_UNSQUEEZE, 25, 0, 2, 1, 2, 1, 0, list509, NULL},
+    {OP_UPSAMPLE, 1, 0, 1, 1, 1, 1, 3, list510, list511},
+    {OP_UPSAMPLE, 7, 0, 1, 1, 1, 1, 2, list512, list513},
+    {OP_UPSAMPLE, 9, 0, 2, 1, 2, 1, 1, list387, list388},
+    {OP_UPSAMPLE, 10, 1, 2, 1, 2, 1, 1, list387, list388},
+    {OP_WHERE, 9, 0, 3, 1, 3, 1, 0, list514, NULL},
+    {OP_WHERE, 16, 0, 3, 1, 3, 1, 0, list515, NULL},
+    {OP_XOR, 1, 0, 2, 1, 2, 1, 2, list15, list9},
+    {OP_XOR, 7, 0, 2, 1, 2, 1, 0, list15, NULL},
+    {OP_ML_ARRAY_FEATURE_EXTRACTOR, 1, 0, 2, 1, 2, 1, 0, list516, NULL},
+    {OP_ML_BINARIZER, 1, 0, 1, 1, 1, 1, 1, list517, list518},
+    {OP_ML_CAST_MAP, 1, 0, 1, 1, 1, 1, 3, list519, list520},
+    {OP_ML_CATEGORY_MAPPER, 1, 0, 1, 1, 1, 1, 4, list521, list522},
+    {OP_ML_DICT_VECTORIZER, 1, 0, 1, 1, 1, 1, 2, list523, list524},
+    {OP_ML_FEATURE_VECTORIZER, 1, 0, 1, 1, 1, 1, 1, list525, list526},
+    {OP_ML_IMPUTER, 1, 0, 1, 1, 1, 1, 4, list517, list527},
+    {OP_ML_LABEL_ENCODER, 1, 0, 1, 1, 1, 1, 3, list521, list528},
+    {OP_ML_LABEL_ENCODER, 2, 0, 1, 1, 1, 1, 9, list529, list530},
+    {OP_ML_LABEL_ENCODER, 4, 0, 1, 1, 1, 1, 12, list531, list532},
+    {OP_ML_LINEAR_CLASSIFIER, 1, 0, 1, 2, 1, 2, 6, list533, list534},
+    {OP_ML_LINEAR_REGRESSOR, 1, 0, 1, 1, 1, 1, 4, list535, list536},
+    {OP_ML_NORMALIZER, 1, 0, 1, 1, 1, 1, 1, list535, list537},
+    {OP_ML_ONE_HOT_ENCODER, 1, 0, 1, 1, 1, 1, 3, list538, list539},
+    {OP_ML_SVM_CLASSIFIER, 1, 0, 1, 2, 1, 2, 11, list533, list540},
+    {OP_ML_SVM_REGRESSOR, 1, 0, 1, 1, 1, 1, 8, list535, list541},
+    {OP_ML_SCALER, 1, 0, 1, 1, 1, 1, 2, list535, list542},
+    {OP_ML_TREE_ENSEMBLE, 5, 0, 1, 1, 1, 1, 16, list0, list543},
+    {OP_ML_TREE_ENSEMBLE_CLASSIFIER, 1, 0, 1, 2, 1, 2, 17, list533, list544},
+    {OP_ML_TREE_ENSEMBLE_CLASSIFIER, 3, 0, 1, 2, 1, 2, 21, list533, list545},
+    {OP_ML_TREE_ENSEMBLE_CLASSIFIER, 5, 1, 1, 2, 1, 2, 21, list533, list545},
+    {OP_ML_TREE_ENSEMBLE_REGRESSOR, 1, 0, 1, 1, 1, 1, 17, list535, list546},
+    {OP_ML_TREE_ENSEMBLE_REGRESSOR, 3, 0, 1, 1, 1, 1, 21, list535, list547},
+    {OP_ML_TREE_ENSEMBLE_REGRESSOR, 5, 1, 1, 1, 1, 1, 21, list535, list547},
+    {OP_ML_ZIP_MAP, 1, 0, 1, 1, 1, 1, 2, list548, list549},
+    {OP_PREVIEW_FLEX_ATTENTION, 1, 0, 3, 1, 3, 1, 4, list550, list551},
+    {OP_MS_ATTENTION, 1, 1, 2, 1, 7, 2, 8, list552, list553},
+    {OP_MS_BIAS_ADD, 1, 1, 3, 1, 3, 1, 0, list554, NULL},
+    {OP_MS_BIAS_GELU, 1, 1, 2, 1, 2, 1, 0, list555, NULL},
+    {OP_MS_BIAS_SOFTMAX, 1, 1, 2, 1, 2, 1, 2, list556, list557},
+    {OP_MS_BIAS_SPLIT_GELU, 1, 1, 2, 1, 2, 1, 0, list558, NULL},
+    {OP_MS_DEQUANTIZE_LINEAR, 1, 1, 2, 1, 3, 1, 1, list559, list84},
+    {OP_MS_DYNAMIC_QUANTIZE_MATMUL, 1, 1, 3, 1, 5, 1, 0, list560, NULL},
+    {OP_MS_EMBED_LAYER_NORMALIZATION, 1, 1, 7, 1, 9, 3, 2, list561, list562},
+    {OP_MS_FAST_GELU, 1, 1, 1, 1, 2, 1, 0, list563, NULL},
+    {OP_MS_FUSED_CONV, 1, 1, 2, 1, 4, 1, 8, list564, list565},
+    {OP_MS_FUSED_GEMM, 1, 1, 2, 1, 3, 1, 8, list187, list566},
+    {OP_MS_FUSED_MATMUL, 1, 1, 2, 1, 2, 1, 5, list181, list567},
+    {OP_MS_GATHER_BLOCK_QUANTIZED, 1, 1, 3, 1, 4, 1, 4, list568, list569},
+    {OP_MS_GELU, 1, 1, 1, 1, 1, 1, 0, list28, NULL},
+    {OP_MS_GEMM_FAST_GELU, 1, 1, 2, 1, 3, 1, 0, list570, NULL},
+    {OP_MS_GROUP_NORM, 1, 1, 3, 1, 3, 1, 4, list571, list572},
+    {OP_MS_GROUP_QUERY_ATTENTION, 1, 1, 7, 1, 17, 4, 17, list573, list574},
+    {OP_MS_MATMUL_BNB4, 1, 1, 3, 1, 3, 1, 6, list575, list576},
+    {OP_MS_MATMUL_INTEGER_TO_FLOAT, 1, 1, 4, 1, 7, 1, 0, list577, NULL},
+    {OP_MS_MATMUL_NBITS, 1, 1, 3, 1, 6, 1, 6, list578, list579},
+    {OP_MS_MOE, 1, 1, 5, 1, 8, 1, 9, list580, list581},
+    {OP_MS_MULTI_HEAD_ATTENTION, 1, 1, 1, 1, 10, 4, 4, list582, list583},
+    {OP_MS_Q_ATTENTION, 1, 1, 5, 1, 9, 2, 6, list584, list585},
+    {OP_MS_Q_EMBED_LAYER_NORMALIZATION, 1, 1, 18, 2, 18, 2, 1, list586, list587},
+    {OP_MS_QGEMM, 1, 1, 6, 1, 9, 1, 3, list588, list589},
+    {OP_MS_QLINEAR_ADD, 1, 1, 7, 1, 8, 1, 0, list590, NULL},
+    {OP_MS_QLINEAR_CONCAT, 1, 1, 3, 1, 3, 1, 1, list591, list88},
+    {OP_MS_QLINEAR_GLOBAL_AVERAGE_POOL, 1, 1, 5, 1, 5, 1, 1, list592, list593},
+    {OP_MS_QLINEAR_LEAKY_RELU, 1, 1, 4, 1, 5, 1, 1, list594, list245},
+    {OP_MS_QLINEAR_MUL, 1, 1, 7, 1, 8, 1, 0, list590, NULL},
+    {OP_MS_QLINEAR_SIGMOID, 1, 1, 4, 1, 5, 1, 0, list594, NULL},
+    {OP_MS_QLINEAR_SOFTMAX, 1, 1, 5, 1, 5, 1, 2, list595, list596},
+    {OP_MS_QMOE, 1, 1, 6, 1, 21, 1, 17, list597, list598},
+    {OP_MS_QUANTIZE_LINEAR, 1, 1, 2, 1, 3, 1, 1, list599, list84},
+    {OP_MS_QUICK_GELU, 1, 1, 1, 1, 1, 1, 1, list28, list600},
+    {OP_MS_ROTARY_EMBEDDING, 1, 1, 4, 1, 4, 1, 5, list601, list602},
+    {OP_MS_SKIP_LAYER_NORMALIZATION, 1, 1, 3, 1, 5, 4, 1, list603, list587},
+    {OP_MS_SKIP_SIMPLIFIED_LAYER_NORMALIZATION, 1, 1, 3, 1, 4, 4, 1, list604, list587},
+    {OP_MS_UNIQUE, 1, 1, 1, 3, 1, 3, 0, list605, NULL},
 };

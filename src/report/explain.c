@@ -1,7 +1,6 @@
 #include "src/report/explain.h"
 
 #include "passes/analysis/causes.h"
-#include "passes/analysis/reasons.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -76,32 +75,32 @@ static void add_to_group(Explainer *explainer, const Node *node, const char *rea
     count_causes(group->by_cause, set);
 }
 
-static const char *remedy_for(const Options *options, const char *reason)
+static const char *remedy_for(const Options *options, ReasonKind reason)
 {
-    static const struct {
-        const char *reason, *remedy;
-    } remedies[] = {
-        {REASON_SIZE_THRESHOLD, "a larger --size-threshold"},
-        {REASON_LARGE_TENSOR, "a larger --no-large-tensor"},
-        {REASON_WIDENS, "--fold-all"},
-        {REASON_GROWS, "--fold-all"},
-        {REASON_QUANTIZED, "--fold-all"},
-        {REASON_DISPUTED, "--fold-all, which follows the specification"},
-    };
-    for (int i = 0; i < COUNT_OF(remedies); i++)
-        if (reason_is(reason, remedies[i].reason))
-            return remedies[i].remedy;
-    if (!reason_is(reason, REASON_FOLDING_OFF))
+    switch (reason) {
+    case REASON_SIZE_THRESHOLD:
+        return "a larger --size-threshold";
+    case REASON_LARGE_TENSOR:
+        return "a larger --no-large-tensor";
+    case REASON_WIDENS:
+    case REASON_GROWS:
+    case REASON_QUANTIZED:
+        return "--fold-all";
+    case REASON_DISPUTED:
+        return "--fold-all, which follows the specification";
+    case REASON_FOLDING_OFF:
+        return options->skipped[PASS_FOLD] ? "leave out --skip-constant-folding"
+               : options->stop_after       ? "leave out --stop-after"
+                                           : NULL;
+    default:
         return NULL;
-    return options->skipped[PASS_FOLD] ? "leave out --skip-constant-folding"
-           : options->stop_after       ? "leave out --stop-after"
-                                       : NULL;
+    }
 }
 
-/* A known node that is not kept itself is there for one that is. */
-static const char *reason_of_known(const Node *node)
+/* A known node that has no reason of its own stays for a reader that has one. */
+static Reason reason_of_known(const Node *node)
 {
-    for (int steps = 0; steps < 64 && !node->reason; steps++) {
+    for (int steps = 0; steps < 64 && !node->reason.kind; steps++) {
         const Use *use = NULL;
         for (int i = 0; !use && i < node->output_count; i++)
             use = node->outputs[i]->uses;
@@ -109,15 +108,14 @@ static const char *reason_of_known(const Node *node)
             break;
         node = use->user;
     }
-    return node->reason ? node->reason : REASON_FOLDING_OFF;
+    return node->reason.kind ? node->reason : reason_of_kind(REASON_FOLDING_OFF);
 }
 
 /* Numbers would give each node a group of its own. */
-static const char *general_reason(const char *reason)
+static const char *general_reason(Reason reason)
 {
-    return reason_is(reason, REASON_RESULT_BUDGET) ? REASON_RESULT_BUDGET
-           : reason_is(reason, REASON_WORK_BUDGET) ? REASON_WORK_BUDGET
-                                                   : reason;
+    bool has_numbers = reason.kind == REASON_RESULT_BUDGET || reason.kind == REASON_WORK_BUDGET;
+    return has_numbers ? reason_of_kind(reason.kind).text : reason.text;
 }
 
 /* The input that decides an If, if one alone does and it is small enough to be typed. */
@@ -143,14 +141,14 @@ static void classify(Node *node, void *data)
     if (node->kind == OP_IF)
         trace = trace_of(explainer->causes, node_input(node, 0));
     const Value *decider = deciding_input(explainer, node);
-    const char *reason = node->state == NODE_KNOWN ? reason_of_known(node) : node->reason;
-    if (!node->signature && !reason)
-        reason = node->callee ? "the function is not inlined" : "the operator is not known";
+    Reason reason = node->state == NODE_KNOWN ? reason_of_known(node) : node->reason;
+    if (!node->signature && !reason.kind)
+        reason = reason_of_text(node->callee ? "the function is not inlined" : "the operator is not known");
 
     if (node->state == NODE_INVALID)
-        add_to_group(explainer, node, arena_format(arena, "it cannot run: %s", reason), NULL, 0);
-    else if (reason)
-        add_to_group(explainer, node, general_reason(reason), remedy_for(explainer->causes->options, reason), 0);
+        add_to_group(explainer, node, arena_format(arena, "it cannot run: %s", reason.text), NULL, 0);
+    else if (reason.kind)
+        add_to_group(explainer, node, general_reason(reason), remedy_for(explainer->causes->options, reason.kind), 0);
     else if (decider)
         add_to_group(explainer, node, arena_format(arena, "the condition comes from the input %s", decider->name),
                      arena_format(arena, "--set-input %s=VALUE", decider->name), 0);

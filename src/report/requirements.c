@@ -22,17 +22,10 @@ static void search_node(Node *node, void *data)
     search->found += (search->subject == SUBJECT_OPERATOR ? node_has_operator : node_answers_to)(node, search->name);
 }
 
-/* The graph has no node for an Identity that only carries a name: the writer adds it. */
-static Names identities_asked_about(const Job *job, const char *name)
-{
-    bool asked = node_has_operator(&(Node){.op_type = "Identity", .domain = ""}, name);
-    return asked ? names_needing_identity(job->arena, job->model) : (Names){0};
-}
-
 static int64_t count_answering(const Job *job, const char *name, Subject subject)
 {
     const Model *model = job->model;
-    Search search = {name, subject, (int64_t)identities_asked_about(job, name).count};
+    Search search = {name, subject};
     for_all_nodes(model->graph, search_node, &search);
     for (size_t i = 0; i < model->functions.count; i++)
         if (!model->functions.at[i]->dropped)
@@ -92,19 +85,6 @@ static Names resolve_subjects(const Job *job, Names items, Subject subject)
     return subjects;
 }
 
-static void explain_subjects(Text *text, const Job *job, Names subjects)
-{
-    explain_nodes(text, job->model, job->options, subjects);
-    Names carried = {0};
-    for (size_t i = 0; i < subjects.count && !carried.count; i++)
-        carried = identities_asked_about(job, subjects.at[i]);
-    if (!carried.count)
-        return;
-    text_line(text, "%s stayed: an output or a kept value needs an Identity to carry its name",
-              counted(job->arena, (int64_t)carried.count, "node"));
-    text_line(text, "  %s", join_names(job->arena, carried, MOST_NAMES_LISTED));
-}
-
 void write_explanation(Text *text, const Job *job)
 {
     if (!job->history->optimized)
@@ -113,7 +93,7 @@ void write_explanation(Text *text, const Job *job)
     for (size_t i = 0; i < subjects.count; i++)
         if (!count_answering(job, subjects.at[i], SUBJECT_ANY))
             text_line(text, "No %s is left.", subjects.at[i]);
-    explain_subjects(text, job, subjects);
+    explain_nodes(text, job->model, job->options, subjects);
 }
 
 void enforce_requirements(const Job *job)
@@ -130,7 +110,7 @@ void enforce_requirements(const Job *job)
     Text trace = {job->arena};
     int64_t open = job->settings->require_static ? explain_open_shapes(&trace, job->model, job->options) : 0;
     if (present.count)
-        explain_subjects(&trace, job, present);
+        explain_nodes(&trace, job->model, job->options, present);
     log_text(job, ONNXFOLD_LOG_ERROR, &trace);
     if (open)
         env_fail(job->model->env, STATUS_CHECK_FAILED, "--require-static failed: %s of open shape",

@@ -35,13 +35,10 @@ static int by_name(const void *a, const void *b)
 
 Rows make_rows(const Job *job)
 {
-    if (job->history->added_identities < 0)
-        job->history->added_identities = (int64_t)names_needing_identity(job->arena, job->model).count;
     Arena *arena = job->model->env->lasting;
     const Graph *graph = job->model->graph;
     const onnxfold_row totals[] = {
-        [ROW_NODES] = {"total", "nodes", (int64_t)job->history->loaded_nodes.count,
-                       count_nodes(graph) + job->history->added_identities},
+        [ROW_NODES] = {"total", "nodes", (int64_t)job->history->loaded_nodes.count, count_nodes(graph)},
         [ROW_BYTES] = {"total", "bytes", job->model->file_size, job->history->saved_bytes},
         [ROW_MILLISECONDS] = {"total", "milliseconds", 0, (int64_t)(job->history->seconds * 1000 + 1)},
         [ROW_INPUTS] = {"total", "inputs", job->history->loaded_inputs, count_required_inputs(graph)},
@@ -55,8 +52,6 @@ Rows make_rows(const Job *job)
     for (size_t i = 0; i < job->history->loaded_nodes.count; i++)
         operator_row(&census, operator_label(job->arena, job->history->loaded_nodes.at[i].node))->before++;
     for_all_nodes(graph, count_operator, &census);
-    if (job->history->added_identities)
-        operator_row(&census, "Identity")->after += job->history->added_identities;
     for (size_t i = 0; i < census.rows.count; i++)
         VEC_PUSH(arena, &rows, *census.rows.at[i]);
     qsort(rows.at + FIRST_OPERATOR_ROW, census.rows.count, sizeof *rows.at, by_name);

@@ -56,14 +56,14 @@ static void describe_ports(Text *text, const Job *job, int64_t listed_inputs)
     const Graph *graph = job->model->graph;
     int width = 0;
     for (size_t i = 0; i < graph->inputs.count; i++)
-        width = graph->inputs.at[i]->record ? width : widen(width, graph->inputs.at[i]->name);
+        width = graph->inputs.at[i]->has_default ? width : widen(width, graph->inputs.at[i]->name);
     for (int i = 0; i < graph->output_count; i++)
         width = widen(width, graph->ports.at[i].name);
     text_line(text, "inputs");
     for (size_t i = 0; i < graph->inputs.count; i++) {
         const Value *input = graph->inputs.at[i];
         Fact declared = recorded_fact(job->model, input->info);
-        if (!input->record)
+        if (!input->has_default)
             text_line(text, "  %-*s  %s", width, input->name, shape_text(text->arena, &declared));
     }
     int64_t defaults = (int64_t)graph->inputs.count - listed_inputs;
@@ -84,7 +84,8 @@ void write_description(Text *text, const Job *job)
     Rows rows = make_rows(job);
     const Model *ir = job->model;
     Names opsets = {0};
-    for (const Opset *opset = ir->opsets.at; opset && opset < ir->opsets.at + ir->opsets.count; opset++)
+    for (const Opset *opset = ir->opsets.imports.at; opset && opset < ir->opsets.imports.at + ir->opsets.imports.count;
+         opset++)
         VEC_PUSH(arena, &opsets,
                  arena_format(arena, "%s %" PRId64, *opset->domain ? opset->domain : "opset", opset->version));
     text_line(text, "%s", job->history->path ? job->history->path : "the model");

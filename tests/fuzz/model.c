@@ -1,7 +1,7 @@
 /* Reads, optimizes and writes a model. Whatever is read must come through, and the result must be readable. */
 #include "tests/fuzz/fuzz.h"
 
-#include "passes/optimize.h"
+#include "passes/phases/phases.h"
 #include "proto/model_io.h"
 
 #include <errno.h>
@@ -43,9 +43,9 @@ static void simplify(void *data)
                        .fold_all = trial->input_size % 4 == 0,
                        .verify = true,
                        .budget_divisor = BUDGET_DIVISOR};
-    Report report = {0};
-    optimize(trial->model, &options, &report);
-    write_model_stream(trial->model, collect, trial, &(WriteOptions){.size_limit = report.size_limit});
+    History history = {0};
+    run_phases(&(Job){trial->model, &history, &(Settings){0}, &options, .arena = arena_new(trial->env)});
+    write_model_stream(trial->model, collect, trial, &(WriteOptions){.size_limit = history.report.size_limit});
     read_model(trial->env, source_of_bytes(trial->env, "output", trial->output, trial->output_size), NULL);
 }
 

@@ -1,5 +1,9 @@
-/* Prepares the model, and runs the stages. */
-#include "passes/optimizer.h"
+/* Decides what counts as constant, sets the budgets, inlines functions and removes dead code. */
+#include "passes/phases/steps.h"
+
+#include "passes/functions.h"
+#include "src/ir/edit.h"
+#include <inttypes.h>
 
 /* A file may grow by the larger of 2 MiB and a twentieth. The budgets for memory and work grow with the model. */
 enum {
@@ -37,7 +41,7 @@ static void prepare_inputs(Optimizer *optimizer)
         for_all_nodes(graph, make_opaque, optimizer);
     } else if (!options->mutable_initializers) {
         int64_t count = (int64_t)inputs_take_defaults(graph);
-        optimizer->report->initializers_unlisted += optimizer->model->ir_version >= 4 ? count : 0;
+        optimizer->journal.report->initializers_unlisted += optimizer->model->ir_version >= 4 ? count : 0;
     }
     for (size_t i = graph->inputs.count; (options->distinct_dims || options->ignore_shapes) && i-- > 0;)
         if (graph->inputs.at[i]->fact.kind == FACT_TENSOR)
@@ -48,10 +52,10 @@ static void prepare_inputs(Optimizer *optimizer)
 static void remove_dead_code(Optimizer *optimizer, const Graph *graph)
 {
     for (Node *node = graph->sink->previous; node; node = node->previous) {
-        if (node_is_dead(node) && may_apply(optimizer, PASS_DEAD_CODE)) {
-            const char *label = rewrite_label(optimizer, node);
+        if (node_is_dead(node) && may_apply(&optimizer->journal, PASS_DEAD_CODE)) {
+            const char *label = rewrite_label(&optimizer->journal, node);
             node_remove(node);
-            record_rewrite(optimizer, PASS_DEAD_CODE, label);
+            record_rewrite(&optimizer->journal, PASS_DEAD_CODE, label);
             continue;
         }
         for (int i = 0; i < node->output_count && node_is_dead(node); i++)
@@ -67,10 +71,10 @@ static void set_budgets(Optimizer *optimizer)
 {
     const Model *model = optimizer->model;
     const Options *options = optimizer->options;
-    Evaluator *evaluator = optimizer->interpreter.evaluator;
+    Evaluator *evaluator = optimizer->inferrer.interpreter.evaluator;
     evaluator->defer = true;
     evaluator->computed_zeros_copy = options->level == LEVEL_EXACT;
-    evaluator->follow_specification = optimizer->interpreter.dequantize = options->fold_all;
+    evaluator->follow_specification = optimizer->inferrer.interpreter.dequantize = options->fold_all;
     int64_t large = saturating_mul(min_int(model->largest_tensor, model->file_size), LARGEST_TENSOR_FACTOR);
     evaluator->budget.result_bytes = max_int(evaluator->budget.result_bytes, large);
     evaluator->budget.resident_bytes =
@@ -80,96 +84,47 @@ static void set_budgets(Optimizer *optimizer)
     evaluator->budget.result_bytes /= divisor;
     evaluator->budget.resident_bytes /= divisor;
     evaluator->budget.work /= divisor;
-    optimizer->interpreter.steps_left /= divisor;
+    optimizer->inferrer.interpreter.steps_left /= divisor;
     cache_busy_inputs(evaluator, model->arena, evaluator->budget.result_bytes);
 
     int64_t growth = max_int(FREE_GROWTH, model->file_size / GROWTH_DIVISOR);
-    optimizer->constant_bytes_limit = model->constant_bytes + growth - growth / 8; /* names take room too */
-    optimizer->report->size_limit = options->fold_all ? 0 : model->file_size + growth;
+    optimizer->folder.constant_bytes_limit = model->constant_bytes + growth - growth / 8; /* names take room too */
+    optimizer->journal.report->size_limit = options->fold_all ? 0 : model->file_size + growth;
 }
 
 typedef struct Survey {
     int64_t links;
-    bool has_quantizer, has_inner_graph, updates_statistics;
+    bool updates_statistics;
 } Survey;
 
 static void survey_node(Node *node, void *data)
 {
     Survey *survey = data;
     survey->links += (int64_t)node->input_count + node->output_count;
-    survey->has_inner_graph |= node->graph->owner != NULL;
-    survey->has_quantizer |= is_quantizer(node);
     survey->updates_statistics |= updates_statistics(node);
 }
 
-static Survey survey_model(const Model *model)
+static void refuse_other_opset(const Job *job)
 {
-    Survey survey = {0};
-    for_all_nodes(model->graph, survey_node, &survey);
-    return survey;
+    int64_t wanted = job->settings->target_opset, present = opset_version(&job->model->opsets, "");
+    if (wanted && wanted != present)
+        job_refuse(job,
+                   "the model has opset %" PRId64 ", and converting it to --target-opset %" PRId64 " is not offered",
+                   present, wanted);
 }
 
-/* Before opset 11 both must give one shape, but a runtime runs those that it cannot see to differ. */
-static bool branches_disagree(const Node *node)
+void prepare_phase(Job *job, Optimizer *optimizer)
 {
-    bool old_if = node->kind == OP_IF && node->signature->since < 11 && node->state == NODE_INFERRED;
-    for (int i = 0; old_if && i < node->output_count; i++)
-        if (facts_contradict(&graph_output(node_subgraph(node, 0), i)->fact,
-                             &graph_output(node_subgraph(node, 1), i)->fact))
-            return true;
-    return false;
-}
-
-static void note_misfit_branch(Node *node, void *unused)
-{
-    (void)unused;
-    node->graph->model->has_misfit_branch |=
-        (node->state == NODE_INVALID && node->graph->owner) || branches_disagree(node);
-}
-
-void optimize(Model *model, const Options *options, Report *report)
-{
-    Arena *arena = arena_new(model->env);
-    Optimizer *optimizer = NEW(arena, Optimizer, 1);
-    /* The evaluator outlives the run: deferred results need it. */
-    *optimizer = (Optimizer){model,
-                             options,
-                             report,
-                             arena,
-                             arena_new(model->env),
-                             interpreter_new(model->arena),
-                             .settled_at = -1,
-                             .nodes = {arena},
-                             .constants = {arena},
-                             .crowded_constants = {arena},
-                             .symbolic = {arena}};
-    for (int number = 0; number < MAX_RULES; number++)
-        optimizer->rule_table[number] = rule_at(number);
-    optimizer->interpreter.extensions = options->extensions;
-    optimizer->rewrite_cap = options->stop_after ? options->stop_after : INT64_MAX;
-
+    Model *model = job->model;
+    Journal *journal = &optimizer->journal;
+    refuse_other_opset(job);
     prepare_inputs(optimizer);
     set_budgets(optimizer);
-    inline_functions(optimizer);
-    Survey survey = survey_model(model);
-    optimizer->opset = opset_version(&model->opsets, "");
-    optimizer->has_quantizer = survey.has_quantizer;
-    optimizer->updates_statistics = survey.updates_statistics;
+    inline_functions(journal);
+    Survey survey = {0};
+    for_all_nodes(model->graph, survey_node, &survey);
+    optimizer->merger.updates_statistics = survey.updates_statistics;
     /* Far more than any graph needs, so that rules that undid each other would still end. */
-    int64_t runaway = optimizer->rewrites + REWRITES_PER_LINK * (survey.links + REWRITES_PER_LINK);
-    optimizer->rewrite_cap = min_int(optimizer->rewrite_cap, runaway);
+    journal->cap = min_int(journal->cap, journal->rewrites + REWRITES_PER_LINK * (survey.links + REWRITES_PER_LINK));
     remove_dead_code(optimizer, model->graph);
-    for (Stage stage = 0; stage < STAGE_COUNT; stage++)
-        run_stage(optimizer, stage);
-    settle_afresh(optimizer);
-    drop_unused_functions(optimizer);
-    if (survey.has_inner_graph)
-        for_all_nodes(model->graph, note_misfit_branch, NULL);
-    clear_input_cache(optimizer->interpreter.evaluator);
-
-    if (options->verify && optimizer->rewrites >= runaway)
-        env_fail(model->env, STATUS_INTERNAL, "internal error: the rules do not settle");
-    verify_model(model);
-    arena_free(optimizer->scratch);
-    arena_free(arena);
 }

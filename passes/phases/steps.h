@@ -1,0 +1,14 @@
+/* The phases, each in the file of its name. phases.c lists them. */
+#ifndef ONNXFOLD_PASSES_PHASES_STEPS_H
+#define ONNXFOLD_PASSES_PHASES_STEPS_H
+
+#include "passes/optimizer.h"
+#include "src/job/job.h"
+
+void prepare_phase(Job *job, Optimizer *optimizer);
+void simplify_phase(Job *job, Optimizer *optimizer);
+void tidy_phase(Job *job, Optimizer *optimizer);
+void finalize_phase(Job *job, Optimizer *optimizer);
+void verify_phase(Job *job, Optimizer *optimizer);
+
+#endif

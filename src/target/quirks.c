@@ -1,0 +1,35 @@
+#include "src/target/quirks.h"
+
+#define ONNX_RUNTIME "ONNX Runtime 1.32"
+
+const QuirkInfo quirk_infos[QUIRK_COUNT] = {
+    [QUIRK_STORED_ZERO_DIVISOR] =
+        {"stored-zero-divisor", ONNX_RUNTIME,
+         "It refuses to load an integer division by a stored zero, even in a branch that never runs."},
+    [QUIRK_CHECKS_DEAD_BRANCHES] =
+        {"checks-dead-branches", ONNX_RUNTIME,
+         "It refuses to load an invalid node whose arguments or shapes it can see, even in a branch that never runs."},
+    [QUIRK_SHARED_STATISTICS] =
+        {"shared-statistics", ONNX_RUNTIME,
+         "It updates the running mean and variance of a BatchNormalization in place, so nothing may share them."},
+    [QUIRK_CONCAT_SKIPS_EMPTY] =
+        {"concat-skips-empty", ONNX_RUNTIME,
+         "It passes over an empty input of a Concat, whatever its shape, so models that break that rule run."},
+    [QUIRK_MISSING_KERNELS] = {"missing-kernels", ONNX_RUNTIME,
+                               "It has no kernel for many types that an operator allows, such as an integer Gemm."},
+    [QUIRK_QUANTIZED_PATTERNS] = {"quantized-patterns", ONNX_RUNTIME,
+                                  "It picks its quantized kernels by a node that reads a DequantizeLinear, and only in "
+                                  "the forms that it expects."},
+    [QUIRK_INSTANCE_NORM_EMPTY_IMAGE] = {"instance-norm-empty-image", ONNX_RUNTIME,
+                                         "Its InstanceNormalization crashes on an image without pixels."},
+    [QUIRK_INSTANCE_NORM_EPSILON] = {"instance-norm-epsilon", ONNX_RUNTIME,
+                                     "Its InstanceNormalization loses the bias on a flat channel if epsilon is small."},
+    [QUIRK_GEMM_FORGETS_ADDEND] = {"gemm-forgets-addend", ONNX_RUNTIME,
+                                   "Its Gemm leaves out the addend where the inner dimension is 0."},
+    [QUIRK_SCALAR_EXPONENT] = {"scalar-exponent", ONNX_RUNTIME,
+                               "Its Pow multiplies where the exponent is a scalar 2 or 3, which rounds differently."},
+    [QUIRK_EMPTY_ZERO_DIVISOR] = {"empty-zero-divisor", ONNX_RUNTIME,
+                                  "It refuses a zero among integer divisors even where the result is empty."},
+    [QUIRK_POOL_OF_PADDING] = {"pool-of-padding", ONNX_RUNTIME,
+                               "It refuses a pool that has a window of nothing but padding, or an empty axis."},
+};

@@ -1,0 +1,42 @@
+/* What the result may hold. Flags, built-in targets and users' files all fill this one value. */
+#ifndef ONNXFOLD_TARGET_TARGET_H
+#define ONNXFOLD_TARGET_TARGET_H
+
+#include "src/ir/ir.h"
+#include "src/target/quirks.h"
+
+/* Which inferred shapes go into `value_info`. */
+typedef enum Recording { RECORD_DEFAULT, RECORD_ALL, RECORD_FIXED, RECORD_NONE } Recording;
+
+typedef enum QuirkSetting { QUIRK_BY_SCOPE, QUIRK_PRESENT, QUIRK_ABSENT } QuirkSetting;
+
+/* All zero is the default target: any operator, at the model's own opset. */
+struct Target {
+    const char *name;        /* NULL if only flags describe it */
+    int64_t opset;           /* that the result imports; 0 for the model's own */
+    TypeSet lacks[OP_COUNT]; /* the main types that it has no kernel for; ALL_TYPES if it lacks the operator */
+    TypeSet lacks_types;     /* in any operator */
+    int max_rank;            /* 0 for any */
+    bool needs_fixed_shapes;
+    Recording recording;
+    QuirkSetting quirks[QUIRK_COUNT];
+};
+
+bool has_quirk(const Target *target, Quirk quirk);
+/* With TYPE_UNKNOWN, whether it has the operator for any type. */
+bool target_has_operator(const Target *target, OpKind kind, ElementType type);
+
+/* The first thing that keeps the target from taking a node. The version of its operator is not looked at. */
+typedef enum Lack { LACKS_NOTHING, LACKS_OPERATOR, LACKS_TYPE, LACKS_KERNEL, LACKS_RANK } Lack;
+
+/* A type or rank that is not known passes. */
+Lack target_lack(const Target *target, const Node *node);
+/* The type that a runtime picks the kernel by: that of the data, and not of a condition, a shape or an index. */
+ElementType main_type(const Node *node);
+
+/* A real of at most 8 bits, or an integer of fewer. Runtimes have few operators for them, whatever the opset allows. */
+bool is_storage_type(ElementType type);
+/* Whether a rule may count on a kernel in any runtime: see the quirk missing-kernels. */
+bool runtimes_have(const Target *target, OpKind kind, ElementType type);
+
+#endif
