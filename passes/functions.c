@@ -1,5 +1,6 @@
 #include "passes/functions.h"
 
+#include "src/base/checked.h"
 #include "src/ir/clone.h"
 
 /* Deeper graphs would pass the 100 nested messages that readers accept. */
@@ -55,11 +56,45 @@ static bool returns_omitted_input(const Node *call)
     return false;
 }
 
+static int64_t largest_attribute(Attributes attributes)
+{
+    int64_t largest = 0;
+    for (int i = 0; i < attributes.count; i++)
+        largest = max_int(largest, attributes.at[i].stored_size);
+    return largest;
+}
+
+/* At most how much the file grows. The last call takes the function with it. */
+static int64_t added_bytes(const Node *call)
+{
+    const Function *callee = call->callee;
+    int64_t given = largest_attribute(call->attributes);
+    int64_t referred = saturating_mul(callee->references, max_int(given, largest_attribute(callee->defaults)));
+    return saturating_add(max_int(referred - given, 0), callee->calls > 1 ? callee->copy_bytes : 0);
+}
+
+static void count_call(Node *node, void *unused)
+{
+    (void)unused;
+    if (node->callee)
+        node->callee->calls++;
+}
+
+static void charge(Model *model, const Node *call)
+{
+    model->inlined_bytes = saturating_add(model->inlined_bytes, added_bytes(call));
+    if (--call->callee->calls)
+        for_all_nodes(call->callee->body, count_call, NULL);
+}
+
 static const char *obstacle(Inliner *inliner, const Node *call)
 {
     const Function *callee = inliner->callee = call->callee;
     if (callee->expanded_nodes > inliner->nodes_left || graph_depth(call->graph) + callee->nesting > MAX_GRAPH_DEPTH)
         return "inlining the function is over budget";
+    const Model *model = inliner->journal->model;
+    if (!inliner->journal->options->fold_all && added_bytes(call) > allowed_growth(model) - model->inlined_bytes)
+        return "inlining the function would grow the file too much";
     if ((size_t)call->input_count > callee->body->inputs.count || call->output_count > callee->body->output_count ||
         returns_omitted_input(call))
         return "the call does not match the function";
@@ -90,6 +125,7 @@ static void inline_graph(Inliner *inliner, const Graph *graph)
         ArenaMark mark = arena_mark(inliner->scratch);
         for_all_nodes(node->callee->body, import_domain, inliner);
         inliner->nodes_left -= 1 + count_nodes(node->callee->body);
+        charge(journal->model, node);
         inline_call(inliner->scratch, node);
         arena_rewind(inliner->scratch, mark);
         record_rewrite(journal, PASS_INLINE_FUNCTIONS, label);

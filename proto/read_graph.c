@@ -137,11 +137,24 @@ static Attribute read_attribute(Scope *scope, const AttributeProto *proto, Node 
     return attribute;
 }
 
+static int64_t stored_size(const Attribute *attribute)
+{
+    AttributeProto bare = *(const AttributeProto *)attribute->record;
+    bool has_tensor = attribute->type == ATTRIBUTE_TENSOR && attribute->tensor;
+    bare.t = NULL;
+    bare.g = NULL;
+    bare.n_graphs = 0;
+    return (int64_t)protobuf_c_message_get_packed_size(&bare.base) +
+           (has_tensor ? tensor_file_size(attribute->tensor) : 0);
+}
+
 static Attributes read_attributes(Scope *scope, AttributeProto *const *protos, size_t count, Node *owner)
 {
     Attribute *attributes = NEW(scope->reader->model->arena, Attribute, count);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         attributes[i] = read_attribute(scope, protos[i], owner);
+        attributes[i].stored_size = scope->reader->functions.count ? stored_size(&attributes[i]) : 0;
+    }
     return (Attributes){attributes, (int)count};
 }
 
@@ -161,6 +174,8 @@ static Node *declare_node(Scope *scope, const NodeProto *proto)
     node->from_file = true;
     if (!signature && scope->reader->functions.count)
         node->callee = *function_slot(scope->reader, domain, op_type, proto->overload);
+    if (node->callee)
+        node->callee->calls++;
     for (int i = 0; i < node->output_count; i++)
         if (*proto->output[i])
             define(scope, node->outputs[i], proto->output[i]);

@@ -70,11 +70,26 @@ Function **function_slot(Reader *reader, const char *domain, const char *name, c
     return (Function **)names_slot(&reader->functions, key);
 }
 
+/* The copies of a Constant become one initializer. */
+static void measure_copy(Function *function, const Node *node)
+{
+    if (node->kind == OP_CONSTANT)
+        return;
+    NodeProto bare = *(const NodeProto *)node->record;
+    bare.n_attribute = 0;
+    function->copy_bytes += (int64_t)protobuf_c_message_get_packed_size(&bare.base);
+    for (int i = 0; i < node->attributes.count; i++) {
+        function->copy_bytes += node->attributes.at[i].stored_size;
+        function->references += node->attributes.at[i].reference != NULL;
+    }
+}
+
 static void measure_function(Reader *reader, Function *function, int depth);
 
 static void measure_graph(Reader *reader, Function *function, const Graph *graph, int nesting, int depth)
 {
     FOR_EACH_NODE (node, graph) {
+        measure_copy(function, node);
         if (node->callee)
             measure_function(reader, node->callee, depth + 1);
         function->expanded_nodes =

@@ -5,14 +5,8 @@
 #include "src/ir/edit.h"
 #include <inttypes.h>
 
-/* A file may grow by the larger of 2 MiB and a twentieth. The budgets for memory and work grow with the model. */
-enum {
-    FREE_GROWTH = 2 << 20,
-    GROWTH_DIVISOR = 20,
-    LARGEST_TENSOR_FACTOR = 4,
-    WORK_PER_BYTE = 128,
-    REWRITES_PER_LINK = 64
-};
+/* The budgets for memory and work grow with the model. */
+enum { LARGEST_TENSOR_FACTOR = 4, WORK_PER_BYTE = 128, REWRITES_PER_LINK = 64 };
 
 static void make_opaque(Node *node, void *data)
 {
@@ -87,8 +81,9 @@ static void set_budgets(Optimizer *optimizer)
     optimizer->inferrer.interpreter.steps_left /= divisor;
     cache_busy_inputs(evaluator, model->arena, evaluator->budget.result_bytes);
 
-    int64_t growth = max_int(FREE_GROWTH, model->file_size / GROWTH_DIVISOR);
-    optimizer->folder.constant_bytes_limit = model->constant_bytes + growth - growth / 8; /* names take room too */
+    int64_t growth = allowed_growth(model);
+    int64_t room = growth - growth / 8 - model->inlined_bytes; /* names take room too */
+    optimizer->folder.constant_bytes_limit = model->constant_bytes + max_int(room, 0);
     optimizer->journal.report->size_limit = options->fold_all ? 0 : model->file_size + growth;
 }
 
@@ -119,8 +114,8 @@ void prepare_phase(Job *job, Optimizer *optimizer)
     Journal *journal = &optimizer->journal;
     refuse_other_opset(job);
     prepare_inputs(optimizer);
-    set_budgets(optimizer);
     inline_functions(journal);
+    set_budgets(optimizer);
     Survey survey = {0};
     for_all_nodes(model->graph, survey_node, &survey);
     optimizer->merger.updates_statistics = survey.updates_statistics;

@@ -1,4 +1,5 @@
 #include "src/ir/ir.h"
+#include "src/base/checked.h"
 
 #include <string.h>
 
@@ -98,6 +99,12 @@ void for_all_nodes(const Graph *graph, void (*visit)(Node *node, void *data), vo
         for (int i = 0; !node->removed && (inner = node_subgraph(node, i)); i++)
             for_all_nodes(inner, visit, data);
     }
+}
+
+int64_t allowed_growth(const Model *model)
+{
+    enum { FREE_GROWTH = 2 << 20, GROWTH_DIVISOR = 20 };
+    return max_int(FREE_GROWTH, model->file_size / GROWTH_DIVISOR);
 }
 
 static void count_node(Node *node, void *count)

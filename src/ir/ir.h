@@ -121,6 +121,9 @@ struct Function {
     Opsets opsets;
     int64_t expanded_nodes; /* with all its calls inlined; saturates */
     int nesting;            /* of graphs, likewise */
+    int64_t calls;          /* in the graph, and in the bodies of functions */
+    int64_t copy_bytes;     /* that one copy of the body takes in a file, without the attributes that a call gives */
+    int64_t references;     /* to those attributes */
     bool shadowed;          /* it bears the name of a known operator, which calls of it are taken for */
     bool dropped;
     bool being_measured; /* finds a function that calls itself */
@@ -140,6 +143,7 @@ struct Model {
     int64_t file_size;      /* as read, with external data */
     int64_t largest_tensor; /* bytes */
     int64_t constant_bytes; /* of the constants that are read */
+    int64_t inlined_bytes;  /* that inlining has added to the file */
     bool shapes_changed;    /* an input was redeclared, so no recorded shape holds */
     bool shapes_narrowed;   /* dimensions were pinned: recorded shapes hold, but a name may now be a number */
     bool has_misfit_branch; /* a runtime that was told the inferred shapes would refuse to load it */
@@ -207,6 +211,9 @@ bool available_at(const Value *value, const Node *node);
 
 /* Calls `visit` on every node of the graph and of those inside it, an owner before its graphs. */
 void for_all_nodes(const Graph *graph, void (*visit)(Node *node, void *data), void *data);
+
+/* The bytes by which the file may grow. */
+int64_t allowed_growth(const Model *model);
 
 int64_t count_nodes(const Graph *graph);
 /* Those without a default. One with a default is a weight to most users. */

@@ -56,6 +56,7 @@ typedef struct Attribute {
     };
     const char *reference; /* in a function: the caller's attribute that gives the value */
     const void *record;    /* what the file held, for the writer; NULL if we made it */
+    int64_t stored_size;   /* of the record, without graphs; measured only in a model that has functions */
 } Attribute;
 
 typedef struct Attributes {
