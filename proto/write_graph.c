@@ -150,7 +150,7 @@ static void add_inputs(Writer *writer, GraphProto *proto, const Graph *graph)
         if (graph->owner &&
             (writer->model->shapes_changed || facts_contradict(&graph->declared_inputs[i], &value->fact)))
             info = describe_port(writer, info, &value->fact, info->name);
-        APPEND(proto, input, info);
+        APPEND(proto, input, retyped(writer, info, value));
         if (value->has_default)
             add_initializer(writer, proto, value);
     }
@@ -158,7 +158,7 @@ static void add_inputs(Writer *writer, GraphProto *proto, const Graph *graph)
         const Value *value = graph->initializers.at[i];
         add_initializer(writer, proto, value);
         if (writer->model->ir_version < 4)
-            APPEND(proto, input, describe_port(writer, value->info, &value->fact, written_name(value)));
+            APPEND(proto, input, retyped(writer, describe_port(writer, value->info, &value->fact, value->name), value));
     }
 }
 
@@ -207,9 +207,9 @@ static GraphProto *build_graph(Writer *writer, Graph *graph)
         const ValueInfoProto *declared = graph->ports.at[i].info;
         bool as_declared =
             declared && declared->type && writer->options->recorded_shapes_only && !writer->model->shapes_changed;
-        APPEND(proto, output,
-               describe_port(writer, declared, as_declared ? NULL : &graph_output(graph, i)->fact,
-                             graph->ports.at[i].name));
+        const Value *output = graph_output(graph, i);
+        ValueInfoProto *info = describe_port(writer, declared, as_declared ? NULL : &output->fact, output->name);
+        APPEND(proto, output, retyped(writer, info, output));
     }
     return proto;
 }

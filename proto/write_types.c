@@ -88,6 +88,32 @@ static TypeProto *write_type(Writer *writer, const TypeProto *declared, const Fa
     return type;
 }
 
+static TypeProto *with_element_type(Writer *writer, TypeProto *declared, const Fact *fact)
+{
+    if (!declared || !is_typed(fact))
+        return declared;
+    TypeProto *type = MESSAGE(writer->arena, type_proto, declared);
+    if (type->value_case == TYPE_CASE(TENSOR_TYPE) && !fact->element) {
+        type->tensor_type = MESSAGE(writer->arena, type_proto__tensor, type->tensor_type);
+        type->tensor_type->has_elem_type = true;
+        type->tensor_type->elem_type = (int32_t)fact->type;
+    } else if (type->value_case == TYPE_CASE(SEQUENCE_TYPE) && fact->element) {
+        type->sequence_type = MESSAGE(writer->arena, type_proto__sequence, type->sequence_type);
+        type->sequence_type->elem_type = with_element_type(writer, type->sequence_type->elem_type, fact->element);
+    } else if (type->value_case == TYPE_CASE(OPTIONAL_TYPE) && fact->element) {
+        type->optional_type = MESSAGE(writer->arena, type_proto__optional, type->optional_type);
+        type->optional_type->elem_type = with_element_type(writer, type->optional_type->elem_type, fact->element);
+    }
+    return type;
+}
+
+ValueInfoProto *retyped(Writer *writer, ValueInfoProto *info, const Value *value)
+{
+    if (writer->model->types_changed)
+        info->type = with_element_type(writer, info->type, &value->fact);
+    return info;
+}
+
 ValueInfoProto *describe_port(Writer *writer, const ValueInfoProto *declared, const Fact *fact, const char *name)
 {
     ValueInfoProto *info = MESSAGE(writer->arena, value_info_proto, declared);
@@ -148,7 +174,7 @@ ValueInfoProto *describe_value(Writer *writer, const Value *value, const char *n
     } else if (stale && info->type && info->type->value_case == TYPE_CASE(TENSOR_TYPE)) {
         info->type = write_type(writer, info->type, (Fact[]){fact_of_type(TYPE_UNKNOWN)});
     }
-    return info;
+    return retyped(writer, info, value);
 }
 
 const void *info_with_fact(Model *model, const void *info, const Fact *fact)

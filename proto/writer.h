@@ -35,6 +35,8 @@ void build_model(Writer *writer);
 
 /* The type of a value inside a graph: what is inferred, or else what was recorded. NULL if there is nothing to say. */
 ValueInfoProto *describe_value(Writer *writer, const Value *value, const char *name);
+/* The same message, with the value's element type if a phase has changed types. */
+ValueInfoProto *retyped(Writer *writer, ValueInfoProto *info, const Value *value);
 /* A declared input or output, with what `fact` adds to it. */
 ValueInfoProto *describe_port(Writer *writer, const ValueInfoProto *declared, const Fact *fact, const char *name);
 

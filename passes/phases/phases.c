@@ -3,6 +3,7 @@
 #include "passes/phases/steps.h"
 #include "passes/specialize/specialize.h"
 #include "src/check/check.h"
+#include "src/job/given.h"
 
 static void specialize_phase(Job *job, Optimizer *optimizer)
 {
@@ -30,6 +31,7 @@ void run_phases(Job *job)
     Options *options = COPY(job->arena, Options, job->options, 1);
     options->on_rewrite = settings->verbose ? log_rewrite : NULL;
     options->data = job;
+    options->target = given_target(job);
     job->options = options;
     job->history->optimized = true;
     job->model->names_settled = false;

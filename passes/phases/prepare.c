@@ -101,7 +101,7 @@ static void survey_node(Node *node, void *data)
 
 static void refuse_other_opset(const Job *job)
 {
-    int64_t wanted = job->settings->target_opset, present = opset_version(&job->model->opsets, "");
+    int64_t wanted = job->options->target.opset, present = opset_version(&job->model->opsets, "");
     if (wanted && wanted != present)
         job_refuse(job,
                    "the model has opset %" PRId64 ", and converting it to --target-opset %" PRId64 " is not offered",

@@ -156,3 +156,19 @@ int64_t opset_version(const Opsets *opsets, const char *domain)
     const int64_t *version = domain_named(domain) == DOMAIN_ONNX ? &opsets->onnx : names_get(&opsets->versions, domain);
     return version ? *version : 0;
 }
+
+bool node_has_operator(const Node *node, const char *name)
+{
+    const char *domain = *node->domain ? node->domain : "ai.onnx";
+    size_t length = strlen(domain);
+    return strcmp(node->op_type, name) == 0 ||
+           (strncmp(domain, name, length) == 0 && name[length] == '.' && strcmp(node->op_type, name + length + 1) == 0);
+}
+
+bool node_answers_to(const Node *node, const char *name)
+{
+    bool answers = node_has_operator(node, name) || (node->name && strcmp(node->name, name) == 0);
+    for (int i = 0; i < node->output_count; i++)
+        answers |= node->outputs[i]->name && strcmp(node->outputs[i]->name, name) == 0;
+    return answers;
+}

@@ -199,6 +199,10 @@ Graph *node_subgraph(const Node *node, int index);
 const char *node_label(const Node *node);
 /* "Conv", "com.microsoft.Gelu" */
 const char *operator_label(Arena *arena, const Node *node);
+/* Whether the name is that of the node's operator, with or without its domain. */
+bool node_has_operator(const Node *node, const char *name);
+/* Whether the name is the node's operator, its own, or one of its outputs'. */
+bool node_answers_to(const Node *node, const char *name);
 
 Graph *graph_parent(const Graph *graph);
 int graph_depth(const Graph *graph);

@@ -13,6 +13,16 @@ Value *input_named(const Job *job, const char *name);
 /* The same, but it fails; for a NULL name, the sole input. */
 Value *require_input(const Job *job, const char *name);
 
+/* What a name may stand for. */
+typedef enum Subject { SUBJECT_OPERATOR, SUBJECT_ANY } Subject;
+/* Splits the items into names, and fails for one that stands for nothing. */
+Names resolve_subjects(const Job *job, Names items, Subject subject);
+/* The nodes that answer to the name, in the graph and in functions. */
+int64_t count_answering(const Job *job, const char *name, Subject subject);
+
+/* The target that was named, with the flags that override it. */
+Target given_target(const Job *job);
+
 typedef struct Assignment {
     const char *name; /* NULL if none was given */
     const char *text;

@@ -6,6 +6,8 @@
 #include "src/base/text.h"
 #include "src/job/options.h"
 
+enum { OPSET_LATEST = -1 };
+
 typedef enum Fill { FILL_RANDOM, FILL_ONES, FILL_ZEROS, FILL_ARANGE } Fill;
 
 /* Lists hold their items as they were given, since only the model's names tell how to split them. */
@@ -27,8 +29,12 @@ typedef struct Settings {
     Fill fill;
 
     bool require_static;
-    Names forbidden_ops;
+
+    /* These override `options.target`, whichever came first. */
+    Names allowed_ops, forbidden_ops;
     int64_t target_opset;
+    Recording recording;
+
     ElementType dtype;
 } Settings;
 

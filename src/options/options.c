@@ -146,7 +146,7 @@ static void set_dtype(const Setting *setting)
 static void set_target_opset(const Setting *setting)
 {
     bool latest = strcmp(setting->value, "latest") == 0;
-    setting->settings->target_opset = latest ? domain_infos[DOMAIN_ONNX].newest_opset : count_of(setting);
+    setting->settings->target_opset = latest ? OPSET_LATEST : count_of(setting);
 }
 
 static void skip_rules(const Setting *setting)
@@ -190,6 +190,7 @@ typedef struct Option {
 
 #define PIN "Pin shapes and inputs"
 #define CUT "Cut the graph"
+#define TARGET "Write for a runtime"
 #define TUNE "Choose what is done"
 #define CHECK "Check the result"
 #define LOOK "Look into a model"
@@ -213,6 +214,12 @@ static const Option options[] = {
     {{"drop_unused_inputs", SWITCH, CUT, "", "Remove inputs that nothing reads. "
       "Implied by --inputs, --outputs and --set-input."}, set_switch, AT(drop_unused_inputs)},
     {{"keep", LIST, CUT, "NAME ...", "These values survive under their names."}, add_item, AT(kept)},
+
+    {{"target_opset", VALUE, TARGET, "N",
+      "Convert to this opset, up or down, or to the latest."}, set_target_opset},
+    {{"allow_op", LIST, TARGET, "OP ...", "The target has only these operators."}, add_item, AT(allowed_ops)},
+    {{"forbid_op", LIST, TARGET, "OP ...", "The target lacks these operators. "
+      "Lower them to others, and fail if one stays."}, add_item, AT(forbidden_ops)},
 
     {{"exact", SWITCH, TUNE, "", "Use no rule that reorders or re-rounds run-time arithmetic."}, set_exact},
     {{"aggressive", SWITCH, TUNE, "", "Also use the rules that restructure the graph."}, set_aggressive},
@@ -242,8 +249,6 @@ static const Option options[] = {
     {{"check_atol", VALUE, CHECK, "X", "Absolute tolerance (1e-5; 1e-3 with float16)."}, set_tolerance, AT(atol)},
     {{"require_static", SWITCH, CHECK, "",
       "Fail, and say why, if any dimension stays open."}, set_switch, AT(require_static)},
-    {{"forbid_op", LIST, CHECK, "OP ...",
-      "Fail, and say why, if such an operator stays."}, add_item, AT(forbidden_ops)},
 
     {{"explain", MAYBE_LIST, LOOK, "[NAME ...]", "Say why nodes stayed, and which flag would free them. "
       "A NAME is an operator, a node or a value."}, set_explain, AT(explained)},
@@ -282,7 +287,6 @@ static const Option options[] = {
     {{"no_fold_shapes", SWITCH}, set_switch, AT(options.ignore_shapes)},
     {{"model_check", SWITCH}, set_check},
     {{"model_check_inputs", LIST}, add_item, AT(check_inputs)},
-    {{"target_opset", VALUE}, set_target_opset},
     {{"dtype", VALUE}, set_dtype},
     {{"list_default_optimizers", SWITCH, .command_only = true}},
     {{"list_other_optimizers", SWITCH, .command_only = true}},

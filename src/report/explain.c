@@ -34,22 +34,6 @@ typedef struct Explainer {
     int64_t others;
 } Explainer;
 
-bool node_has_operator(const Node *node, const char *name)
-{
-    const char *domain = *node->domain ? node->domain : "ai.onnx";
-    size_t length = strlen(domain);
-    return strcmp(node->op_type, name) == 0 ||
-           (strncmp(domain, name, length) == 0 && name[length] == '.' && strcmp(node->op_type, name + length + 1) == 0);
-}
-
-bool node_answers_to(const Node *node, const char *name)
-{
-    bool answers = node_has_operator(node, name) || (node->name && strcmp(node->name, name) == 0);
-    for (int i = 0; i < node->output_count; i++)
-        answers |= node->outputs[i]->name && strcmp(node->outputs[i]->name, name) == 0;
-    return answers;
-}
-
 static void count_causes(int64_t *counts, CauseSet set)
 {
     for (int i = 0; i < MAX_CAUSES; i++)

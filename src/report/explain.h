@@ -5,11 +5,6 @@
 #include "src/base/text.h"
 #include "src/job/options.h"
 
-/* Whether the name is that of the node's operator, with or without its domain. */
-bool node_has_operator(const Node *node, const char *name);
-/* Whether the name is the node's operator, its own, or one of its outputs'. */
-bool node_answers_to(const Node *node, const char *name);
-
 /* Of the nodes that answer to the subjects; with none, of all that do not simply compute on run-time data. */
 void explain_nodes(Text *text, const Model *model, const Options *options, Names subjects);
 /* Returns the number of values whose shape is open. */

@@ -6,10 +6,19 @@ bool has_quirk(const Target *target, Quirk quirk)
     return setting == QUIRK_BY_SCOPE ? quirk_infos[quirk].scope == QUIRK_OF_ALL : setting == QUIRK_PRESENT;
 }
 
+/* ONNX Runtime has some operators at opsets before their own, but the checker does not. */
+static bool is_too_new(const Target *target, OpKind kind)
+{
+    if (!target->opset || op_infos[kind].domain != DOMAIN_ONNX)
+        return false;
+    const Signature *signature = signature_at(kind, target->opset);
+    return !signature || (signature->nonstandard && !newest_signature(kind)->nonstandard);
+}
+
 bool target_has_operator(const Target *target, OpKind kind, ElementType type)
 {
-    bool too_new = target->opset && op_infos[kind].domain == DOMAIN_ONNX && !signature_at(kind, target->opset);
-    return !too_new && target->lacks[kind] != ALL_TYPES && !(type && target->lacks[kind] & type_bit(type));
+    return !is_too_new(target, kind) && target->lacks[kind] != ALL_TYPES &&
+           !(type && target->lacks[kind] & type_bit(type));
 }
 
 ElementType main_type(const Node *node)
@@ -24,9 +33,17 @@ ElementType main_type(const Node *node)
     return data ? data->fact.type : node->output_count ? node->outputs[0]->fact.type : TYPE_UNKNOWN;
 }
 
+static bool has_custom_operator(const Target *target, const Node *node)
+{
+    for (size_t i = 0; i < target->custom_operators.count; i++)
+        if (node_has_operator(node, target->custom_operators.at[i]))
+            return true;
+    return !target->lacks[OP_UNKNOWN] || node->callee;
+}
+
 Lack target_lack(const Target *target, const Node *node)
 {
-    if (node->kind && !target_has_operator(target, node->kind, TYPE_UNKNOWN))
+    if (node->kind ? !target_has_operator(target, node->kind, TYPE_UNKNOWN) : !has_custom_operator(target, node))
         return LACKS_OPERATOR;
     int rank = 0;
     for (int i = 0; i < node->input_count + node->output_count; i++) {

@@ -2,8 +2,14 @@
 #ifndef ONNXFOLD_TARGET_TARGET_H
 #define ONNXFOLD_TARGET_TARGET_H
 
+#include "src/base/text.h"
 #include "src/ir/ir.h"
 #include "src/target/quirks.h"
+
+enum {
+    OLDEST_CONVERTED_OPSET = 7,
+    LATEST_OPSET_IN_RUNTIMES = 27, /* what `latest` means: runtimes trail the specification */
+};
 
 /* Which inferred shapes go into `value_info`. */
 typedef enum Recording { RECORD_DEFAULT, RECORD_ALL, RECORD_FIXED, RECORD_NONE } Recording;
@@ -15,6 +21,7 @@ struct Target {
     const char *name;        /* NULL if only flags describe it */
     int64_t opset;           /* that the result imports; 0 for the model's own */
     TypeSet lacks[OP_COUNT]; /* the main types that it has no kernel for; ALL_TYPES if it lacks the operator */
+    Names custom_operators;  /* those without a signature that it has, where it lacks OP_UNKNOWN */
     TypeSet lacks_types;     /* in any operator */
     int max_rank;            /* 0 for any */
     bool needs_fixed_shapes;
