@@ -5,6 +5,7 @@
 #include "passes/analysis/sensitivity.h"
 #include "passes/hazards.h"
 #include "passes/rewriter.h"
+#include "passes/workarounds.h"
 #include "src/ir/edit.h"
 
 enum { MAX_SWEEPS = 64 };
@@ -111,8 +112,8 @@ static void simplify(Driver *driver, Node *node)
     if (node->stale) {
         merge_constant_inputs(optimizer, node);
         infer_node(&optimizer->inferrer, node);
+        settle_disputed_length(optimizer, node);
     }
-    shield_zero_divisor(&optimizer->inferrer, &optimizer->options->target, node);
     /* Until a rule of a new stage fires, nothing else can. Inner graphs share entries in the tables, so they are swept
      * in full. */
     bool settled = optimizer->journal.rewrites == driver->settled_at && !node->graph->owner;

@@ -1,25 +1,20 @@
 #include "passes/hazards.h"
 
-#include "src/ir/edit.h"
 #include "src/tensor/compare.h"
 
-static bool is_zero_divisor(Arena *arena, const Target *target, const Use *use)
+bool is_zero_divisor(Arena *arena, const Target *target, const Use *use)
 {
     const Fact *fact = &use->value->fact;
-    return (use->user->kind == OP_DIV || use->user->kind == OP_MOD) && use_index(use) == 1 && is_integer(fact->type) &&
-           has_quirk(target, QUIRK_STORED_ZERO_DIVISOR) && tensor_holds_zero(arena, fact->constant);
+    return fact->constant && (use->user->kind == OP_DIV || use->user->kind == OP_MOD) && use_index(use) == 1 &&
+           is_integer(fact->type) && has_quirk(target, QUIRK_STORED_ZERO_DIVISOR) &&
+           tensor_holds_zero(arena, fact->constant);
 }
 
-void shield_zero_divisor(Inferrer *inferrer, const Target *target, Node *node)
+bool is_hidden_divisor(const Node *division)
 {
-    Value *divisor = node->graph->owner && node->input_count == 2 ? node_input(node, 1) : NULL;
-    if (!divisor || divisor->kind != VALUE_CONSTANT || !is_zero_divisor(inferrer->scratch, target, &node->inputs[1]))
-        return;
-    Node *shield = node_new(node->graph, signature_at(OP_IDENTITY, node->graph->model->opsets.onnx), 1, 1);
-    node_insert_before(shield, node);
-    node_set_input(shield, 0, divisor);
-    node_set_input(node, 1, shield->outputs[0]);
-    infer_node(inferrer, shield);
+    const Node *product = node_input(division, 1)->producer;
+    const Value *dividend = node_input(division, 0);
+    return product && product->kind == OP_MUL && node_input(product, 0) == dividend && !dividend->fact.constant;
 }
 
 /* Axes, lengths or the like, which a runtime checks at load if it can see them. */
@@ -34,7 +29,9 @@ const char *hazard_of(Arena *arena, const Target *target, const Value *value)
 {
     FOR_EACH_USE (use, value) {
         const Node *reader = use->user;
-        if (is_zero_divisor(arena, target, use))
+        /* With any other dividend, the zero is hidden at the end: see workarounds.c. */
+        if (is_zero_divisor(arena, target, use) &&
+            (!reader->graph->owner || node_input(reader, 0)->fact.constant || is_hidden_divisor(reader)))
             return "ONNX Runtime refuses to load a division by a stored zero";
         if (!has_quirk(target, QUIRK_CHECKS_DEAD_BRANCHES))
             continue;

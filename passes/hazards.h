@@ -10,8 +10,9 @@ const char *hazard_of(Arena *arena, const Target *target, const Value *value);
 bool guards_hazard(Arena *arena, const Target *target, const Node *node);
 /* Whether a node in an inner graph takes one of the outputs as an argument, and so may turn out to be a hazard. */
 bool gives_inner_argument(const Node *node);
-/* Puts an Identity between a stored zero and a division in an inner graph, which a rewrite may have brought together.
- */
-void shield_zero_divisor(Inferrer *inferrer, const Target *target, Node *node);
+/* Whether it is a known integer divisor that holds a zero, for the quirk stored-zero-divisor. */
+bool is_zero_divisor(Arena *arena, const Target *target, const Use *use);
+/* Whether it is Div(x, Mul(x, y)) or the same with Mod, which is how a zero is hidden from a runtime. */
+bool is_hidden_divisor(const Node *division);
 
 #endif

@@ -3,6 +3,7 @@
 
 #include "passes/functions.h"
 #include "passes/specialize/specialize.h"
+#include "passes/workarounds.h"
 #include "src/ir/names.h"
 
 /* Before opset 11 both must give one shape, but a runtime runs those that it cannot see to differ. */
@@ -25,6 +26,7 @@ static void note_misfit_branch(Node *node, void *unused)
 
 void finalize_phase(Job *job, Optimizer *optimizer)
 {
+    add_shields(optimizer);
     drop_unused_functions(&optimizer->journal);
     settle_inputs(job);
     if (has_quirk(&job->options->target, QUIRK_CHECKS_DEAD_BRANCHES))

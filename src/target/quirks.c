@@ -32,4 +32,13 @@ const QuirkInfo quirk_infos[QUIRK_COUNT] = {
                                   "It refuses a zero among integer divisors even where the result is empty."},
     [QUIRK_POOL_OF_PADDING] = {"pool-of-padding", ONNX_RUNTIME,
                                "It refuses a pool that has a window of nothing but padding, or an empty axis."},
+    [QUIRK_RANGE_GATHER_FUSION] =
+        {"range-gather-fusion", ONNX_RUNTIME,
+         "It turns a Gather by a Range into a Slice, which counts a negative bound from the end."},
+    [QUIRK_CEIL_MODE_INFERENCE] =
+        {"ceil-mode-inference", ONNX_RUNTIME,
+         "Its shape inference counts a pool's ceil_mode window that starts past the image, and its kernel does not."},
+    [QUIRK_BACKWARD_SLICE_END] = {"backward-slice-end", ONNX_RUNTIME,
+                                  "Its kernel runs a backward Slice that ends at the largest integer to the front, and "
+                                  "its shape inference finds that Slice empty."},
 };

@@ -35,14 +35,16 @@ def simplify(model, *flags):
     with tempfile.TemporaryDirectory() as folder:
         onnx.save(model, f"{folder}/in.onnx")
         keep_as_seed(model)
-        done = command(f"{folder}/in.onnx", f"{folder}/out.onnx", "--verify-ir", *flags)
+        done = command(f"{folder}/in.onnx", f"{folder}/out.onnx", "--verify-ir", "--record-shapes=all", *flags)
         assert done.returncode == 0, done.stderr
         return onnx.load(f"{folder}/out.onnx")
 
 
-def session(model):
+def session(model, optimized=False):
+    """An optimized one is the default session, which users have. The other runs the graph as it is written."""
     options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    if not optimized:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.log_severity_level = 4
     options.intra_op_num_threads = 1
     source = model.SerializeToString() if isinstance(model, onnx.ModelProto) else str(model)
@@ -69,6 +71,20 @@ def assert_agree(expected, actual, tolerance=None):
     want, got = expected.astype(np.float64), actual.astype(np.float64)
     allowed = (tolerance or TOLERANCE[expected.dtype.name]) * np.abs(want[np.isfinite(want)]).max(initial=0) + 1e-7
     return np.testing.assert_allclose(got, want, rtol=0, atol=allowed)
+
+
+def assert_right_in_default_session(before, after, feeds, tolerance=None):
+    """Wherever the original is."""
+    plain, original, result = session(before), None, None
+    for feed in feeds:
+        expected = plain.run(None, feed)
+        try:
+            original = original or session(before, optimized=True)
+            assert_agree(expected, original.run(None, feed), tolerance)
+        except Exception:  # ONNX Runtime's have no base class of their own
+            continue
+        result = result or session(after, optimized=True)
+        assert_agree(expected, result.run(None, feed), tolerance)
 
 
 def walk(nodes):

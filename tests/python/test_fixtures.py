@@ -3,7 +3,7 @@ import re
 import onnx
 import pytest
 from fixtures import all_fixtures, outline
-from support import ROOT, assert_agree, command, keep_as_seed, session
+from support import ROOT, assert_agree, assert_right_in_default_session, command, keep_as_seed, session
 
 FIXTURES = all_fixtures()
 PLAIN_TYPES = (onnx.TensorProto.FLOAT, onnx.TensorProto.INT64, onnx.TensorProto.BOOL)
@@ -33,6 +33,7 @@ def test_fixture(fixture, tmp_path):
 
     if not any(key == "unrun" for key, _ in fixture.directives):
         onnx.checker.check_model(after, full_check=True)
+        assert_right_in_default_session(before, after, fixture.feeds(before))
         show_surviving_values(before, after)
         original, simplified = session(before), session(after)
         for feed in fixture.feeds(before):

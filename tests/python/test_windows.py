@@ -153,7 +153,7 @@ def test_disputed_pools():
     def disputed(expected, **window):
         check_disputed("MaxPool", [RAMP], [np.float32([[expected]])], opset=22, **window)
 
-    disputed([1, 3], kernel_shape=[1], strides=[2], ceil_mode=1)
+    check("MaxPool", [RAMP], opset=22, kernel_shape=[1], strides=[2], ceil_mode=1)
     disputed([], kernel_shape=[5], strides=[2])
     disputed([3], kernel_shape=[3], strides=[2], ceil_mode=1, auto_pad="VALID")
     disputed([2, 3, 4, 3], kernel_shape=[2], dilations=[2], auto_pad="SAME_UPPER")

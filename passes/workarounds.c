@@ -1,0 +1,185 @@
+#include "passes/workarounds.h"
+
+#include "host_kernels/loops/window.h"
+#include "passes/hazards.h"
+#include "passes/rewriter.h"
+#include "src/ir/edit.h"
+
+/* ---- ceil-mode-inference ---- */
+
+/* How far the padded image reaches past the last whole window; -1 if that is not known. */
+static int64_t leftover(const WindowAxis *axis, Dim image)
+{
+    int64_t span = (axis->kernel.offset - 1) * axis->dilation + 1;
+    int64_t room = saturating_add(fixed_length(image), axis->before + axis->after - span);
+    return axis->stride == 1 ? 0 : dim_is_constant(image) && room >= 0 ? room % axis->stride : -1;
+}
+
+/* Whether the window that ceil_mode adds for the leftover would start past the image. Runtimes drop that one. */
+static bool adds_empty_window(const WindowAxis *axis, int64_t left)
+{
+    return left > 0 && axis->after + axis->stride - left > (axis->kernel.offset - 1) * axis->dilation;
+}
+
+static void set_attribute(Rewriter *rw, Node *node, Attribute attribute)
+{
+    node->attributes = attributes_copy(rw->model->arena, attributes_with(rw->arena, node->attributes, attribute));
+}
+
+/* Takes the leftovers that no window reads off the padding, and then off the image. */
+static bool trim_leftovers(Rewriter *rw, Node *pool, const Window *window)
+{
+    Value *image = node_input(pool, 0);
+    int64_t *pads = NEW(rw->arena, int64_t, 2 * window->rank);
+    int64_t *starts = NEW(rw->arena, int64_t, window->rank), *ends = NEW(rw->arena, int64_t, window->rank);
+    bool crops = false;
+    for (int i = 0; i < window->rank; i++) {
+        const WindowAxis *axis = &window->axes[i];
+        int64_t left = leftover(axis, fact_dim(&image->fact, 2 + i));
+        int64_t after = axis->after - (adds_empty_window(axis, left) ? left : 0);
+        pads[i] = axis->before;
+        pads[window->rank + i] = max_int(after, 0);
+        ends[i] = after < 0 ? after : INT64_MAX;
+        crops |= after < 0;
+    }
+    if (crops) {
+        bool gives_indices = pool->output_count > 1 && pool->outputs[1]->uses; /* which a crop would shift */
+        if (gives_indices ||
+            !rewrite_input(pool, 0,
+                           EMIT(rw, OP_SLICE, NO_ATTRIBUTES, image, emit_ints(rw, (Ints){starts, window->rank}),
+                                emit_ints(rw, (Ints){ends, window->rank}),
+                                emit_ints(rw, ints_range(rw->arena, 2, 2 + window->rank)))))
+            return false;
+    }
+    if (window->auto_pad == PAD_EXPLICIT)
+        set_attribute(rw, pool, ints_attribute("pads", (Ints){pads, 2 * window->rank}));
+    return true;
+}
+
+/* Pool(x, ceil_mode) => Pool(x), or the same with less to pool where another axis needs the ceil_mode */
+static bool drop_empty_windows(Rewriter *rw, Node *pool)
+{
+    Call *call = call_of(rw, pool);
+    Window window;
+    if (!call->in[0] || !read_window(call, attribute_dims(call, "kernel_shape"), &window) || !window.ceil_mode ||
+        call->in[0]->rank != window.rank + 2 || (window.auto_pad != PAD_EXPLICIT && window.auto_pad != PAD_VALID))
+        return false;
+    bool any_empty = false, needs_ceil_mode = false;
+    for (int i = 0; i < window.rank; i++) {
+        int64_t left = leftover(&window.axes[i], call->in[0]->dims[2 + i]);
+        bool empty = adds_empty_window(&window.axes[i], left);
+        any_empty |= empty;
+        needs_ceil_mode |= left != 0 && !empty;
+    }
+    if (any_empty && needs_ceil_mode)
+        return trim_leftovers(rw, pool, &window);
+    if (any_empty)
+        set_attribute(rw, pool, int_attribute("ceil_mode", 0));
+    return any_empty;
+}
+
+/* ---- backward-slice-end ---- */
+
+/* Slice(x, start, largest, step < 0) => Slice(x, start, smallest, step < 0), which is how ONNX Runtime reads it. Only
+ * where ONNX's inference has all that it needs to say otherwise. */
+static bool end_at_the_front(Rewriter *rw, Node *slice)
+{
+    enum { DATA, STARTS, ENDS, AXES, STEPS };
+    Ints starts, ends, steps;
+    if (!node_input(slice, DATA) || !known_ints(rw, node_input(slice, STARTS), &starts) ||
+        !known_ints(rw, node_input(slice, ENDS), &ends) || !known_ints(rw, node_input(slice, STEPS), &steps) ||
+        ends.count != steps.count)
+        return false;
+    Ints axes = ints_range(rw->arena, 0, ends.count);
+    if ((node_input(slice, AXES) && !known_ints(rw, node_input(slice, AXES), &axes)) || axes.count != ends.count)
+        return false;
+    ElementType type = node_input(slice, ENDS)->fact.type;
+    int64_t *turned = COPY(rw->arena, int64_t, ends.at, ends.count);
+    for (int i = 0; i < ends.count; i++)
+        if (steps.at[i] < 0 && (ends.at[i] == INT32_MAX || ends.at[i] == INT64_MAX) &&
+            dim_is_constant(fact_dim(&node_input(slice, DATA)->fact, axes.at[i])))
+            turned[i] = -(int64_t)integer_max(type);
+    return !ints_equal(ends, (Ints){turned, ends.count}) &&
+           rewrite_input(slice, ENDS, emit_constant(rw, tensor_of_ints(rw->arena, type, INTS(ends.count), turned)));
+}
+
+void settle_disputed_length(Optimizer *optimizer, Node *node)
+{
+    const Options *options = optimizer->options;
+    bool pools = node->kind == OP_MAX_POOL || node->kind == OP_AVERAGE_POOL || node->kind == OP_LP_POOL;
+    /* A dispute leaves a node opaque. --fold-all takes the specification's side, which on a pool is the runtime's. */
+    if (node->state != NODE_OPAQUE && !(pools && options->fold_all && node->state == NODE_INFERRED))
+        return;
+    Rewriter rw = rewriter_at(optimizer, node);
+    bool respelled =
+        pools ? has_quirk(rw.target, QUIRK_CEIL_MODE_INFERENCE) && drop_empty_windows(&rw, node)
+              : node->kind == OP_SLICE && has_quirk(rw.target, QUIRK_BACKWARD_SLICE_END) && end_at_the_front(&rw, node);
+    if (end_rewrite(&rw, node, respelled))
+        infer_node(&optimizer->inferrer, node);
+}
+
+/* ---- range-gather-fusion ---- */
+
+static bool is_nonnegative(Arena *arena, const Value *scalar)
+{
+    Dims elements;
+    return scalar->fact.nonnegative || (fact_elements(arena, &scalar->fact, 1, &elements) && elements.count == 1 &&
+                                        dim_at_most(dim_of(0), elements.at[0]));
+}
+
+/* Gather(x, Range(a, b)) => Gather(x, Reshape(Range(a, b), [-1])), where a Slice would count a or b from the end */
+static Value *part_from_range(Rewriter *rw, const Node *gather)
+{
+    Value *indices = node_input(gather, 1);
+    const Node *range = sole_producer(indices, OP_RANGE);
+    if (!range || (is_nonnegative(rw->arena, node_input(range, 0)) && is_nonnegative(rw->arena, node_input(range, 1))))
+        return NULL;
+    return emit_reshape(rw, indices, INTS(-1));
+}
+
+/* ---- stored-zero-divisor ---- */
+
+/* Div(x, zeros) => Div(x, Mul(x, zeros)) in an inner graph. It still fails, but only if it is reached. A default
+ * session would see through an Identity, so that is the last resort. */
+static Value *hide_zero_divisor(Rewriter *rw, const Node *division)
+{
+    Value *dividend = node_input(division, 0), *divisor = node_input(division, 1);
+    if (!division->graph->owner || !is_zero_divisor(rw->arena, rw->target, &division->inputs[1]) ||
+        is_hidden_divisor(division))
+        return NULL;
+    Value *product = dividend->fact.constant ? NULL : EMIT(rw, OP_MUL, NO_ATTRIBUTES, dividend, divisor);
+    return product || divisor->kind != VALUE_CONSTANT ? product : EMIT(rw, OP_IDENTITY, NO_ATTRIBUTES, divisor);
+}
+
+/* Each shield stands in for its node's second input. */
+static const struct {
+    OpKind kind;
+    Quirk quirk;
+    Value *(*emit)(Rewriter *rw, const Node *node);
+} shields[] = {
+    {OP_GATHER, QUIRK_RANGE_GATHER_FUSION, part_from_range},
+    {OP_DIV, QUIRK_STORED_ZERO_DIVISOR, hide_zero_divisor},
+    {OP_MOD, QUIRK_STORED_ZERO_DIVISOR, hide_zero_divisor},
+};
+
+static void shield(Node *node, void *data)
+{
+    Optimizer *optimizer = data;
+    for (int i = 0; i < COUNT_OF(shields); i++) {
+        if (node->kind != shields[i].kind || !node_input(node, 0) || !node_input(node, 1) ||
+            !has_quirk(&optimizer->options->target, shields[i].quirk))
+            continue;
+        ArenaMark mark = arena_mark(optimizer->scratch);
+        Rewriter rw = rewriter_at(optimizer, node);
+        Value *between = shields[i].emit(&rw, node);
+        if (end_rewrite(&rw, node, rewrite_input(node, 1, between)))
+            between->producer->reason = reason_of_text(
+                arena_format(rw.model->arena, "it works around the quirk %s", quirk_infos[shields[i].quirk].name));
+        arena_rewind(optimizer->scratch, mark);
+    }
+}
+
+void add_shields(Optimizer *optimizer)
+{
+    for_all_nodes(optimizer->model->graph, shield, optimizer);
+}
