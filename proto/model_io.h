@@ -4,6 +4,7 @@
 
 #include "src/base/text.h"
 #include "src/ir/ir.h"
+#include "src/target/target.h"
 
 /* Large tensors stay in the source until they are needed. External data is sought beside `path`; with NULL, it is
  * refused. Messages do not name the model's file. */
@@ -21,10 +22,11 @@ const void *info_with_fact(Model *model, const void *info, const Fact *fact);
 
 typedef struct WriteOptions {
     bool external_data; /* otherwise only if the model had some, or is too large without */
-    bool recorded_shapes_only;
-    int64_t size_limit;       /* inferred shapes are left out where they would take the file past this */
-    bool reuse_external_data; /* tensors that are as the input's data files hold them stay there */
-    int64_t external_above;   /* the size from which a model counts as too large; 0 for protobuf's limit */
+    Recording recording;
+    bool recorded_shapes_only; /* nothing inferred is added to what the file had */
+    int64_t size_limit;        /* inferred shapes are left out where they would take the file past this */
+    bool reuse_external_data;  /* tensors that are as the input's data files hold them stay there */
+    int64_t external_above;    /* the size from which a model counts as too large; 0 for protobuf's limit */
 } WriteOptions;
 
 /* Replaces the file, and `path`.data if it needs one, whole or not at all. Returns the bytes written or reused. */

@@ -242,6 +242,7 @@ void build_model(Writer *writer)
     const ModelProto *record = ((const ModelFile *)model->record)->proto;
 
     ModelProto *proto = writer->proto = MESSAGE(writer->arena, model_proto, record);
+    reserve_dim_names(writer);
     proto->graph = build_graph(writer, model->graph);
     proto->has_ir_version |= model->ir_version != record->ir_version;
     proto->ir_version = model->ir_version;

@@ -12,14 +12,45 @@ static bool same_dim(const void *stored, const void *sought)
     return dim_same(*(const Dim *)stored, *(const Dim *)sought);
 }
 
+/* Whether the name stands for this dimension. The first to ask has it. */
+static bool claim_name(Writer *writer, const char *name, Dim dim)
+{
+    Dim **owner = (Dim **)names_slot(&writer->named_dims, name);
+    *owner = *owner ? *owner : COPY(writer->arena, Dim, &dim, 1);
+    return dim_same(**owner, dim);
+}
+
+static void claim_declared_names(Writer *writer, const ValueInfoProto *info, const Fact *fact)
+{
+    bool is_tensor = info && info->type && info->type->value_case == TYPE_CASE(TENSOR_TYPE);
+    const ShapeProto *shape = is_tensor ? info->type->tensor_type->shape : NULL;
+    for (size_t i = 0; shape && i < shape->n_dim; i++)
+        if (shape->dim[i]->value_case == DIMENSION_CASE(DIM_PARAM))
+            claim_name(writer, shape->dim[i]->dim_param, fact_dim(fact, (int64_t)i));
+}
+
+void reserve_dim_names(Writer *writer)
+{
+    const Graph *graph = writer->model->graph;
+    for (size_t i = 0; i < graph->inputs.count; i++)
+        claim_declared_names(writer, graph->inputs.at[i]->info, &graph->inputs.at[i]->fact);
+    for (int i = 0; i < graph->output_count; i++)
+        claim_declared_names(writer, graph->ports.at[i].info, &graph_output(graph, i)->fact);
+}
+
+/* NULL if an open dimension is to have none. Runtimes take equal names for equal sizes, so a formula such as
+ * "past + 1" gives way to an input's dimension of that very name. */
 static char *name_of_dim(Writer *writer, Dim dim)
 {
+    if (dim_is_constant(dim) || !dim_is_nameable(dim) || writer->options->recording != RECORD_ALL)
+        return NULL;
     Slot *slot = table_slot(&writer->dim_names, dim_hash(dim), &dim, same_dim);
     if (!slot->item) {
+        const char *name = dim_text(writer->arena, dim);
         slot->key = COPY(writer->arena, Dim, &dim, 1);
-        slot->item = (char *)dim_text(writer->arena, dim);
+        slot->item = (char *)(claim_name(writer, name, dim) ? name : "");
     }
-    return slot->item;
+    return *(char *)slot->item ? slot->item : NULL;
 }
 
 /* A declared name stays. A declared number that is proved wrong would now fail a runtime's checks, so it goes. */
@@ -31,7 +62,7 @@ static DimensionProto *write_dimension(Writer *writer, const DimensionProto *dec
     if (dim_is_constant(dim) && (!named || anew || writer->model->shapes_narrowed)) {
         dimension->value_case = DIMENSION_CASE(DIM_VALUE);
         dimension->dim_value = dim.offset;
-    } else if (!dim_is_constant(dim) && dim_is_nameable(dim) && (is_open(dimension) || (anew && !named))) {
+    } else if ((is_open(dimension) || (anew && !named)) && name_of_dim(writer, dim)) {
         dimension->value_case = DIMENSION_CASE(DIM_PARAM);
         dimension->dim_param = name_of_dim(writer, dim);
     } else if (anew && !named) {
@@ -159,7 +190,8 @@ ValueInfoProto *describe_value(Writer *writer, const Value *value, const char *n
     const ValueInfoProto *recorded = value->info;
     const Fact *fact = &value->fact;
     bool inferred = is_typed(fact) && !writer->options->recorded_shapes_only;
-    if (!recorded && !inferred)
+    bool repeats_inference = is_typed(fact) && fact_has_rank(fact) && recorded && is_plain(recorded);
+    if (writer->options->recording == RECORD_NONE ? !recorded || repeats_inference : !recorded && !inferred)
         return NULL;
     ValueInfoProto *info = describe_port(writer, recorded, NULL, name);
     bool stale = writer->model->shapes_changed;
@@ -179,7 +211,7 @@ ValueInfoProto *describe_value(Writer *writer, const Value *value, const char *n
 
 const void *info_with_fact(Model *model, const void *info, const Fact *fact)
 {
-    Writer writer = writer_new(model, model->arena, NULL);
+    Writer writer = writer_new(model, model->arena, &(WriteOptions){.recording = RECORD_ALL});
     ValueInfoProto *copy = MESSAGE(model->arena, value_info_proto, info);
     TypeProto *bare = MESSAGE(model->arena, type_proto, copy->type);
     bare->value_case = TYPE_CASE(_NOT_SET);

@@ -22,17 +22,20 @@ typedef struct Writer {
     const WriteOptions *options;
     ModelProto *proto;
     VEC(Stored) tensors;
-    Table dim_names, packed_types;
+    Table dim_names, named_dims, packed_types;
 } Writer;
 
 static inline Writer writer_new(Model *model, Arena *arena, const WriteOptions *options)
 {
-    return (Writer){model->env, arena, model, options, .dim_names = {arena}, .packed_types = {arena}};
+    return (Writer){
+        model->env, arena, model, options, .dim_names = {arena}, .named_dims = {arena}, .packed_types = {arena}};
 }
 
 /* Fills `proto`, and lists its tensors, whose data is left to be attached. */
 void build_model(Writer *writer);
 
+/* Keeps the names that inputs and outputs give their dimensions from being used for others. */
+void reserve_dim_names(Writer *writer);
 /* The type of a value inside a graph: what is inferred, or else what was recorded. NULL if there is nothing to say. */
 ValueInfoProto *describe_value(Writer *writer, const Value *value, const char *name);
 /* The same message, with the value's element type if a phase has changed types. */

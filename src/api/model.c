@@ -127,7 +127,9 @@ onnxfold_status onnxfold_optimize(onnxfold_model *model)
 
 static WriteOptions write_options(onnxfold_model *model)
 {
-    WriteOptions options = model->context->settings.write;
+    const Settings *settings = &model->context->settings;
+    WriteOptions options = settings->write;
+    options.recording = settings->recording ? settings->recording : settings->options.target.recording;
     options.size_limit = model->history.report.size_limit;
     return options;
 }

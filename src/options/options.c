@@ -138,6 +138,11 @@ static void set_fill(const Setting *setting)
     setting->settings->fill = (Fill)choice_of(setting, "random, ones, zeros, arange");
 }
 
+static void set_recording(const Setting *setting)
+{
+    setting->settings->recording = (Recording)(RECORD_ALL + choice_of(setting, "all, fixed, none"));
+}
+
 static void set_dtype(const Setting *setting)
 {
     setting->settings->dtype = choice_of(setting, "fp16, fp32") ? TYPE_FLOAT : TYPE_FLOAT16;
@@ -266,6 +271,8 @@ static const Option options[] = {
       "Automatic past 2 GiB, and where IN has external data."}, set_switch, AT(write.external_data)},
     {{"reuse_external_data", SWITCH, FILES, "", "Leave unchanged weights in IN's data file. "
       "OUT must be in IN's folder."}, set_switch, AT(write.reuse_external_data)},
+    {{"record_shapes", VALUE, FILES, "WHICH", "The inferred shapes to write: all (with formulas for open dimensions), "
+      "fixed (ranks and fixed lengths; the default) or none."}, set_recording},
     {{"depfile", VALUE, FILES, "FILE", "Write the files that OUT depends on, for Make or Ninja.", true}},
     {{"report", VALUE, FILES, "FILE.json", "Write counts, sizes and the rules that fired.", true}},
     {{"quiet", SWITCH, FILES, "", "Print only errors, and what other flags ask for.", true}},

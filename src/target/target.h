@@ -12,7 +12,12 @@ enum {
 };
 
 /* Which inferred shapes go into `value_info`. */
-typedef enum Recording { RECORD_DEFAULT, RECORD_ALL, RECORD_FIXED, RECORD_NONE } Recording;
+typedef enum Recording {
+    RECORD_DEFAULT, /* as RECORD_FIXED */
+    RECORD_ALL,     /* with a name or a formula for each open dimension that has one */
+    RECORD_FIXED,   /* ranks and fixed lengths */
+    RECORD_NONE,
+} Recording;
 
 typedef enum QuirkSetting { QUIRK_BY_SCOPE, QUIRK_PRESENT, QUIRK_ABSENT } QuirkSetting;
 
