@@ -25,6 +25,12 @@ static bool is_inner_argument(const Use *use)
            tensor->count <= MAX_SYMBOLIC_ELEMENTS;
 }
 
+static bool is_empty_loop_state(const Use *use)
+{
+    const Tensor *tensor = use->value->fact.constant;
+    return use->user->kind == OP_LOOP && use_index(use) >= 2 && tensor && tensor->count == 0;
+}
+
 const char *hazard_of(Arena *arena, const Target *target, const Value *value)
 {
     FOR_EACH_USE (use, value) {
@@ -33,6 +39,8 @@ const char *hazard_of(Arena *arena, const Target *target, const Value *value)
         if (is_zero_divisor(arena, target, use) &&
             (!reader->graph->owner || node_input(reader, 0)->fact.constant || is_hidden_divisor(reader)))
             return "ONNX Runtime refuses to load a division by a stored zero";
+        if (is_empty_loop_state(use) && has_quirk(target, QUIRK_STORED_EMPTY_LOOP_STATE))
+            return "OpenVINO refuses a Loop that starts from a stored empty tensor";
         if (!has_quirk(target, QUIRK_CHECKS_DEAD_BRANCHES))
             continue;
         if (reader->state == NODE_INVALID && reader->graph->owner)

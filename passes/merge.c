@@ -79,6 +79,27 @@ static bool is_overwritten(const Merger *merger, const Value *value)
     return false;
 }
 
+/* Exporters give each reader its own quantizer and its own quantized weight on purpose, so that a compiler can fuse
+ * them into that reader. */
+static bool keeps_quantizers_apart(const Merger *merger)
+{
+    return merger->journal->options->level < LEVEL_AGGRESSIVE;
+}
+
+static bool is_quantizer(const Node *node)
+{
+    return node->kind == OP_QUANTIZE_LINEAR || node->kind == OP_DEQUANTIZE_LINEAR ||
+           node->kind == OP_MS_QUANTIZE_LINEAR || node->kind == OP_MS_DEQUANTIZE_LINEAR;
+}
+
+static bool is_quantized_weight(const Value *constant)
+{
+    FOR_EACH_USE (use, constant)
+        if (is_quantizer(use->user) && use_index(use) == 0)
+            return true;
+    return false;
+}
+
 static bool can_stand_for(const Node *twin, const Node *node)
 {
     return twin && twin->kind == node->kind && !twin->removed && twin->state >= NODE_INFERRED && precedes(twin, node) &&
@@ -107,6 +128,8 @@ static Node *find_twin(Merger *merger, Node *node)
 
 bool merge_node(Merger *merger, Node *node)
 {
+    if (is_quantizer(node) && keeps_quantizers_apart(merger))
+        return false;
     Node *twin =
         may_apply(merger->journal, PASS_MERGE_NODES) && !node_subgraph(node, 0) ? find_twin(merger, node) : NULL;
     if (!twin)
@@ -156,7 +179,7 @@ Value *merge_constant(Merger *merger, Value *constant)
     if (constant->merged || constant->sparse || !may_apply(merger->journal, PASS_MERGE_CONSTANTS))
         return constant;
     constant->merged = true;
-    if (is_overwritten(merger, constant))
+    if (is_overwritten(merger, constant) || (keeps_quantizers_apart(merger) && is_quantized_weight(constant)))
         return constant;
     Slot *slot = slot_for(merger, constant->fact.constant);
     Value *twin = live_constant(slot);

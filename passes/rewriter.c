@@ -301,8 +301,14 @@ bool rewrite_input(Node *node, int index, Value *with)
 Rewriter rewriter_at(Optimizer *optimizer, Node *node)
 {
     Model *model = optimizer->model;
-    return (Rewriter){optimizer, model, &optimizer->options->target, optimizer->scratch, model->opsets.onnx,
-                      node,      node};
+    return (Rewriter){optimizer,
+                      model,
+                      &optimizer->options->target,
+                      optimizer->scratch,
+                      model->opsets.onnx,
+                      optimizer->options->level,
+                      node,
+                      node};
 }
 
 bool end_rewrite(Rewriter *rw, Node *node, bool changed)

@@ -20,6 +20,7 @@ struct Rewriter {
     const Target *target;
     Arena *arena; /* scratch */
     int64_t opset;
+    Level level;
     Node *before; /* where nodes are emitted; a rule may move it, as long as operands still come first */
     const Node *origin;
     VEC(Node *) emitted;

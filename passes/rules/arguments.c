@@ -69,10 +69,19 @@ static bool make_slice_constant(Rewriter *rw, Node *node)
     return make_bounds_constant(rw, node, 1) || make_bounds_constant(rw, node, 2);
 }
 
+static bool needs_state(const Rewriter *rw, const Node *layer)
+{
+    Dim batch = fact_dim(&node_input(layer, 0)->fact, attr_int(layer->attributes, "layout", 0) ? 0 : 1);
+    return (has_quirk(rw->target, QUIRK_OPEN_BATCH_NEEDS_STATE) && !dim_is_constant(batch)) ||
+           (has_quirk(rw->target, QUIRK_GRU_NEEDS_STATE) && layer->kind == OP_GRU);
+}
+
 /* LSTM(x, ..., zeros, zeros) => LSTM(x, ...) */
 static bool omit_zero_state(Rewriter *rw, Node *node)
 {
     enum { INITIAL_H = 5, INITIAL_C = 6 };
+    if (needs_state(rw, node))
+        return false;
     bool changed = false;
     for (int i = INITIAL_H; i <= INITIAL_C; i++)
         changed |= is_filled_with(rw, node_input(node, i), 0) && rewrite_input(node, i, OMITTED);

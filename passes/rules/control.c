@@ -1,6 +1,7 @@
 /* Outputs of If and Loop that need not pass through them. Measure: the number of their outputs that are read. */
 #include "passes/match/match.h"
 
+#include "passes/hazards.h"
 #include "src/ir/edit.h"
 
 /* If(c, x, x) => x */
@@ -67,13 +68,34 @@ static bool parts_are_empty_together(const Node *concat)
     return !dim_is(first, 0);
 }
 
+/* With no part that has elements, ONNX Runtime has none to take the shape from. */
+static bool joins_misfit_empties(const Node *concat)
+{
+    const Fact *first = &node_input(concat, 0)->fact;
+    int64_t joined = attr_int(concat->attributes, "axis", 1);
+    bool misfit = false;
+    for (int i = 0; i < concat->input_count; i++) {
+        const Fact *part = &node_input(concat, i)->fact;
+        if (!dim_is(fact_count(part), 0) || part->rank != first->rank)
+            return false;
+        for (int axis = 0; axis < part->rank; axis++)
+            misfit |= axis != joined && axis != joined + part->rank &&
+                      dim_equal(part->dims[axis], first->dims[axis]) == ANSWER_NO;
+    }
+    return misfit;
+}
+
 /* Being invalid is not enough: runtimes forgive some things, such as an axis that is named twice. */
 static bool has_misfit_shapes(Rewriter *rw, const Node *node)
 {
+    if (node->kind == OP_IF && !node->stale && node_input(node, 0))
+        return dim_equal(fact_count(&node_input(node, 0)->fact), dim_of(1)) == ANSWER_NO;
     if (node->stale || !node->traits) /* none if it does not fit its signature */
         return false;
     if (node->kind == OP_EXPAND) /* which only declines a negative length */
         return has_misfit_target(rw, node);
+    if (node->kind == OP_CONCAT && joins_misfit_empties(node))
+        return true;
     if (node->state != NODE_INVALID)
         return false;
     if (is_pointwise(node))
@@ -84,12 +106,19 @@ static bool has_misfit_shapes(Rewriter *rw, const Node *node)
            (node->kind == OP_SQUEEZE && squeezes_a_long_axis(rw, node));
 }
 
+/* With a stored dividend too, nothing can hide the zero from a runtime that folds constants. */
+static bool divides_constant_by_zero(Rewriter *rw, const Node *node)
+{
+    return node->input_count == 2 && node_input(node, 0) && node_input(node, 1) && node_input(node, 0)->fact.constant &&
+           is_zero_divisor(rw->arena, rw->target, &node->inputs[1]);
+}
+
 static bool always_fails(Rewriter *rw, const Graph *graph)
 {
     FOR_EACH_NODE (node, graph) {
         bool branches = node->kind == OP_IF && node->state == NODE_INFERRED;
-        if (branches ? always_fails(rw, node_subgraph(node, 0)) && always_fails(rw, node_subgraph(node, 1))
-                     : has_misfit_shapes(rw, node))
+        if (has_misfit_shapes(rw, node) || divides_constant_by_zero(rw, node) ||
+            (branches && always_fails(rw, node_subgraph(node, 0)) && always_fails(rw, node_subgraph(node, 1))))
             return true;
     }
     return false;
@@ -140,7 +169,7 @@ const Rule control_rules[] = {
     {"bypass-branches", LEVEL_EXACT, STAGE_CLEAN, ON(OP_IF), bypass_branches,
      "An output that both branches take from the same outer value becomes that value."},
     {"drop-failing-branch", LEVEL_EXACT, STAGE_CLEAN, ON(OP_IF), drop_failing_branch,
-     "An If with a branch whose shapes can never fit takes the other."},
+     "An If with a branch that can only fail, as by shapes that never fit, takes the other."},
     {"bypass-loop", LEVEL_EXACT, STAGE_CLEAN, ON(OP_LOOP), bypass_loop,
      "A carried value that no trip changes becomes its first value."},
     {"drop-unread-outputs", LEVEL_EXACT, STAGE_CLEAN, ON(OP_IF, OP_LOOP), drop_unread_outputs,

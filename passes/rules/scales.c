@@ -7,10 +7,13 @@
 #include "passes/rules/layer.h"
 
 #include "src/ir/edit.h"
+#include <math.h>
 
 /* Beyond these, weights could overflow or underflow where the original's sums do not. */
 #define LARGEST_FACTOR 0x1p24
 #define SMALLEST_FACTOR 0x1p-24
+/* Between the factors of two channels. This much costs the weaker one a bit of precision under a shared scale. */
+#define LARGEST_SPREAD 2
 
 enum { MAX_PATH = 32, MAX_READERS = 4 };
 
@@ -80,12 +83,28 @@ static bool scale_either_input(Plan *plan, Node *node, Value *factor)
     return scale_input(plan, node, !first, factor);
 }
 
+/* Quantizers give a matrix of weights one scale, so a factor that differs much between channels, as a layer scale
+ * does, would leave the weak channels with few bits. */
+static bool suits_one_scale(Rewriter *rw, const Value *factor)
+{
+    if (rw->level == LEVEL_AGGRESSIVE || !factor->fact.constant)
+        return rw->level == LEVEL_AGGRESSIVE;
+    const Tensor *tensor = tensor_load(rw->arena, factor->fact.constant);
+    double least = largest_magnitude(rw, factor) / LARGEST_SPREAD;
+    for (int64_t i = 0; i < tensor->count; i++)
+        if (fabs(tensor_real(tensor, i)) < least)
+            return false;
+    return true;
+}
+
 static bool scale_layer(Plan *plan, Node *layer, Value *factor)
 {
     Rewriter *rw = plan->rw;
     Value *bias = node_input(layer, LAYER_BIAS);
     factor = is_layer(rw, layer) ? per_channel(rw, layer, factor) : NULL;
-    return factor && remake(plan, layer, LAYER_WEIGHT, scaled_weight(rw, layer, plan->kind, factor)) &&
+    if (!factor || (bias && !is_modest_addend(rw, bias)) || (layer->kind == OP_GEMM && !suits_one_scale(rw, factor)))
+        return false;
+    return remake(plan, layer, LAYER_WEIGHT, scaled_weight(rw, layer, plan->kind, factor)) &&
            (!bias || remake(plan, layer, LAYER_BIAS, EMIT(rw, plan->kind, NO_ATTRIBUTES, bias, factor)));
 }
 
@@ -108,7 +127,8 @@ static bool scale_producer(Plan *plan, Node *node, const Value *value, Value *fa
     case OP_MATMUL:
         if (scalar)
             return scale_either_input(plan, node, factor);
-        return factor->fact.rank == 1 && node_input(node, 1)->fact.rank >= 2 && scale_input(plan, node, 1, factor);
+        return factor->fact.rank == 1 && node_input(node, 1)->fact.rank >= 2 && suits_one_scale(plan->rw, factor) &&
+               scale_input(plan, node, 1, factor);
     default:
         return is_data_movement(node) ? scale_input(plan, node, 0, hoist_operand(plan->rw, value, factor, 1))
                                       : scale_layer(plan, node, factor);

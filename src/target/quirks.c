@@ -1,6 +1,9 @@
 #include "src/target/quirks.h"
 
 #define ONNX_RUNTIME "ONNX Runtime 1.32"
+#define OPENCV_4 "OpenCV 4.14"
+#define OPENVINO "OpenVINO 2026.5"
+#define TRACT "tract 0.23"
 
 const QuirkInfo quirk_infos[QUIRK_COUNT] = {
     [QUIRK_STORED_ZERO_DIVISOR] =
@@ -41,4 +44,10 @@ const QuirkInfo quirk_infos[QUIRK_COUNT] = {
     [QUIRK_BACKWARD_SLICE_END] = {"backward-slice-end", ONNX_RUNTIME,
                                   "Its kernel runs a backward Slice that ends at the largest integer to the front, and "
                                   "its shape inference finds that Slice empty."},
+    [QUIRK_OPEN_BATCH_NEEDS_STATE] = {"open-batch-needs-state", TRACT,
+                                      "It aborts on a recurrent layer that has an open batch and no initial state."},
+    [QUIRK_GRU_NEEDS_STATE] = {"gru-needs-state", OPENCV_4, "It refuses a GRU that has no initial state."},
+    [QUIRK_STORED_EMPTY_LOOP_STATE] =
+        {"stored-empty-loop-state", OPENVINO,
+         "It loses the rank of a stored empty tensor that a Loop carries, and then refuses the Loop."},
 };
