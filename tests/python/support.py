@@ -5,6 +5,7 @@ import hashlib
 import math
 import os
 import pathlib
+import re
 import subprocess
 import tempfile
 
@@ -122,7 +123,13 @@ def dimension_value(dimension, sizes):
     if dimension.dim_param in sizes:
         return sizes[dimension.dim_param]
     functions = {"floor": math.floor, "Min": min, "Max": max, "broadcast": lambda a, b: b if a == 1 else a}
-    return eval(dimension.dim_param, functions, {name: fractions.Fraction(size) for name, size in sizes.items()})
+    known = {name: fractions.Fraction(size) for name, size in sizes.items()}
+    if any(not name.isidentifier() for name in sizes) and set(re.findall(r"[A-Za-z_]\w*", dimension.dim_param)) - {
+        *known,
+        *functions,
+    }:
+        return None  # a cut has left an input of length "S + 2", and none of length S
+    return eval(dimension.dim_param, functions, known)
 
 
 def assert_described(info, array, sizes):

@@ -12,7 +12,8 @@ from support import assert_described, graphs_in, session, walk
 from .excuses import INEXACT, UNDEFINED, rings
 from .library import Refusal, simplify
 
-LEVELS = (["--aggressive"], [], ["--exact"])
+RECORD_ALL = "--record-shapes=all"  # so that the formulas are measured too
+LEVELS = (["--aggressive", RECORD_ALL], [], ["--exact", RECORD_ALL])
 FETCHED = range(TensorProto.FLOAT, TensorProto.UINT64 + 1)  # the types that ONNX Runtime gives to NumPy
 ROUNDING = {"float16": 1e-3, "float32": 2e-7, "float64": 1e-12}
 # ONNX Runtime's choice between 0 and -0 in these depends on the operands' layout.
@@ -33,10 +34,15 @@ class Fault(Exception):
 class Run:
     feed: dict
     outputs: list
+    optimized: list | None = None  # the outputs in a default session, if it gives any
 
 
 def copy_of(model):
     return onnx.ModelProto.FromString(model.SerializeToString())
+
+
+def names_of(values):
+    return [value.name for value in values]
 
 
 def runs_of(model, feeds):
@@ -50,6 +56,21 @@ def runs_of(model, feeds):
         for declared, inferred in zip(model.graph.output, original.get_outputs(), strict=True):
             declared.doc_string = inferred.type
     return runs
+
+
+def optimized_outcomes(model, runs):
+    """For each run, the outputs in a default session; or a pair that says what is wrong."""
+    try:
+        optimized = session(model, optimized=True)
+    except Exception as error:
+        return [("it does not load", error)] * len(runs)
+    outcomes = []
+    for run in runs:
+        try:
+            outcomes.append(optimized.run(None, run.feed))
+        except Exception as error:
+            outcomes.append(("it does not run", error))
+    return outcomes
 
 
 def declare_outputs(model, runs):
@@ -98,8 +119,14 @@ def overflowed(a, b):
 
 
 def sizes_in(model, feed):
-    shapes = ((value.type.tensor_type.shape.dim, feed[value.name].shape) for value in model.graph.input)
+    shapes = (
+        (value.type.tensor_type.shape.dim, feed[value.name].shape) for value in model.graph.input if value.name in feed
+    )
     return {d.dim_param: n for dims, shape in shapes for d, n in zip(dims, shape, strict=False) if d.dim_param}
+
+
+def is_pin_or_cut(flag):
+    return flag.startswith(("--dim=", "--inputs=", "--outputs="))
 
 
 def simplified(data, flags):
@@ -109,9 +136,18 @@ def simplified(data, flags):
         raise Fault("it is refused", flags, refusal) from None
 
 
+def judge_second_run(data, flags, fired):
+    if any(flag.startswith("--dim=") and flag.endswith("=0") for flag in flags):
+        return  # a length of 0 in a file reads as open, so the second run would have another model
+    again, fired_again = simplified(data, [flag for flag in flags if not is_pin_or_cut(flag)])
+    if again != data:
+        raise Fault("a second run changes it", flags, f"{fired}, and then {fired_again}")
+
+
 class Trial:
-    def __init__(self, case):
-        self.case, self.fired = case, set()
+    def __init__(self, case, whole=None):
+        """With pins or a cut, `whole` is the model to simplify, and the case is what must come of it."""
+        self.case, self.whole, self.fired = case, whole, set()
         self.kinds = {node.op_type for node in walk(case.model.graph.node)}
         self.prepare(case.feeds)
 
@@ -121,6 +157,8 @@ class Trial:
         if self.runs:
             declare_outputs(self.model, self.runs)
             self.bytes = self.model.SerializeToString()
+            for run, outcome in zip(self.runs, optimized_outcomes(self.model, self.runs), strict=True):
+                run.optimized = outcome if isinstance(outcome, list) else None
 
     def judge(self, levels=LEVELS):
         """Raises the first Fault. Finding the runs that do not count is slow, so it waits until one fails."""
@@ -137,29 +175,49 @@ class Trial:
     def judge_runs(self, levels):
         outputs_of = {}
         for flags in levels:
-            data, fired = simplified(self.bytes, flags)
+            data, fired = simplified(self.whole or self.bytes, flags)
             self.fired.update(fired)
             if data not in outputs_of:
-                again, fired_again = simplified(data, flags)
-                if again != data:
-                    raise Fault("a second run changes it", flags, f"{fired}, and then {fired_again}")
+                judge_second_run(data, flags, fired)
                 outputs_of[data] = self.load_and_run(data, flags)
-            for run, outcome in zip(self.runs, outputs_of[data], strict=True):
-                problem = outcome if isinstance(outcome, tuple) else self.difference(run, outcome, flags)
+            for run, plain, optimized in zip(self.runs, *outputs_of[data], strict=True):
+                problem = self.problem(run, plain, flags) or self.problem_when_optimized(run, optimized)
                 if problem and ("--exact" in flags or not rings(self.model, run.feed, INEXACT)):
                     raise Fault(problem[0], flags, problem[1], run.feed)
 
-    def load_and_run(self, data, flags):
-        """For each run, the outputs; or a pair that says what is wrong."""
-        model = onnx.ModelProto.FromString(data)
-        graph, count = model.graph, len(self.model.graph.output)
-        names = [[output.name for output in outputs] for outputs in (graph.output, self.model.graph.output)]
-        if graph.input != self.model.graph.input or names[0] != names[1]:
+    def problem(self, run, outcome, flags):
+        return outcome if isinstance(outcome, tuple) else self.difference(run, outcome, flags)
+
+    def problem_when_optimized(self, run, outcome):
+        """Only where the original is right in a default session. That rounds its own way, whatever our level."""
+        problem = run.optimized is not None and self.problem(run, outcome, [])
+        if problem and not self.difference(run, run.optimized, []):
+            return f"{problem[0]} in a default session", problem[1]
+        return None
+
+    def judge_form(self, model, flags):
+        ours, theirs = model.graph, self.model.graph
+        same_inputs = (
+            set(names_of(ours.input)) <= set(names_of(theirs.input)) if self.whole else ours.input == theirs.input
+        )
+        if not same_inputs or names_of(ours.output) != names_of(theirs.output):
             raise Fault("the interface changes", flags)
-        complaint = complaint_of_checker(data)
-        if complaint and not complaint_of_checker(self.bytes):
+        complaint = complaint_of_checker(model)
+        if complaint and not any(complaint_of_checker(data) for data in (self.bytes, self.whole) if data):
             raise Fault("the checker refuses it", flags, complaint)
-        computed = {name for node in graph.node for name in node.output} - set(names[0])
+
+    def load_and_run(self, data, flags):
+        """The outcome of each run, in a plain session and in a default one."""
+        model = onnx.ModelProto.FromString(data)
+        self.judge_form(model, flags)
+        names = names_of(model.graph.input)
+        runs = [Run({name: run.feed[name] for name in names if name in run.feed}, run.outputs) for run in self.runs]
+        return self.plain_outcomes(copy_of(model), runs, flags), optimized_outcomes(model, runs)
+
+    def plain_outcomes(self, model, runs, flags):
+        """For each run, the outputs; or a pair that says what is wrong. Recorded shapes are measured too."""
+        graph, count = model.graph, len(model.graph.output)
+        computed = {name for node in graph.node for name in node.output} - set(names_of(graph.output))
         graph.output.extend(
             v for v in graph.value_info if v.name in computed and v.type.tensor_type.elem_type in FETCHED
         )
@@ -168,7 +226,7 @@ class Trial:
         except Exception as error:
             raise Fault("it does not load", flags, error) from None
         outcomes = []
-        for run in self.runs:
+        for run in runs:
             try:
                 outputs, sizes = result.run(None, run.feed), sizes_in(model, run.feed)
                 for info, array in zip(graph.output, outputs, strict=True):

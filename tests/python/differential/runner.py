@@ -4,10 +4,12 @@ import collections
 import dataclasses
 import faulthandler
 import multiprocessing
+import random
 import signal
 
 from .cases import case_of
-from .judge import Fault, Trial
+from .cuts import random_flags, trial_for
+from .judge import Fault, Trial, is_pin_or_cut
 from .shrink import as_fixture, shrink
 
 SECONDS_FOR_A_CASE = 120
@@ -19,6 +21,11 @@ class Tally:
     unrunnable: int = 0  # the original fails at every size
     faults: list[str] = dataclasses.field(default_factory=list)
     fired: collections.Counter = dataclasses.field(default_factory=collections.Counter)
+
+
+def judge_pins_and_cuts(case, flags):
+    if any(map(is_pin_or_cut, flags)) and (trial := trial_for(case, flags)).runs:
+        trial.judge([flags])
 
 
 def judge_seeds(seeds, pipe):
@@ -34,6 +41,9 @@ def judge_seeds(seeds, pipe):
             pipe.send((False, f"seed {seed}: a crash or a hang, in the library or in ONNX Runtime on a result"))
             try:
                 trial.judge()
+                if trial.runs:
+                    flags = random_flags(random.Random(seed), trial)
+                    judge_pins_and_cuts(case, flags)
                 verdict = trial.fired if trial.runs else None
             except Fault as fault:
                 pipe.send((False, f"seed {seed}: {fault}"))
