@@ -1,4 +1,8 @@
 libcore_la_SOURCES += proto/model_io.h
+libcore_la_SOURCES += proto/destination.c
+libcore_la_SOURCES += proto/destination.h
+libcore_la_SOURCES += proto/formats.c
+libcore_la_SOURCES += proto/formats.h
 libcore_la_SOURCES += proto/paths.c
 libcore_la_SOURCES += proto/paths.h
 libcore_la_SOURCES += proto/read_external.c

@@ -1,4 +1,4 @@
-/* Parts of paths. Private to proto/. */
+/* Parts of paths, and where they lead. Private to proto/. */
 #ifndef ONNXFOLD_PROTO_PATHS_H
 #define ONNXFOLD_PROTO_PATHS_H
 
@@ -7,11 +7,20 @@
 const char *path_file_name(const char *path);
 /* Empty, or ending in a slash, so that a name can be appended. */
 const char *path_folder(Arena *arena, const char *path);
-/* Absolute, with links followed. NULL, with errno set, if there is no such file. */
+/* `name`, taken as relative to the folder of `path`. */
+const char *path_beside(Arena *arena, const char *path, const char *name);
+/* Absolute, with links followed. NULL if there is no such file. */
 const char *path_resolve(Arena *arena, const char *path);
-/* Whether it exists, and is not a regular file. */
+/* The path itself, or the end of its chain of symbolic links, which need not exist. */
+const char *path_follow(Arena *arena, const char *path);
+
+bool path_exists(const char *path);
+/* Whether it exists, but no rename could replace it: a device, a pipe, or an open file that has no name. */
 bool path_is_special(const char *path);
 /* Whether both name the same existing file. */
 bool paths_same_file(const char *a, const char *b);
+bool paths_same_folder(Arena *arena, const char *a, const char *b);
+/* Whether a new file at `entry` would be what `path` leads to. That is not so for another hard link. */
+bool path_leads_through(Arena *arena, const char *path, const char *entry);
 
 #endif

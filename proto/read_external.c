@@ -57,10 +57,11 @@ static const Source *data_file(Reader *reader, const char *location)
         bad_model(reader, "it has external data in %s, so it must be loaded by its path", location);
     if (location[0] == '/')
         bad_model(reader, "the external data %s has an absolute path", location);
-    const char *path = arena_format(reader->scratch, "%s%s", path_folder(reader->scratch, reader->path), location);
-    const char *resolved = path_resolve(reader->scratch, path);
-    if (!resolved)
-        env_fail_errno(reader->env, errno, "cannot open the external data %s", path);
+    const char *path = path_beside(reader->scratch, reader->path, location);
+    char resolved[MAX_PATH_SIZE];
+    int error = real_path(path, resolved);
+    if (error)
+        env_fail_errno(reader->env, error, "cannot open the external data %s", path);
     if (!beside_model(reader, resolved))
         bad_model(reader, "the external data %s lies outside the model's folder", location);
     source = source_open(reader->env, resolved, reader->file->data_files.count < MAX_OPEN_FILES);

@@ -183,6 +183,8 @@ Model *read_model(Env *env, const Source *source, const char *path)
     if (model->opsets.imports.count == 0 && model->ir_version >= 3)
         bad_model(&reader, "it imports no opset; the file may be truncated");
     visit_tensors(NULL, proto, read_tensor, &reader);
+    if (file->data_files.count) /* or they might be those of a model that has taken its place */
+        source_require_current(env, source);
     for (size_t i = 0; i < proto->n_training_info; i++) {
         const OnnxfoldPb__TrainingInfoProto *training = proto->training_info[i];
         cite_names(&reader, training->algorithm);

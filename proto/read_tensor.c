@@ -130,8 +130,9 @@ static Tensor *decode(Reader *reader, const TensorProto *proto)
                          : copy_of_bytes(reader, type, dims_of(proto), proto->raw_data.data);
 }
 
-void read_tensor(TensorProto *proto, void *data)
+void read_tensor(TensorProto *proto, bool in_sparse_tensor, void *data)
 {
+    (void)in_sparse_tensor;
     Reader *reader = data;
     Tensor *tensor = decode(reader, proto);
     proto->has_handle = true;

@@ -21,7 +21,7 @@ typedef struct Reader {
 #define bad_model(reader, ...) env_fail((reader)->env, STATUS_BAD_MODEL, __VA_ARGS__)
 
 /* Checks a tensor, and gives it a handle. */
-void read_tensor(TensorProto *proto, void *reader);
+void read_tensor(TensorProto *proto, bool in_sparse_tensor, void *reader);
 /* NULL if its element type is unknown. */
 Tensor *known_tensor(const Reader *reader, const TensorProto *proto);
 /* Its dense form, deferred; NULL if that cannot be had. */

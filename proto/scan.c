@@ -1,5 +1,6 @@
 #include "proto/scan.h"
 
+#include "proto/formats.h"
 #include "src/base/checked.h"
 
 #include <inttypes.h>
@@ -28,32 +29,10 @@ typedef struct Field {
     uint64_t start, body, end;
 } Field;
 
-static bool starts_with(const Scanner *scanner, const char *magic)
-{
-    char head[64];
-    size_t length = strlen(magic);
-    if (length > scanner->source->size)
-        return false;
-    source_read(scanner->env, scanner->source, 0, length, head);
-    return memcmp(head, magic, length) == 0;
-}
-
-/* Says what the file is instead, where that is a common mistake. */
 static _Noreturn void refuse(const Scanner *scanner, const char *cause)
 {
-    static const char *const impostors[][2] = {
-        {"version https://git-lfs", "it is a Git LFS pointer; fetch the model with `git lfs pull`"},
-        {"<", "it looks like an HTML or XML page, or a model in ONNX's text syntax"},
-        {"{", "it looks like JSON"},
-        {"PK\x03\x04", "it is a zip archive, such as a PyTorch checkpoint"},
-        {"\x80\x02", "it is a pickle, such as an old PyTorch checkpoint"},
-        {"\x1f\x8b", "it is compressed with gzip"},
-        {"GGUF", "it is a GGUF file"},
-    };
-    for (int i = 0; i < COUNT_OF(impostors); i++)
-        if (starts_with(scanner, impostors[i][0]))
-            cause = impostors[i][1];
-    env_fail(scanner->env, STATUS_BAD_MODEL, "not an ONNX model: %s", cause);
+    const char *format = other_format(scanner->env, scanner->source);
+    env_fail(scanner->env, STATUS_BAD_MODEL, "not an ONNX model: %s", format ? format : cause);
 }
 
 static _Noreturn void overrun(const Scanner *scanner, uint64_t end)

@@ -16,13 +16,13 @@ static bool can_hold_tensors(const ProtobufCMessageDescriptor *type)
            type == DESCRIPTOR(function_proto) || type == DESCRIPTOR(training_info_proto);
 }
 
-void *visit_tensors(Arena *copy_to, void *message, TensorVisitor *visit, void *data)
+static void *visit_within(Arena *copy_to, void *message, bool sparse, TensorVisitor *visit, void *data)
 {
     const ProtobufCMessageDescriptor *descriptor = ((ProtobufCMessage *)message)->descriptor;
     if (copy_to)
         message = message_copy(copy_to, descriptor, message);
     if (descriptor == DESCRIPTOR(tensor_proto)) {
-        visit(message, data);
+        visit(message, sparse, data);
         return message;
     }
     for (const ProtobufCFieldDescriptor *field = descriptor->fields; field < descriptor->fields + descriptor->n_fields;
@@ -38,7 +38,13 @@ void *visit_tensors(Arena *copy_to, void *message, TensorVisitor *visit, void *d
             children = *children;
         }
         for (size_t i = 0; i < count; i++)
-            children[i] = visit_tensors(copy_to, children[i], visit, data);
+            children[i] =
+                visit_within(copy_to, children[i], descriptor == DESCRIPTOR(sparse_tensor_proto), visit, data);
     }
     return message;
+}
+
+void *visit_tensors(Arena *copy_to, void *message, TensorVisitor *visit, void *data)
+{
+    return visit_within(copy_to, message, false, visit, data);
 }

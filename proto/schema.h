@@ -33,6 +33,7 @@ typedef struct ModelFile {
     const ModelProto *proto;
     const Source *source;
     VEC(const Source *) data_files;
+    bool replaced; /* by a save in place */
     /* By a TensorProto's `handle`. Of an unknown element type: its bytes, or NULL if it has them in a typed field. */
     VEC(Tensor *) tensors;
 } ModelFile;
@@ -43,7 +44,7 @@ void *message_copy(Arena *arena, const ProtobufCMessageDescriptor *descriptor, c
 
 /* Calls `visit` on each TensorProto inside the message. With an arena, the messages on the way there are copied first
  * and the copy is returned, so `visit` may change the tensors without touching the originals. */
-typedef void TensorVisitor(TensorProto *tensor, void *data);
+typedef void TensorVisitor(TensorProto *tensor, bool in_sparse_tensor, void *data);
 void *visit_tensors(Arena *copy_to, void *message, TensorVisitor *visit, void *data);
 
 static inline const char *text_or_empty(const char *text)

@@ -3,23 +3,27 @@
 #define ONNXFOLD_PROTO_STAGED_FILE_H
 
 #include "src/base/arena.h"
+#include "src/os/file.h"
 
 typedef struct StagedFile {
     Env *env;
     const char *path;
     const char *temporary; /* NULL once it is no longer ours to delete, and for a device or pipe, written directly */
-    int descriptor;
+    File file;
 } StagedFile;
 
 /* Freeing the arena deletes it, unless it was published. */
 StagedFile *staged_open(Arena *arena, const char *path);
 /* A ByteSink. */
-int staged_write(void *file, const void *bytes, size_t size);
+int staged_write(void *staged, const void *bytes, size_t size);
 /* With `durable`, waits until the bytes are on the disk. */
-void staged_close(StagedFile *file, bool durable);
-void staged_publish(StagedFile *file);
+void staged_close(StagedFile *staged, bool durable);
+void staged_publish(StagedFile *staged);
 
 /* Gives a closed file a second temporary name. NULL if the file system has no hard links. */
-StagedFile *staged_link(Arena *arena, const StagedFile *file);
+StagedFile *staged_link(Arena *arena, const StagedFile *staged);
+
+/* Waits for any other run that is publishing in the folder of `path`, and keeps others out until the arena is freed. */
+void lock_folder(Arena *arena, const char *path);
 
 #endif

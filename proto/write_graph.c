@@ -5,9 +5,28 @@
 
 static GraphProto *build_graph(Writer *writer, Graph *graph);
 
-static void list_tensor(Writer *writer, TensorProto *proto, const Tensor *tensor, bool was_inline)
+/* Whatever reads a short list of integers may be, or be simplified to, an operator whose shape inference reads it. */
+static bool is_short_list(const Tensor *tensor)
 {
-    VEC_PUSH(writer->arena, &writer->tensors, ((Stored){proto, tensor, tensor_file_size(tensor), -1, was_inline}));
+    enum { LONGEST = 1 << 16 };
+    return (tensor->type == TYPE_INT64 || tensor->type == TYPE_INT32) && tensor->rank <= 1 && tensor->count <= LONGEST;
+}
+
+static bool inference_reads(const Value *value)
+{
+    FOR_EACH_USE (use, value) {
+        OpKind kind = use->user->kind;
+        if (((kind == OP_SPLIT || kind == OP_SPLIT_TO_SEQUENCE) && use_index(use) == 1) ||
+            (kind == OP_ONE_HOT && use_index(use) == 0 && value->graph->model->opsets.onnx < 11))
+            return true;
+    }
+    return false;
+}
+
+static void list_tensor(Writer *writer, TensorProto *proto, const Tensor *tensor, bool was_inline, bool sparse)
+{
+    VEC_PUSH(writer->arena, &writer->tensors,
+             ((Stored){proto, tensor, tensor_file_size(tensor), -1, was_inline, sparse || is_short_list(tensor)}));
 }
 
 static bool holds_its_data(const TensorProto *proto)
@@ -17,13 +36,13 @@ static bool holds_its_data(const TensorProto *proto)
             proto->n_int64_data || proto->n_uint64_data);
 }
 
-static void list_recorded_tensor(TensorProto *proto, void *data)
+static void list_recorded_tensor(TensorProto *proto, bool sparse, void *data)
 {
     Writer *writer = data;
     const Tensor *tensor = ((const ModelFile *)writer->model->record)->tensors.at[proto->handle];
     proto->has_handle = false;
     if (tensor && tensor->type != TYPE_STRING)
-        list_tensor(writer, proto, tensor, holds_its_data(proto));
+        list_tensor(writer, proto, tensor, holds_its_data(proto), sparse);
 }
 
 static void *carry_over(Writer *writer, const void *record)
@@ -40,7 +59,7 @@ static TensorProto *build_tensor(Writer *writer, const Tensor *tensor, const cha
     proto->n_dims = (size_t)tensor->rank;
     proto->dims = (int64_t *)tensor->dims;
     if (tensor->type != TYPE_STRING) {
-        list_tensor(writer, proto, tensor, false);
+        list_tensor(writer, proto, tensor, false, false);
         return proto;
     }
     proto->string_data = NEW(writer->arena, ProtobufCBinaryData, tensor->count);
@@ -136,8 +155,11 @@ static void add_initializer(Writer *writer, GraphProto *proto, const Value *valu
         APPEND(proto, sparse_initializer, sparse);
         return;
     }
+    size_t listed = writer->tensors.count;
     TensorProto *tensor =
         value->record ? carry_over(writer, value->record) : build_tensor(writer, value->fact.constant, name);
+    if (listed < writer->tensors.count && inference_reads(value))
+        writer->tensors.at[listed].needed_inline = true;
     tensor->name = (char *)name;
     APPEND(proto, initializer, tensor);
 }

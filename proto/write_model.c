@@ -1,4 +1,5 @@
 /* Decides where each tensor's data goes, and writes the files. */
+#include "proto/destination.h"
 #include "proto/paths.h"
 #include "proto/staged_file.h"
 #include "proto/stream.h"
@@ -9,15 +10,16 @@
 
 #include <inttypes.h>
 #include <string.h>
-#include <unistd.h>
 
-/* Smaller tensors stay inline: shape inference must see a Reshape's target, and padding would outweigh them. */
+/* Smaller tensors stay inline: shape inference must see a Resize's scales, and padding would outweigh them. */
 enum { DATA_ALIGNMENT = 4096, EXTERNAL_FROM_BYTES = 4096 };
 
 typedef struct Job {
     Writer writer;
     WriteOptions options;
     const char *path;
+    Destination destination;
+    bool crowded; /* the model is too large even for the tensors that are needed inline */
     ByteSink *sink;
     void *sink_data;
     int64_t message_size; /* as the messages now are */
@@ -74,7 +76,7 @@ static int64_t move_data_out(Job *job, const char *location)
     int64_t end = job->reused = 0;
     for (size_t i = 0; i < writer->tensors.count; i++) {
         Stored *stored = &writer->tensors.at[i];
-        if (stored->size < EXTERNAL_FROM_BYTES)
+        if (stored->size < EXTERNAL_FROM_BYTES || (stored->needed_inline && !job->crowded))
             continue;
         const Buffer *buffer = stored->tensor->buffer;
         if (job->options.reuse_external_data && buffer->kind == BUFFER_FILE && buffer->source->location) {
@@ -87,7 +89,10 @@ static int64_t move_data_out(Job *job, const char *location)
         attach_external(writer->arena, stored, location, stored->offset);
     }
     measure_message(job);
-    return end;
+    if (job->message_size <= MAX_MESSAGE_BYTES || job->crowded)
+        return end;
+    job->crowded = true;
+    return move_data_out(job, location);
 }
 
 /* Builds the messages with all data inline. */
@@ -142,7 +147,7 @@ static int64_t pack(const Job *job, const char *label, ByteSink *sink, void *dat
 
 static StagedFile *stage_model(Job *job, bool durable)
 {
-    StagedFile *file = staged_open(job->writer.arena, job->path);
+    StagedFile *file = staged_open(job->writer.arena, job->destination.model);
     job->written = pack(job, job->path, staged_write, file);
     staged_close(file, durable);
     return file;
@@ -169,7 +174,7 @@ static StagedFile *stage_data(const Writer *writer, const char *path, bool durab
 static void publish_pair(Job *job, StagedFile *model, StagedFile *data, bool durable)
 {
     Writer *writer = &job->writer;
-    bool replacing = access(model->path, F_OK) == 0 && access(data->path, F_OK) == 0;
+    bool replacing = path_exists(model->path) && path_exists(data->path);
     StagedFile *twin = replacing ? staged_link(writer->arena, data) : NULL;
     if (replacing && !twin && data->temporary) /* a file system without hard links */
         twin = stage_data(writer, data->path, durable);
@@ -187,59 +192,31 @@ static void publish_pair(Job *job, StagedFile *model, StagedFile *data, bool dur
         twin->temporary = interim_data;
 }
 
-static bool input_needs(const Job *job, const char *path)
-{
-    const ModelFile *file = job->writer.model->record;
-    bool harms = !file->source->bytes && paths_same_file(path, file->source->path);
-    for (size_t i = 0; i < file->data_files.count; i++)
-        harms |= paths_same_file(path, file->data_files.at[i]->path);
-    return harms;
-}
-
-static void refuse_to_harm_input(const Job *job, const char *path)
-{
-    if (input_needs(job, path))
-        env_fail(job->writer.env, STATUS_BAD_ARGUMENT, "cannot write %s: the input model needs that file", path);
-}
-
-/* Where the input's data files are reused, the new one must not take the place of any. */
-static const char *choose_data_path(const Job *job)
-{
-    Arena *arena = job->writer.arena;
-    const ModelFile *input = job->writer.model->record;
-    const char *path = arena_format(arena, "%s.data", job->path);
-    if (!job->options.reuse_external_data || !input->data_files.count)
-        return path;
-    if (!paths_same_file(arena_format(arena, "%s.", path_folder(arena, job->path)),
-                         arena_format(arena, "%s.", path_folder(arena, input->source->path))))
-        env_fail(arena->env, STATUS_BAD_ARGUMENT, "--reuse-external-data needs %s to be in the folder of %s", job->path,
-                 input->source->path);
-    for (int number = 1; input_needs(job, path); number++)
-        path = arena_format(arena, "%s.%d.data", job->path, number);
-    return path;
-}
-
 static void write_files(void *data)
 {
     Job *job = data;
     Writer *writer = &job->writer;
-    const ModelFile *input = writer->model->record;
-    const char *data_path = choose_data_path(job);
+    ModelFile *input = (ModelFile *)writer->model->record;
+    const Destination *to = &job->destination;
+    job->destination = choose_destination(writer->arena, input, job->path, job->options.reuse_external_data);
     int64_t largest = min_int(job->options.external_above ? job->options.external_above : INT64_MAX, MAX_MESSAGE_BYTES);
-    bool in_place = !input->source->bytes && paths_same_file(job->path, input->source->path);
     build(job);
     bool external = job->message_size > largest || job->options.external_data || input->data_files.count;
     /* Whoever reads a pipe has no folder to find a data file in. */
-    int64_t data_size = external && !path_is_special(job->path) ? move_data_out(job, path_file_name(data_path)) : 0;
-    if (!in_place)
-        refuse_to_harm_input(job, job->path);
-    if (!in_place && data_size)
-        refuse_to_harm_input(job, data_path);
-    StagedFile *model = stage_model(job, in_place);
+    int64_t data_size = external && !path_is_special(to->model) ? move_data_out(job, path_file_name(to->data)) : 0;
     if (data_size)
-        publish_pair(job, model, stage_data(writer, data_path, in_place), in_place);
+        require_room_for_data(writer->arena, input, to);
+    StagedFile *model = stage_model(job, to->in_place);
+    StagedFile *weights = data_size ? stage_data(writer, to->data, to->in_place) : NULL;
+    if (weights)
+        lock_folder(writer->arena, to->model);
+    if (to->in_place && !input->replaced) /* or a newer model would be lost */
+        source_require_current(writer->env, input->source);
+    if (weights)
+        publish_pair(job, model, weights, to->in_place);
     else
         staged_publish(model);
+    input->replaced |= to->in_place;
     job->written += data_size + job->reused;
 }
 

@@ -11,8 +11,9 @@ typedef struct Stored {
     TensorProto *proto;
     const Tensor *tensor;
     int64_t size;
-    int64_t offset;  /* in the data file; -1 if it is inline */
-    bool was_inline; /* the message still holds the data as it was read */
+    int64_t offset;     /* in the data file; -1 if it is inline */
+    bool was_inline;    /* the message still holds the data as it was read */
+    bool needed_inline; /* by the checker or by shape inference, which do not read external data */
 } Stored;
 
 typedef struct Writer {

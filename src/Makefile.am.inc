@@ -1,5 +1,7 @@
 libcore_la_SOURCES += src/os/locale.c
 libcore_la_SOURCES += src/os/locale.h
+libcore_la_SOURCES += src/os/file.c
+libcore_la_SOURCES += src/os/file.h
 libcore_la_SOURCES += src/os/system.c
 libcore_la_SOURCES += src/os/system.h
 libcore_la_SOURCES += src/os/thread.c

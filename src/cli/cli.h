@@ -80,6 +80,7 @@ Exit check_destinations(const Request *request);
 /* The report or the depfile: opened before the model is saved, and given its name only afterwards. */
 typedef struct SideFile {
     const char *path;
+    char *target; /* where the path leads, if it exists */
     char *temporary;
     FILE *stream; /* NULL if it was not asked for */
 } SideFile;

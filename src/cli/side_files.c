@@ -62,6 +62,10 @@ Exit check_destinations(const Request *request)
             return complain(EXIT_FAILED, "cannot write %s: %s", output,
                             errno == ENOENT ? "its folder does not exist" : strerror(errno));
     }
+    char target[PATH_MAX];
+    if (output && !is_dash(output) && realpath(output, target) &&
+        (collides(request->report, target, true) || collides(request->depfile, target, true)))
+        output = target;
     if (collides(request->report, output, true) || collides(request->report, request->depfile, false))
         return complain(EXIT_USAGE, "--report needs a file of its own, not %s", request->report);
     if (collides(request->depfile, output, true))
@@ -84,10 +88,13 @@ Exit side_file_open(SideFile *file, const char *path, const onnxfold_model *mode
         taken |= same_file(path, onnxfold_model_dependency(model, i));
     if (taken && !special)
         return complain(EXIT_USAGE, "cannot write %s: the model needs that file", path);
-    if (is_dash(path) || special) {
-        file->stream = special ? fopen(path, "w") : stdout;
+    bool printed = is_dash(path) || same_file(path, "/dev/stdout");
+    if (printed || special) {
+        file->stream = printed ? stdout : fopen(path, "w");
         return file->stream ? EXIT_DONE : cannot_write(file);
     }
+    file->target = realpath(path, NULL);
+    path = file->target ? file->target : path;
     size_t size = strlen(path) + 32;
     file->temporary = malloc(size);
     if (file->temporary) {
@@ -99,22 +106,25 @@ Exit side_file_open(SideFile *file, const char *path, const onnxfold_model *mode
 
 Exit side_file_close(SideFile *file, Exit exit)
 {
+    const char *path = file->target ? file->target : file->path;
     bool opened = file->stream && file->stream != stdout;
-    if (opened && (fclose(file->stream) != 0 || (!exit && file->temporary && rename(file->temporary, file->path))))
+    if (opened && (fclose(file->stream) != 0 || (!exit && file->temporary && rename(file->temporary, path))))
         exit = exit ? exit : cannot_write(file);
     if (opened && exit && file->temporary)
         unlink(file->temporary);
     free(file->temporary);
+    free(file->target);
     return exit;
 }
 
-/* As compilers write it, which Make, Ninja and CMake all read. False if that syntax cannot say it. */
-static bool write_make_path(FILE *stream, const char *path)
+/* As compilers write it, which Make, Ninja and CMake all read. False if that syntax cannot say it. To Make, a
+ * % is a pattern in a target, and plain elsewhere. */
+static bool write_make_path(FILE *stream, const char *path, bool is_target)
 {
     for (const char *at = path; *at; at++) {
         if ((unsigned char)*at < ' ' || strchr("\\;|=", *at))
             return false;
-        if (strchr(" #:$", *at))
+        if (strchr(is_target ? " #:$%" : " #:$", *at))
             fputc(*at == '$' ? '$' : '\\', stream);
         fputc(*at, stream);
     }
@@ -126,18 +136,18 @@ Exit write_depfile(const SideFile *file, const onnxfold_model *model, const char
 {
     if (!file->stream)
         return EXIT_DONE;
-    bool expressible = write_make_path(file->stream, output);
+    bool expressible = write_make_path(file->stream, output, true);
     fputc(':', file->stream);
     const char *path;
     for (size_t i = 0; (path = onnxfold_model_dependency(model, i)); i++) {
         if (same_file(path, output))
             continue;
         fputs(" \\\n ", file->stream);
-        expressible &= write_make_path(file->stream, path);
+        expressible &= write_make_path(file->stream, path, false);
     }
     fputc('\n', file->stream);
     for (size_t i = 1; (path = onnxfold_model_dependency(model, i)); i++) {
-        write_make_path(file->stream, path);
+        write_make_path(file->stream, path, true);
         fputs(":\n", file->stream);
     }
     if (!expressible)

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <time.h>
+#include <unistd.h>
 
 int available_cores(void)
 {
@@ -17,6 +18,11 @@ double clock_seconds(void)
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);
     return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
+}
+
+long process_id(void)
+{
+    return getpid();
 }
 
 void *allocate_huge(size_t size)

@@ -1,4 +1,4 @@
-/* Cores, the clock and large allocations. */
+/* Cores, the clock, the process and large allocations. */
 #ifndef ONNXFOLD_OS_SYSTEM_H
 #define ONNXFOLD_OS_SYSTEM_H
 
@@ -8,6 +8,8 @@
 int available_cores(void);
 /* From an arbitrary start; it never runs backwards. */
 double clock_seconds(void);
+
+long process_id(void);
 
 enum { HUGE_PAGE_SIZE = 1 << 21 };
 /* In huge pages where the system has them. NULL when memory is short; `free` frees it. */

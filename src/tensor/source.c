@@ -3,39 +3,26 @@
 #include "src/base/parallel.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdatomic.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-static void close_source(void *data)
+static void close_source(void *source)
 {
-    Source *source = data;
-    if (source->descriptor >= 0)
-        close(source->descriptor);
-    source->descriptor = -1;
-}
-
-/* Without O_NONBLOCK, opening a named pipe would wait for a writer. */
-static int open_file(const char *path)
-{
-    return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    file_close(&((Source *)source)->file);
 }
 
 Source *source_open(Env *env, const char *path, bool keep_open)
 {
     Source *source = source_of_bytes(env, path, NULL, 0);
     arena_defer(env->lasting, close_source, source);
-    source->descriptor = open_file(path);
-    if (source->descriptor < 0)
-        env_fail_errno(env, errno, "cannot open %s", path);
-    struct stat status;
-    if (fstat(source->descriptor, &status) != 0)
-        env_fail_errno(env, errno, "cannot read %s", path);
-    if (!S_ISREG(status.st_mode))
-        env_fail(env, STATUS_IO, "%s is %s", path, S_ISDIR(status.st_mode) ? "a directory" : "not a regular file");
-    source->size = (uint64_t)status.st_size;
+    int error = file_open_to_read(path, &source->file);
+    if (error)
+        env_fail_errno(env, error, "cannot open %s", path);
+    source_check(env, source, file_status(source->file, &source->status));
+    if (source->status.kind != FILE_REGULAR)
+        env_fail(env, STATUS_IO, "%s is %s", path,
+                 source->status.kind == FILE_FOLDER ? "a directory" : "not a regular file");
+    source->size = source->status.size;
     if (!keep_open)
         close_source(source);
     return source;
@@ -44,19 +31,24 @@ Source *source_open(Env *env, const char *path, bool keep_open)
 Source *source_of_bytes(Env *env, const char *label, const void *bytes, size_t size)
 {
     Source *source = NEW(env->lasting, Source, 1);
-    *source = (Source){.path = arena_format(env->lasting, "%s", label), .size = size, .bytes = bytes, .descriptor = -1};
+    *source = (Source){.path = arena_format(env->lasting, "%s", label), .size = size, .bytes = bytes, .file = NO_FILE};
     return source;
 }
 
-static int read_fully(int descriptor, uint64_t offset, size_t size, char *into)
+void source_require_current(Env *env, const Source *source)
 {
-    for (size_t done = 0; done < size;) {
-        ssize_t got = pread(descriptor, into + done, size - done, (off_t)(offset + done));
-        if (got == 0 || (got < 0 && errno != EINTR))
-            return got ? errno : SOURCE_CHANGED;
-        done += got > 0 ? (size_t)got : 0;
-    }
-    return 0;
+    FileStatus now;
+    if (!source->bytes && (path_status(source->path, &now) != 0 || !same_version(&now, &source->status)))
+        source_check(env, source, SOURCE_CHANGED);
+}
+
+/* A write changes the file's time before its bytes, so the time is looked at last. */
+static int read_unchanged(const Source *source, File file, uint64_t offset, size_t size, void *into)
+{
+    FileStatus now;
+    int error = file_read_at(file, offset, size, into);
+    error = error ? error : file_status(file, &now);
+    return error ? error : same_version(&now, &source->status) ? 0 : SOURCE_CHANGED;
 }
 
 int source_try_read(const Source *source, uint64_t offset, size_t size, void *into)
@@ -67,12 +59,12 @@ int source_try_read(const Source *source, uint64_t offset, size_t size, void *in
         memcpy(into, source->bytes + offset, size);
         return 0;
     }
-    int descriptor = source->descriptor >= 0 ? source->descriptor : open_file(source->path);
-    if (descriptor < 0)
-        return errno;
-    int error = read_fully(descriptor, offset, size, into);
-    if (source->descriptor < 0)
-        close(descriptor);
+    if (source->file != NO_FILE)
+        return read_unchanged(source, source->file, offset, size, into);
+    File file;
+    int error = file_open_to_read(source->path, &file);
+    error = error ? error : read_unchanged(source, file, offset, size, into);
+    file_close(&file);
     return error;
 }
 

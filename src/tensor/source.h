@@ -3,13 +3,15 @@
 #define ONNXFOLD_TENSOR_SOURCE_H
 
 #include "src/base/arena.h"
+#include "src/os/file.h"
 
 typedef struct Source {
     const char *path;     /* for messages */
     const char *location; /* of an external data file, as the model names it; else NULL */
     uint64_t size;
     const uint8_t *bytes; /* when it is in memory */
-    int descriptor;       /* otherwise; -1 if the file is opened anew for each read */
+    File file;            /* otherwise; NO_FILE if it is opened anew for each read */
+    FileStatus status;    /* when it was first opened */
 } Source;
 
 /* Opens a regular file. Unless `keep_open`, it holds no descriptor: a model may have a file for each tensor. */
@@ -17,11 +19,14 @@ Source *source_open(Env *env, const char *path, bool keep_open);
 /* Borrows the bytes. */
 Source *source_of_bytes(Env *env, const char *label, const void *bytes, size_t size);
 
-/* Fails if the range cannot be read. */
+/* Fails unless its path still leads to the file as it was first opened. */
+void source_require_current(Env *env, const Source *source);
+
+/* Fails if the range cannot be read, or the file has been written to since it was first opened. */
 void source_read(Env *env, const Source *source, uint64_t offset, size_t size, void *into);
 
 /* The same in two steps, for worker threads, which cannot fail. The first returns 0, an errno or SOURCE_CHANGED. */
-enum { SOURCE_CHANGED = -1 };
+enum { SOURCE_CHANGED = FILE_ENDED };
 int source_try_read(const Source *source, uint64_t offset, size_t size, void *into);
 void source_check(Env *env, const Source *source, int error);
 

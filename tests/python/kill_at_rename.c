@@ -1,5 +1,5 @@
-/* Preloaded, it kills the process before the rename whose number is in KILL_AT_RENAME. With NO_LINKS, it is a file
- * system without hard links. */
+/* Preloaded, it kills the process before the rename whose number is in KILL_AT_RENAME, or stops it for STOP_AT_RENAME.
+ * With NO_LINKS, it is a file system without hard links. */
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -11,7 +11,11 @@ int rename(const char *from, const char *to) /* NOLINT: libc names its parameter
 {
     static long renames;
     const char *fatal = getenv("KILL_AT_RENAME");
-    if (fatal && ++renames == strtol(fatal, NULL, 10))
+    const char *held = getenv("STOP_AT_RENAME");
+    renames++;
+    if (held && renames == strtol(held, NULL, 10))
+        raise(SIGSTOP);
+    if (fatal && renames == strtol(fatal, NULL, 10))
         raise(SIGKILL);
     return renameat(AT_FDCWD, from, AT_FDCWD, to);
 }
