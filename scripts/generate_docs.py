@@ -77,11 +77,22 @@ def rule_table(build: pathlib.Path) -> str:
     return table(["rule", "level", "what it does"], rows)
 
 
+def quirk_table(_build: pathlib.Path) -> str:
+    source = (ROOT / "src" / "target" / "quirks.c").read_text()
+    runtimes = dict(re.findall(r'#define (\w+) "(.*)"', source))
+    rows = re.findall(r'\{"([a-z-]+)",\s*(\w+),\s*((?:"[^"]*"\s*)+)', source)
+    return table(
+        ["quirk", "seen in", "what the runtime does"],
+        ([f"`{name}`", runtimes[runtime], "".join(re.findall(r'"([^"]*)"', text))] for name, runtime, text in rows),
+    )
+
+
 SECTIONS: dict[str, Callable[[pathlib.Path], str]] = {
     "operators": operator_table,
     "disputes": dispute_list,
     "flags": flag_tables,
     "rules": rule_table,
+    "quirks": quirk_table,
 }
 
 

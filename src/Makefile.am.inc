@@ -61,10 +61,15 @@ libcore_la_SOURCES += src/ir/ir.h
 libcore_la_SOURCES += src/ir/names.c
 libcore_la_SOURCES += src/ir/names.h
 libcore_la_SOURCES += src/ir/verify.c
+libcore_la_SOURCES += src/target/built_in.c
+libcore_la_SOURCES += src/target/built_in.h
 libcore_la_SOURCES += src/target/quirks.c
 libcore_la_SOURCES += src/target/quirks.h
+libcore_la_SOURCES += src/target/read_target.c
 libcore_la_SOURCES += src/target/target.c
 libcore_la_SOURCES += src/target/target.h
+libcore_la_SOURCES += src/target/target_file.h
+libcore_la_SOURCES += src/target/write_target.c
 libcore_la_SOURCES += src/job/given.h
 libcore_la_SOURCES += src/job/given_names.c
 libcore_la_SOURCES += src/job/given_shapes.c
@@ -104,9 +109,10 @@ libonnxfold_la_SOURCES += src/api/lists.c
 libonnxfold_la_SOURCES += src/api/model.c
 libonnxfold_la_SOURCES += src/api/named_values.c
 libonnxfold_la_SOURCES += src/api/reports.c
+libonnxfold_la_SOURCES += src/api/targets.c
 libonnxfold_la_SOURCES += src/api/values.c
 libonnxfold_la_LIBADD = libcore.la
-libonnxfold_la_LDFLAGS = -version-info 0:0:0 -no-undefined
+libonnxfold_la_LDFLAGS = -version-info 1:0:1 -no-undefined
 
 # With the library linked in, so that the command runs wherever it is copied.
 bin_PROGRAMS = onnxfold
@@ -117,7 +123,6 @@ onnxfold_SOURCES += src/cli/help.c
 onnxfold_SOURCES += src/cli/inspect.c
 onnxfold_SOURCES += src/cli/side_files.c
 onnxfold_SOURCES += src/cli/terminal.c
-onnxfold_CPPFLAGS = $(AM_CPPFLAGS) $(JANSSON_CFLAGS)
 onnxfold_LDADD = libonnxfold.la $(JANSSON_LIBS)
 onnxfold_LDFLAGS = -static
 

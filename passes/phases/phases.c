@@ -1,6 +1,7 @@
 #include "passes/phases/phases.h"
 
 #include "passes/phases/steps.h"
+#include "passes/rule.h"
 #include "passes/specialize/specialize.h"
 #include "src/check/check.h"
 #include "src/job/given.h"
@@ -25,13 +26,23 @@ static void log_rewrite(void *job, const char *rule, const char *node)
     log_line(job, ONNXFOLD_LOG_REWRITE, "%s: %s", rule, node);
 }
 
+static void adopt_target(const Job *job, Options *options)
+{
+    const Target *target = &options->target;
+    options->target = given_target(job);
+    for (size_t i = 0; i < target->skipped_rules.count; i++)
+        options->skipped[rule_named(target->skipped_rules.at[i])] = true;
+    for (size_t i = 0; i < target->files.count; i++)
+        note_dependency(job, target->files.at[i]);
+}
+
 void run_phases(Job *job)
 {
     const Settings *settings = job->settings;
     Options *options = COPY(job->arena, Options, job->options, 1);
     options->on_rewrite = settings->verbose ? log_rewrite : NULL;
     options->data = job;
-    options->target = given_target(job);
+    adopt_target(job, options);
     job->options = options;
     job->history->optimized = true;
     job->model->names_settled = false;

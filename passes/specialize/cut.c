@@ -5,7 +5,6 @@
 #include "src/job/given.h"
 
 #include <string.h>
-#include <strings.h>
 
 /* The values by name, those of the main graph before any other of the same name. */
 typedef struct Index {
@@ -43,22 +42,6 @@ static Index index_values(const Job *job)
     return index;
 }
 
-static ElementType type_named(const char *name)
-{
-    static const struct {
-        const char *name;
-        ElementType type;
-    } others[] = {{"fp16", TYPE_FLOAT16}, {"fp32", TYPE_FLOAT},     {"float32", TYPE_FLOAT},
-                  {"fp64", TYPE_DOUBLE},  {"float64", TYPE_DOUBLE}, {"bf16", TYPE_BFLOAT16}};
-    for (int i = 0; i < COUNT_OF(others); i++)
-        if (strcasecmp(others[i].name, name) == 0)
-            return others[i].type;
-    for (ElementType type = TYPE_FLOAT; type < TYPE_COUNT; type++)
-        if (strcasecmp(element_name(type), name) == 0)
-            return type;
-    return TYPE_UNKNOWN;
-}
-
 typedef struct Pick {
     const char *name;
     Value *value;
@@ -70,7 +53,7 @@ typedef VEC(Pick) Picks;
 static Pick look_up(Arena *arena, const Index *index, const char *item)
 {
     const char *colon = strrchr(item, ':');
-    ElementType type = colon && !names_get(&index->values, item) ? type_named(colon + 1) : TYPE_UNKNOWN;
+    ElementType type = colon && !names_get(&index->values, item) ? element_type_named(colon + 1) : TYPE_UNKNOWN;
     const char *name = type ? arena_text(arena, item, (size_t)(colon - item)) : item;
     Value *value = names_get(&index->values, name);
     return (Pick){value ? value->name : name, value, type};

@@ -119,7 +119,8 @@ const char *suggest_names(Arena *arena, const char *name, Names candidates)
     for (size_t i = 0; i < candidates.count; i++) {
         const char *candidate = candidates.at[i];
         bool part = strlen(name) > 2 && strlen(candidate) > 2 && (strstr(candidate, name) || strstr(name, candidate));
-        distances[i] = part && strncmp(candidate, name, strlen(name)) == 0 ? 2 : edit_distance(name, candidate);
+        bool begins = part && strncmp(candidate, name, strlen(name)) == 0;
+        distances[i] = min_int(begins ? 2 : INT64_MAX, edit_distance(name, candidate));
         distances[i] = distances[i] <= limit || part ? distances[i] : INT64_MAX;
         best = min_int(best, distances[i]);
     }

@@ -17,6 +17,8 @@ typedef enum Action {
     ACTION_LIST_RULES,
     ACTION_LIST_DEFAULT_RULES,
     ACTION_LIST_OTHER_RULES,
+    ACTION_LIST_TARGETS,
+    ACTION_SHOW_TARGET,
     ACTION_VERSION,
     ACTION_HELP,
 } Action;
@@ -41,6 +43,9 @@ Exit parse_command_line(int argc, char **argv, onnxfold_context *context, Reques
 
 void print_help(void);
 void print_rules(Action action);
+void print_targets(void);
+/* The context's own, as a target file. */
+Exit print_target(onnxfold_context *context);
 
 /* ---- inspect.c ---- */
 

@@ -103,13 +103,17 @@ static Exit set_own_option(const Parser *parser, const onnxfold_option *option, 
                                           [ACTION_LIST_RULES] = "list_rules",
                                           [ACTION_LIST_DEFAULT_RULES] = "list_default_optimizers",
                                           [ACTION_LIST_OTHER_RULES] = "list_other_optimizers",
+                                          [ACTION_LIST_TARGETS] = "list_targets",
+                                          [ACTION_SHOW_TARGET] = "show_target",
                                           [ACTION_VERSION] = "version",
                                           [ACTION_HELP] = "help"};
     Request *request = parser->request;
+    bool shows_target = strcmp(option->key, "show_target") == 0;
     if (option->kind == ONNXFOLD_OPTION_SWITCH && value)
         return complain(EXIT_USAGE, "%.*s takes no value", (int)strcspn(flag, "="), flag);
     if (option->kind == ONNXFOLD_OPTION_VALUE && (!value || !*value))
-        return complain(EXIT_USAGE, "%.*s needs a file's name", (int)strcspn(flag, "="), flag);
+        return complain(EXIT_USAGE, "%.*s needs %s", (int)strcspn(flag, "="), flag,
+                        shows_target ? "a target's name" : "a file's name");
     for (Action action = ACTION_INSPECT; action <= ACTION_HELP; action++)
         if (strcmp(option->key, actions[action]) == 0 && action > request->action)
             request->action = action;
@@ -117,7 +121,7 @@ static Exit set_own_option(const Parser *parser, const onnxfold_option *option, 
     request->output = strcmp(option->key, "output") == 0 ? value : request->output;
     request->depfile = strcmp(option->key, "depfile") == 0 ? value : request->depfile;
     request->report = strcmp(option->key, "report") == 0 ? value : request->report;
-    return EXIT_DONE;
+    return shows_target ? exit_for(parser->context, onnxfold_set_option(parser->context, "target", value)) : EXIT_DONE;
 }
 
 static const onnxfold_option *option_named(const char *key)

@@ -87,3 +87,19 @@ void print_rules(Action action)
             puts(onnxfold_rule_name(i));
     }
 }
+
+void print_targets(void)
+{
+    for (size_t i = 0; onnxfold_target_name(i); i++)
+        printf("%-12s  %s\n", onnxfold_target_name(i), onnxfold_target_summary(i));
+}
+
+Exit print_target(onnxfold_context *context)
+{
+    char *json;
+    Exit exit = exit_for(context, onnxfold_target_json(context, &json));
+    if (!exit)
+        puts(json);
+    onnxfold_free(json);
+    return exit;
+}

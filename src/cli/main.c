@@ -100,8 +100,12 @@ static Exit act(onnxfold_context *context, const Request *request)
 {
     if (request->action <= ACTION_LIST_VALUES)
         return work_on_models(context, request);
+    if (request->action == ACTION_SHOW_TARGET)
+        return print_target(context);
     if (request->action == ACTION_HELP)
         print_help();
+    else if (request->action == ACTION_LIST_TARGETS)
+        print_targets();
     else if (request->action == ACTION_VERSION)
         printf("onnxfold %s\n", onnxfold_version());
     else

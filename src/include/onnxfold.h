@@ -90,6 +90,13 @@ ONNXFOLD_API const char *onnxfold_rule_name(size_t index);
 ONNXFOLD_API const char *onnxfold_rule_level(size_t index);
 ONNXFOLD_API const char *onnxfold_rule_summary(size_t index);
 
+/* The built-in targets, which the option "target" names. NULL past the last. */
+ONNXFOLD_API const char *onnxfold_target_name(size_t index);
+ONNXFOLD_API const char *onnxfold_target_summary(size_t index);
+/* What the option "target" chose, as a target file, without the options that override it. Free it with onnxfold_free.
+ */
+ONNXFOLD_API onnxfold_status onnxfold_target_json(onnxfold_context *context, char **json);
+
 /* ---- Callbacks ---- */
 
 /* They run on the calling thread, must return, and may not use the context. NULL removes one. */

@@ -42,9 +42,7 @@ static bool store_number(Tensor *tensor, int64_t index, double real, const int64
 static Tensor *tensor_from_file(const Job *job, const Value *input, const char *path)
 {
     Tensor *read = read_npy(job->arena, path);
-    Arena *lasting = job->model->env->lasting;
-    if (!names_contain(job->history->files, path))
-        VEC_PUSH(lasting, &job->history->files, arena_format(lasting, "%s", path));
+    note_dependency(job, path);
     require_fit(job, input, tensor_dims(read), path);
     ElementType type = input->fact.type;
     if (read->type == type)

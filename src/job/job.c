@@ -36,3 +36,10 @@ void job_refuse_name(const Job *job, const char *what, const char *name, Names c
         hint = arena_format(job->arena, "; it has %s", join_names(job->arena, candidates, MOST_NAMES_LISTED));
     job_refuse(job, "the model has no %s \"%s\"%s", what, name, hint);
 }
+
+void note_dependency(const Job *job, const char *path)
+{
+    Arena *lasting = job->model->env->lasting;
+    if (!names_contain(job->history->files, path))
+        VEC_PUSH(lasting, &job->history->files, arena_format(lasting, "%s", path));
+}

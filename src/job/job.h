@@ -28,6 +28,9 @@ typedef struct Job {
 void log_line(const Job *job, onnxfold_log_level level, const char *format, ...) PRINTF_LIKE(3);
 void log_text(const Job *job, onnxfold_log_level level, Text *text);
 
+/* Adds a file that the result depends on, for the depfile. */
+void note_dependency(const Job *job, const char *path);
+
 /* Fails with STATUS_BAD_ARGUMENT. */
 _Noreturn void job_refuse(const Job *job, const char *format, ...) PRINTF_LIKE(2);
 /* "the model has no `what` `name`", with the nearest candidates, or else the first few. */

@@ -2,6 +2,7 @@
 #include "src/options/options.h"
 
 #include "src/os/locale.h"
+#include "src/target/target_file.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -148,6 +149,13 @@ static void set_dtype(const Setting *setting)
     setting->settings->dtype = choice_of(setting, "fp16, fp32") ? TYPE_FLOAT : TYPE_FLOAT16;
 }
 
+static void set_target(const Setting *setting)
+{
+    Target target = load_target(setting->arena, setting->value);
+    check_skipped_rules(setting->arena, &target);
+    setting->settings->options.target = target;
+}
+
 static void set_target_opset(const Setting *setting)
 {
     bool latest = strcmp(setting->value, "latest") == 0;
@@ -220,6 +228,10 @@ static const Option options[] = {
       "Implied by --inputs, --outputs and --set-input."}, set_switch, AT(drop_unused_inputs)},
     {{"keep", LIST, CUT, "NAME ...", "These values survive under their names."}, add_item, AT(kept)},
 
+    {{"target", VALUE, TARGET, "NAME", "Write for a built-in target, or for the one that a .json file describes. "
+      "Other flags override it."}, set_target},
+    {{"list_targets", SWITCH, TARGET, "", "List the built-in targets.", true}},
+    {{"show_target", VALUE, TARGET, "NAME", "Print a target as a file to start from.", true}},
     {{"target_opset", VALUE, TARGET, "N",
       "Convert to this opset, up or down, or to the latest."}, set_target_opset},
     {{"allow_op", LIST, TARGET, "OP ...", "The target has only these operators."}, add_item, AT(allowed_ops)},

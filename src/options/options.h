@@ -16,5 +16,7 @@ void settings_set(Arena *arena, Settings *settings, const char *key, const char 
 void skip_rule(Arena *scratch, Options *options, const char *name);
 /* All but the passes that folding consists of. */
 void skip_all_rules(Options *options);
+/* Fails if the target names a rule that there is not. */
+void check_skipped_rules(Arena *scratch, const Target *target);
 
 #endif

@@ -99,3 +99,16 @@ void skip_rule(Arena *scratch, Options *options, const char *name)
         options->skipped[number] = true;
     }
 }
+
+void check_skipped_rules(Arena *scratch, const Target *target)
+{
+    Names known = {0};
+    for (int number = 0; rule_at(number); number++)
+        VEC_PUSH(scratch, &known, rule_at(number)->name);
+    for (size_t i = 0; i < target->skipped_rules.count; i++) {
+        const char *name = target->skipped_rules.at[i];
+        if (!names_contain(known, name))
+            env_fail(scratch->env, STATUS_BAD_ARGUMENT, "%s: there is no rule \"%s\"%s", target->name, name,
+                     suggest_names(scratch, name, known));
+    }
+}

@@ -30,12 +30,14 @@ void enforce_requirements(const Job *job)
         }
     }
     Text trace = {job->arena};
-    int64_t open = job->settings->require_static ? explain_open_shapes(&trace, job->model, job->options) : 0;
+    bool needs_fixed = job->settings->require_static || job->options->target.needs_fixed_shapes;
+    int64_t open = needs_fixed ? explain_open_shapes(&trace, job->model, job->options) : 0;
     if (present.count)
         explain_nodes(&trace, job->model, job->options, present);
     log_text(job, ONNXFOLD_LOG_ERROR, &trace);
     if (open)
-        env_fail(job->model->env, STATUS_CHECK_FAILED, "--require-static failed: %s of open shape",
+        env_fail(job->model->env, STATUS_CHECK_FAILED, "%s: %s of open shape",
+                 job->settings->require_static ? "--require-static failed" : "the target needs fixed shapes",
                  counted(job->arena, open, "value"));
     if (present.count)
         env_fail(job->model->env, STATUS_CHECK_FAILED, "--forbid-op failed: %s stayed",

@@ -1,5 +1,16 @@
 #include "src/target/target.h"
 
+const char *recording_name(Recording recording)
+{
+    return recording == RECORD_ALL ? "all" : recording == RECORD_NONE ? "none" : "fixed";
+}
+
+const char *qualified_op_name(Arena *arena, OpKind kind)
+{
+    const char *domain = domain_infos[op_infos[kind].domain].name;
+    return *domain ? arena_format(arena, "%s.%s", domain, op_name(kind)) : op_name(kind);
+}
+
 bool has_quirk(const Target *target, Quirk quirk)
 {
     QuirkSetting setting = target->quirks[quirk];

@@ -19,6 +19,9 @@ typedef enum Recording {
     RECORD_NONE,
 } Recording;
 
+/* As the flag and a target file spell it. */
+const char *recording_name(Recording recording);
+
 typedef enum QuirkSetting { QUIRK_BY_SCOPE, QUIRK_PRESENT, QUIRK_ABSENT } QuirkSetting;
 
 /* All zero is the default target: any operator, at the model's own opset. */
@@ -32,11 +35,16 @@ struct Target {
     bool needs_fixed_shapes;
     Recording recording;
     QuirkSetting quirks[QUIRK_COUNT];
+    Names skipped_rules;
+    Names files; /* that it was read from */
 };
 
 bool has_quirk(const Target *target, Quirk quirk);
 /* With TYPE_UNKNOWN, whether it has the operator for any type. */
 bool target_has_operator(const Target *target, OpKind kind, ElementType type);
+
+/* With its domain, unless that is the standard one. */
+const char *qualified_op_name(Arena *arena, OpKind kind);
 
 /* The first thing that keeps the target from taking a node. The version of its operator is not looked at. */
 typedef enum Lack { LACKS_NOTHING, LACKS_OPERATOR, LACKS_TYPE, LACKS_KERNEL, LACKS_RANK } Lack;

@@ -5,6 +5,7 @@
 #include <float.h>
 #include <math.h>
 #include <string.h>
+#include <strings.h>
 
 static const ElementInfo types[TYPE_COUNT] = {
     [TYPE_UNKNOWN] = {"?", CLASS_UNKNOWN, 8, 1},
@@ -256,4 +257,20 @@ void pack_elements(ElementType type, const uint8_t *elements, int64_t count, uin
     }
     if (held)
         *packed = (uint8_t)window;
+}
+
+ElementType element_type_named(const char *name)
+{
+    static const struct {
+        const char *name;
+        ElementType type;
+    } others[] = {{"fp16", TYPE_FLOAT16}, {"fp32", TYPE_FLOAT},     {"float32", TYPE_FLOAT},
+                  {"fp64", TYPE_DOUBLE},  {"float64", TYPE_DOUBLE}, {"bf16", TYPE_BFLOAT16}};
+    for (int i = 0; i < COUNT_OF(others); i++)
+        if (strcasecmp(others[i].name, name) == 0)
+            return others[i].type;
+    for (ElementType type = TYPE_FLOAT; type < TYPE_COUNT; type++)
+        if (strcasecmp(element_name(type), name) == 0)
+            return type;
+    return TYPE_UNKNOWN;
 }

@@ -71,6 +71,8 @@ ElementType element_type_of(int64_t number);
 
 int element_width(ElementType type);
 const char *element_name(ElementType type);
+/* By that name or a common other, such as fp32, in any case. TYPE_UNKNOWN if there is none. */
+ElementType element_type_named(const char *name);
 bool is_real(ElementType type);
 bool is_signed(ElementType type);
 bool is_unsigned(ElementType type);

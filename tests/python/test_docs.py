@@ -186,6 +186,11 @@ class Reader:
         (self.folder / "program.c").write_text(whole_program(block.code))
         return self.type(f"cc {STRICT} program.c $(pkg-config --cflags --libs onnxfold) && ./a.out", quietly=True)
 
+    def run_json(self, block):
+        (self.folder / "shown.json").write_text(block.code)
+        assert json.loads(self.type("onnxfold --show-target shown.json")).items() >= json.loads(block.code).items()
+        return ""
+
     def run_cmake(self, block):
         start = "cmake_minimum_required(VERSION 3.16)\nproject(p C)\nadd_executable(program program.c)\n"
         (self.folder / "CMakeLists.txt").write_text(start + block.code)

@@ -158,6 +158,23 @@ START_TEST(listed_rules_can_be_skipped)
 }
 END_TEST
 
+START_TEST(listed_targets_can_be_chosen_and_shown)
+{
+    onnxfold_context *context = new_context();
+    size_t count = 0;
+    char *json;
+    for (; onnxfold_target_name(count); count++) {
+        ck_assert(*onnxfold_target_summary(count));
+        set(context, "target", onnxfold_target_name(count));
+        assert_status(context, onnxfold_target_json(context, &json), ONNXFOLD_OK);
+        ck_assert(strstr(json, "\"version\": 1"));
+        onnxfold_free(json);
+    }
+    ck_assert(count > 0 && !onnxfold_target_summary(count) && !onnxfold_target_name(SIZE_MAX));
+    assert_status(context, onnxfold_target_json(context, NULL), ONNXFOLD_BAD_ARGUMENT);
+}
+END_TEST
+
 SUITE(steps, the_one_call_forms_write_what_the_steps_do, a_failure_leaves_no_result,
       inputs_and_outputs_are_named_as_they_now_are, callbacks_follow_the_work, a_lent_call_has_the_nodes_arity,
-      listed_options_are_taken_as_their_kinds_say, listed_rules_can_be_skipped)
+      listed_options_are_taken_as_their_kinds_say, listed_rules_can_be_skipped, listed_targets_can_be_chosen_and_shown)
