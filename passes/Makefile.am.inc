@@ -79,5 +79,7 @@ libcore_la_SOURCES += passes/rules/transposes.c
 libcore_la_SOURCES += passes/rules/views.c
 libcore_la_SOURCES += passes/specialize/cut.c
 libcore_la_SOURCES += passes/specialize/cut.h
+libcore_la_SOURCES += passes/specialize/prune.c
+libcore_la_SOURCES += passes/specialize/prune.h
 libcore_la_SOURCES += passes/specialize/specialize.c
 libcore_la_SOURCES += passes/specialize/specialize.h

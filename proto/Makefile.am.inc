@@ -1,3 +1,4 @@
+libcore_la_SOURCES += proto/annotations.c
 libcore_la_SOURCES += proto/model_io.h
 libcore_la_SOURCES += proto/destination.c
 libcore_la_SOURCES += proto/destination.h

@@ -53,6 +53,10 @@ Destination choose_destination(Arena *arena, const ModelFile *input, const char 
 
 void require_room_for_data(Arena *arena, const ModelFile *input, const Destination *destination)
 {
+    if (input->lacks_data) /* that might be the very file that it refers to */
+        env_fail(arena->env, STATUS_BAD_ARGUMENT,
+                 "cannot write %s for a model that came without its external data; load it by its path",
+                 destination->data);
     if (!destination->in_place)
         refuse_to_harm_input(arena, input, destination->data);
     const char *sought = path_beside(arena, destination->named, path_file_name(destination->data));

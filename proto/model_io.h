@@ -19,6 +19,19 @@ Fact recorded_fact(Model *model, const void *info);
 Fact recorded_item_fact(Model *model, const void *info);
 /* A copy of `info`, which may be NULL, that has the fact's type and shape instead. */
 const void *info_with_fact(Model *model, const void *info, const Fact *fact);
+/* The same for a value that still means what it did, so that its axes keep their denotations. */
+const void *redeclared_info(Model *model, const void *info, const Fact *fact);
+
+/* A quantization annotation: the name of a value, and those of the tensors that hold its scale and zero point. */
+typedef struct Annotation {
+    const char *value;
+    Names parameters;
+} Annotation;
+typedef VEC(Annotation) Annotations;
+
+Annotations graph_annotations(Arena *arena, const Graph *graph);
+/* Those of the values that the table names. */
+void drop_annotations(Graph *graph, const Table *gone);
 
 typedef struct WriteOptions {
     bool external_data; /* otherwise only if the model had some, or is too large without */

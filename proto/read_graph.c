@@ -1,6 +1,7 @@
 /* Graphs: names become links, and nodes are put in order. */
 #include "proto/reader.h"
 
+#include "proto/model_io.h"
 #include "src/ir/edit.h"
 
 #include <string.h>
@@ -254,6 +255,17 @@ static void read_nodes(Scope *scope, NodeProto *const *protos, size_t count)
     place_in_order(scope, entries, count);
 }
 
+static Fact fact_of_unread(Arena *arena, const TensorProto *proto)
+{
+    ElementType type = element_type_of(proto->data_type);
+    if (!type || proto->segment)
+        return fact_unknown();
+    Fact fact = fact_of_rank(arena, type, (int)proto->n_dims);
+    for (int axis = 0; axis < fact.rank; axis++)
+        fact.dims[axis] = dim_of(proto->dims[axis]);
+    return fact;
+}
+
 static void read_initializer(Scope *scope, const char *name, Tensor *tensor, const void *record, int64_t sparse_size)
 {
     Reader *reader = scope->reader;
@@ -266,6 +278,8 @@ static void read_initializer(Scope *scope, const char *name, Tensor *tensor, con
         value = usable ? constant_new(scope->graph, tensor) : value_new(scope->graph, VALUE_OPAQUE, NULL);
         if (tensor && !usable)
             value->fact = fact_without_values(reader->model->arena, (Fact[]){fact_of_tensor(reader->scratch, tensor)});
+        else if (!tensor && sparse_size < 0)
+            value->fact = fact_of_unread(reader->model->arena, record);
         define(scope, value, name);
     }
     value->record = record;
@@ -306,13 +320,11 @@ static void read_annotations(Scope *scope, const GraphProto *proto)
         if (value && !value->info)
             value->info = proto->value_info[i];
     }
-    for (size_t i = 0; i < proto->n_quantization_annotation; i++) {
-        const OnnxfoldPb__TensorAnnotation *annotation = proto->quantization_annotation[i];
-        pin(scope, annotation->tensor_name);
-        for (size_t j = 0; j < annotation->n_quant_parameter_tensor_names; j++) {
-            ProtobufCBinaryData name = annotation->quant_parameter_tensor_names[j]->value;
-            pin(scope, arena_text(scope->reader->scratch, (const char *)name.data, name.len));
-        }
+    Annotations annotations = graph_annotations(scope->reader->scratch, scope->graph);
+    for (size_t i = 0; i < annotations.count; i++) {
+        pin(scope, annotations.at[i].value);
+        for (size_t j = 0; j < annotations.at[i].parameters.count; j++)
+            pin(scope, annotations.at[i].parameters.at[j]);
     }
     for (size_t i = 0; !scope->outer->graph && i < scope->reader->cited.count; i++)
         pin(scope, scope->reader->cited.at[i]);

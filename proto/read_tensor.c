@@ -114,6 +114,10 @@ static Tensor *decode(Reader *reader, const TensorProto *proto)
     int64_t count;
     if (!shape_count(dims_of(proto), &count))
         bad_model(reader, "the tensor %s has a dimension that is negative or too large", name_of(proto));
+    if (proto->data_location == LOCATION_EXTERNAL && reader->file->source->may_lack_data) {
+        reader->file->lacks_data = true;
+        return NULL;
+    }
     ElementType type = proto->segment ? TYPE_UNKNOWN : element_type_of(proto->data_type);
     Extent extent = extent_of(reader, proto, type ? packed_size(type, count) : -1);
     if (type == TYPE_UNKNOWN)

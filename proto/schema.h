@@ -33,7 +33,8 @@ typedef struct ModelFile {
     const ModelProto *proto;
     const Source *source;
     VEC(const Source *) data_files;
-    bool replaced; /* by a save in place */
+    bool lacks_data; /* it has external tensors that were left unread */
+    bool replaced;   /* by a save in place */
     /* By a TensorProto's `handle`. Of an unknown element type: its bytes, or NULL if it has them in a typed field. */
     VEC(Tensor *) tensors;
 } ModelFile;

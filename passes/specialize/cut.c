@@ -73,6 +73,7 @@ static Picks pick_values(const Job *job, Names items)
 {
     Index index = items.count ? index_values(job) : (Index){0};
     Picks picks = {0};
+    Table picked = {job->arena};
     for (size_t i = 0; i < items.count; i++) {
         bool whole = look_up(job->arena, &index, items.at[i]).value != NULL;
         Names parts = split_list(job->arena, items.at[i], whole);
@@ -80,11 +81,9 @@ static Picks pick_values(const Job *job, Names items)
             Pick pick = look_up(job->arena, &index, parts.at[j]);
             if (!pick.value)
                 refuse_value(job, &index, pick.name);
-            bool repeated = false;
-            for (size_t k = 0; k < picks.count; k++)
-                repeated |= picks.at[k].value == pick.value;
-            if (!repeated)
+            if (!names_get(&picked, pick.name))
                 VEC_PUSH(job->arena, &picks, pick);
+            *names_slot(&picked, pick.name) = pick.value;
         }
     }
     return picks;
@@ -130,7 +129,7 @@ static Value *input_in_place_of(const Job *job, const Table *survey, Pick pick)
     }
     Value *input = value_new(job->model->graph, VALUE_INPUT, pick.name);
     value_declare(job->arena, input, &fact);
-    input->info = info_with_fact(job->model, pick.value->info, &input->fact);
+    input->info = redeclared_info(job->model, pick.value->info, &input->fact);
     input->pinned = pick.value->pinned;
     value_replace(pick.value, input);
     pick.value->name_is_hint = true;
@@ -178,7 +177,7 @@ static void replace_outputs(const Job *job, Picks picks)
         const void *info = old >= 0 ? graph->ports.at[old].info : NULL;
         if (!info || pick.type)
             info =
-                info_with_fact(job->model, info ? info : pick.value->info, (Fact[]){fact_at_cut(job, &survey, pick)});
+                redeclared_info(job->model, info ? info : pick.value->info, (Fact[]){fact_at_cut(job, &survey, pick)});
         graph_add_output(graph, pick.value, (Port){pick.name, info});
     }
     bool *doomed = NEW(job->arena, bool, graph->output_count);
@@ -216,9 +215,33 @@ void cut_outputs(const Job *job)
     }
 }
 
-void keep_values(const Job *job)
+Table keep_values(const Job *job)
 {
     Picks picks = pick_values(job, job->settings->kept);
+    Table kept = {job->arena};
     for (size_t i = 0; i < picks.count; i++)
-        value_pin(picks.at[i].value);
+        value_pin(*names_slot(&kept, picks.at[i].name) = picks.at[i].value);
+    return kept;
+}
+
+static bool lacks_rank(const Job *job, const Value *value, const void *info)
+{
+    Fact recorded = recorded_fact(job->model, info);
+    return !value->fact.element && !recorded.element && !fact_has_rank(&value->fact) && !fact_has_rank(&recorded);
+}
+
+void warn_of_unknown_ranks(const Job *job)
+{
+    const Graph *graph = job->model->graph;
+    for (size_t i = 0; i < job->listed_inputs; i++)
+        if (lacks_rank(job, graph->inputs.at[i], graph->inputs.at[i]->info))
+            log_line(job, ONNXFOLD_LOG_NOTICE,
+                     "the input %s has no known rank, which ONNX's checker requires; give it with --input-shape",
+                     graph->inputs.at[i]->name);
+    for (int i = 0; job->settings->outputs.count && i < graph->output_count; i++)
+        if (lacks_rank(job, graph_output(graph, i), graph->ports.at[i].info))
+            log_line(
+                job, ONNXFOLD_LOG_NOTICE,
+                "the output %s has no known rank, which ONNX's checker requires; --list-values shows where else to cut",
+                graph->ports.at[i].name);
 }

@@ -6,6 +6,9 @@
 
 void cut_inputs(Job *job);
 void cut_outputs(const Job *job);
-void keep_values(const Job *job);
+/* Returns them by name. */
+Table keep_values(const Job *job);
+/* Of the new inputs and outputs, once inference has done what it can. */
+void warn_of_unknown_ranks(const Job *job);
 
 #endif

@@ -3,6 +3,7 @@
 
 #include "passes/functions.h"
 #include "passes/specialize/cut.h"
+#include "passes/specialize/prune.h"
 #include "src/ir/edit.h"
 #include "src/job/given.h"
 
@@ -12,7 +13,7 @@
 static void redeclare(const Job *job, Value *input, const Fact *fact)
 {
     value_declare(job->arena, input, fact);
-    input->info = info_with_fact(job->model, input->info, &input->fact);
+    input->info = redeclared_info(job->model, input->info, &input->fact);
 }
 
 static void declare_shape(const Job *job, Assignment shape)
@@ -28,13 +29,16 @@ static void declare_shape(const Job *job, Assignment shape)
     job->model->shapes_changed = true;
 }
 
-/* The names of the inputs' dimensions, and the words of those that are expressions. */
-static Names dimension_names(const Job *job)
+typedef struct DimensionNames {
+    Names list;
+    Table seen;
+} DimensionNames;
+
+/* Adds the names of the inputs' dimensions, and the words of those that are expressions. */
+static void list_dimension_names(const Job *job, DimensionNames *names)
 {
     const Graph *graph = job->model->graph;
-    Table seen = {job->arena};
-    Names names = {0};
-    for (size_t i = 0; i < graph->inputs.count; i++) {
+    for (size_t i = 0; job->settings->dims.count && i < graph->inputs.count; i++) {
         const Fact *fact = &graph->inputs.at[i]->fact;
         for (int axis = 0; axis < fact->rank; axis++) {
             const char *name = dim_name(job->arena, fact->dims[axis]);
@@ -43,16 +47,16 @@ static Names dimension_names(const Job *job)
                 VEC_PUSH(job->arena, &words, name);
             for (size_t j = 0; j < words.count; j++) {
                 int64_t number;
-                if (!names_get(&seen, words.at[j]) && !parse_count(words.at[j], &number))
-                    VEC_PUSH(job->arena, &names, *names_slot(&seen, words.at[j]) = (void *)words.at[j]);
+                if (!names_get(&names->seen, words.at[j]) && !parse_count(words.at[j], &number))
+                    VEC_PUSH(job->arena, &names->list, *names_slot(&names->seen, words.at[j]) = (void *)words.at[j]);
             }
         }
     }
-    return names;
 }
 
-static Table read_sizes(const Job *job, Names known)
+static Table read_sizes(const Job *job, const DimensionNames *names)
 {
+    Names known = names->list;
     Table sizes = {job->arena};
     Assignments pins = split_assignments(job->arena, job->settings->dims, known);
     for (size_t i = 0; i < pins.count; i++) {
@@ -63,7 +67,7 @@ static Table read_sizes(const Job *job, Names known)
                        pin.name ? "=" : "", pin.text);
         if (!known.count)
             job_refuse(job, "the model's inputs have no named dimension such as \"%s\"; use --input-shape", pin.name);
-        if (!names_contain(known, pin.name))
+        if (!names_get(&names->seen, pin.name))
             job_refuse_name(job, "dimension", pin.name, known);
         const int64_t *earlier = names_get(&sizes, pin.name);
         if (earlier && *earlier != *size)
@@ -143,7 +147,8 @@ static void drop_unread_inputs(const Job *job)
 void specialize(Job *job)
 {
     const Settings *settings = job->settings;
-    Names dims = settings->dims.count ? dimension_names(job) : (Names){0};
+    DimensionNames dims = {.seen = {job->arena}};
+    list_dimension_names(job, &dims);
     Assignments shapes = split_input_assignments(job, "--input-shape", "NAME:SHAPE",
                                                  settings->dynamic_input_shape ? (Names){0} : settings->input_shapes);
     Assignments later = {0};
@@ -153,11 +158,8 @@ void specialize(Job *job)
         else
             declare_shape(job, shapes.at[i]);
     }
-    Names declared = settings->dims.count ? dimension_names(job) : dims;
-    for (size_t i = 0; i < declared.count; i++)
-        if (!names_contain(dims, declared.at[i]))
-            VEC_PUSH(job->arena, &dims, declared.at[i]);
-    Table sizes = read_sizes(job, dims);
+    list_dimension_names(job, &dims);
+    Table sizes = read_sizes(job, &dims);
     pin_dims(job, &sizes);
     set_inputs(job);
 
@@ -169,9 +171,9 @@ void specialize(Job *job)
         declare_shape(job, later.at[i]);
     pin_dims(job, &sizes);
     cut_outputs(job);
-    keep_values(job);
+    Table kept = keep_values(job);
     if (cuts)
-        remove_dead_nodes(job->model->graph);
+        prune(job, &kept);
     if (drops_inputs(settings))
         drop_unread_inputs(job);
 }
@@ -188,4 +190,5 @@ void settle_inputs(const Job *job)
     if (missing.count)
         job_refuse(job, "the outputs also need %s, which --inputs leaves out",
                    join_names(job->arena, missing, MOST_NAMES_LISTED));
+    warn_of_unknown_ranks(job);
 }

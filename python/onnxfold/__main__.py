@@ -5,12 +5,14 @@ import signal
 import sys
 from typing import NoReturn
 
+from ._native import COMMAND
+
 
 def main() -> NoReturn:
     # Python ignores these, and a program that it becomes would inherit that.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
-    os.execv(os.path.join(os.path.dirname(__file__), "onnxfold"), ["onnxfold", *sys.argv[1:]])
+    os.execv(COMMAND, ["onnxfold", *sys.argv[1:]])
 
 
 if __name__ == "__main__":

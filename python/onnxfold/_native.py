@@ -14,6 +14,7 @@ from typing import Any
 
 from ._errors import ArgumentError, CheckError, Error, FileError, TooLargeError
 
+COMMAND = os.path.join(os.path.dirname(__file__), "onnxfold")
 LOG_CALLBACK = ctypes.CFUNCTYPE(None, c_void_p, c_int, c_char_p)
 LOG_ERROR, LOG_NOTICE = 0, 1
 PROTOTYPES: dict[str, tuple[Any, ...]] = {

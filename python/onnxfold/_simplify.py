@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
+import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, Union, overload
 
 from . import _native
-from ._models import parse_model, source_of
+from ._errors import Error
+from ._models import parse_model, save_text, source_of, text_format
 from ._options import library_options
 
 if TYPE_CHECKING:
@@ -21,15 +23,37 @@ if TYPE_CHECKING:
 
 
 def run(model: Model, output: Path | None, keywords: Mapping[str, Any], lenient: bool = False) -> Any:
+    """Returns the result, unless the C library wrote it to `output`."""
     with tempfile.TemporaryDirectory(prefix="onnxfold-") as folder:
         options = library_options(keywords, folder, lenient)
         source = source_of(model, folder)
-        if output is not None:
+        if hasattr(model, "SerializeToString"):  # it may come from onnx.load(..., load_external_data=False)
+            options.append(("allow_missing_data", "true"))
+        if output is not None and not text_format(output):
             _native.optimize(source, os.fsdecode(output), options, in_memory=False)
             return None
         # A result that is returned holds its weights, whatever was asked of a file.
         options = [option for option in options if option[0] != "save_as_external_data"]
-        return parse_model(_native.optimize(source, os.path.join(folder, "result.onnx"), options, in_memory=True))
+        result = parse_model(_native.optimize(source, os.path.join(folder, "result.onnx"), options, in_memory=True))
+    if output is not None:
+        save_text(result, output)
+    return result
+
+
+def describe(models: Sequence[Model]) -> None:
+    """Prints what `onnxfold --inspect` does."""
+    with tempfile.TemporaryDirectory(prefix="onnxfold-") as folder:
+        paths = []
+        for number, model in enumerate(models):
+            source = source_of(model, folder)
+            paths.append(os.path.join(folder, f"{number}.onnx") if isinstance(source, bytes) else source)
+            if isinstance(source, bytes):
+                with open(paths[-1], "wb") as file:
+                    file.write(source)
+        done = subprocess.run([_native.COMMAND, "--inspect", "--", *paths], capture_output=True, text=True)
+    if done.returncode:
+        raise Error(done.stderr.strip().removeprefix("onnxfold: "))
+    print(done.stdout, end="")
 
 
 def simplify(
@@ -58,6 +82,8 @@ def simplify(
     check_atol: float | None = None,
     input_fill: str = "random",
     import_custom_schemas: bool = True,
+    providers: Sequence[Any] | None = None,
+    gemm_fusion_backend: str = "ort_cpu",
     output_path: Path | None = None,
     **options: Any,
 ) -> tuple[ModelProto, bool]:
@@ -88,18 +114,26 @@ def simplify(
         "input_fill": input_fill,
     }
     result = run(model, output_path or None, {**keywords, **options})
-    return parse_model(os.fsdecode(output_path)) if output_path else result, True
+    return parse_model(os.fsdecode(output_path)) if output_path and result is None else result, True
 
 
 @overload
 def slim(model: Model, output_model: None = None, **options: Any) -> ModelProto: ...
 @overload
 def slim(model: Model, output_model: Path, **options: Any) -> None: ...
-def slim(model: Model, output_model: Path | None = None, **options: Any) -> ModelProto | None:
+@overload
+def slim(model: list[Model], **options: Any) -> None: ...
+def slim(model: Model | list[Model], output_model: Path | None = None, **options: Any) -> ModelProto | None:
     """Returns the simplified model, or writes it to `output_model`, which may be `model`'s own path.
 
     `options` are the command's long flags with underscores, and so onnxslim's keywords too: input_shapes, inputs,
     outputs, skip_optimizations, skip_fusion_patterns, no_shape_infer, size_threshold, dtype, save_as_external_data,
-    model_check, model_check_inputs and verbose. An unknown one is ignored with a warning.
+    model_check, model_check_inputs and verbose. An unknown one is ignored with a warning. A list of models is
+    only described.
     """
-    return run(model, output_model or None, options, lenient=True)
+    options.pop("inspect", None)  # onnxslim goes by whether `model` is a list
+    if isinstance(model, list):
+        describe(model)
+        return None
+    result = run(model, output_model or None, options, lenient=True)
+    return None if output_model else result

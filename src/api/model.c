@@ -57,8 +57,10 @@ static void load(onnxfold_model *model, Arena *scratch, void *data)
     (void)scratch;
     const Origin *origin = data;
     Env *env = model->env;
-    model->history.source = origin->path ? source_open(env, origin->path, true)
-                                         : source_of_bytes(env, "the model", origin->bytes, origin->size);
+    Source *source = origin->path ? source_open(env, origin->path, true)
+                                  : source_of_bytes(env, "the model", origin->bytes, origin->size);
+    source->may_lack_data = !origin->path && model->context->settings.allow_missing_data;
+    model->history.source = source;
     model->history.path = origin->path ? model->history.source->path : NULL;
     if (!env_try(env, read_source, model)) {
         if (model->history.path && env->status != STATUS_CANCELLED)

@@ -12,6 +12,7 @@ typedef struct Parser {
     onnxfold_context *context;
     Request *request;
     char **next; /* ends in NULL */
+    bool saw_v;
 } Parser;
 
 /* "-1,3,224,224" is a shape, and "-" a file. */
@@ -109,8 +110,13 @@ static Exit set_own_option(const Parser *parser, const onnxfold_option *option, 
                                           [ACTION_HELP] = "help"};
     Request *request = parser->request;
     bool shows_target = strcmp(option->key, "show_target") == 0;
-    if (option->kind == ONNXFOLD_OPTION_SWITCH && value)
-        return complain(EXIT_USAGE, "%.*s takes no value", (int)strcspn(flag, "="), flag);
+    if (option->kind == ONNXFOLD_OPTION_SWITCH && is_one_of(value, (const char *[]){"false", "0", NULL})) {
+        request->quiet &= strcmp(option->key, "quiet") != 0;
+        return EXIT_DONE;
+    }
+    if (option->kind == ONNXFOLD_OPTION_SWITCH && value && !is_one_of(value, (const char *[]){"true", "1", NULL}))
+        return complain(EXIT_USAGE, "%.*s takes true, false or nothing, not \"%s\"", (int)strcspn(flag, "="), flag,
+                        value);
     if (option->kind == ONNXFOLD_OPTION_VALUE && (!value || !*value))
         return complain(EXIT_USAGE, "%.*s needs %s", (int)strcspn(flag, "="), flag,
                         shows_target ? "a target's name" : "a file's name");
@@ -145,7 +151,7 @@ static bool takes_word(const onnxfold_option *option, const char *word)
 
 static Exit parse_flag(Parser *parser, const char *flag)
 {
-    static const char *const short_flags[][2] = {{"-o", "output"}, {"-q", "quiet"}, {"-v", "version"}, {"-h", "help"}};
+    static const char *const short_flags[][2] = {{"-o", "output"}, {"-q", "quiet"}, {"-h", "help"}};
     size_t length = strcspn(flag, "=");
     const char *value = flag[length] ? flag + length + 1 : NULL;
     char key[LONGEST_KEY] = "";
@@ -222,8 +228,13 @@ Exit parse_command_line(int argc, char **argv, onnxfold_context *context, Reques
             request->paths[request->path_count++] = word;
         else if (strcmp(word, "--") == 0)
             flags_over = true;
+        else if (!word[1 + strspn(word + 1, "v")])
+            parser.saw_v = true;
         else
             exit = parse_flag(&parser, word);
     }
+    /* To onnxsim and onnxslim, -v is the version. Polygraphy's users put it, or -vv, beside a model for more detail. */
+    if (!exit && parser.saw_v)
+        exit = parse_flag(&parser, request->path_count ? "--verbose" : "--version");
     return exit || request->action > ACTION_LIST_VALUES ? exit : assign_paths(&parser);
 }

@@ -246,12 +246,13 @@ void graph_add_output(Graph *graph, Value *value, Port port)
     insert_port(graph, graph->output_count++, value, port);
 }
 
-void graph_remove_outputs(Graph *graph, const bool *doomed)
+/* Of the ports from `first` up to `end`. Returns how many went. */
+static int remove_ports(Graph *graph, int first, int end, const bool *doomed)
 {
     Node *sink = graph->sink;
     int kept = 0;
     for (int i = 0; i < sink->input_count; i++) {
-        if (i < graph->output_count && doomed[i])
+        if (i >= first && i < end && doomed[i - first])
             continue;
         if (kept != i)
             node_set_input(sink, kept, node_input(sink, i));
@@ -259,9 +260,23 @@ void graph_remove_outputs(Graph *graph, const bool *doomed)
     }
     for (int i = kept; i < sink->input_count; i++)
         node_set_input(sink, i, NULL);
-    graph->output_count -= sink->input_count - kept;
+    int removed = sink->input_count - kept;
     graph->ports.count = (size_t)kept;
     sink->input_count = kept;
+    return removed;
+}
+
+void graph_remove_outputs(Graph *graph, const bool *doomed)
+{
+    graph->output_count -= remove_ports(graph, 0, graph->output_count, doomed);
+}
+
+void graph_remove_pins(Graph *graph, const bool *doomed)
+{
+    for (int i = graph->output_count; i < graph->sink->input_count; i++)
+        if (doomed[i - graph->output_count])
+            node_input(graph->sink, i)->pinned = false;
+    remove_ports(graph, graph->output_count, graph->sink->input_count, doomed);
 }
 
 void value_pin(Value *value)

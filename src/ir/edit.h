@@ -26,6 +26,8 @@ void node_set_input(Node *node, int index, Value *value);
 void graph_add_output(Graph *graph, Value *value, Port port);
 void graph_remove_outputs(Graph *graph, const bool *doomed);
 void value_pin(Value *value);
+/* `doomed` has an entry for each pin. */
+void graph_remove_pins(Graph *graph, const bool *doomed);
 
 /* `with` must be available at each reader. If it has no name of its own, it takes the old value's. */
 void value_replace(Value *value, Value *with);

@@ -20,23 +20,23 @@ bool names_a_file(const char *text)
            (extension && isalpha((unsigned char)extension[1]) && isalpha((unsigned char)extension[2]));
 }
 
-static bool holds_integer(ElementType type, int64_t integer)
+/* Reals are rounded, as NumPy saves float64 unless told otherwise. An integer type must hold the number exactly. */
+static bool store_real(Tensor *tensor, int64_t index, double real)
 {
-    return integer >= integer_min(type) && (integer < 0 || (uint64_t)integer <= integer_max(type));
+    if (!is_real(tensor->type) && !(real == floor(real) && real >= (double)integer_min(tensor->type) &&
+                                    real < (double)integer_max(tensor->type) + 1))
+        return false;
+    tensor_set_real(tensor, index, real);
+    return !isfinite(real) || isfinite(tensor_real(tensor, index));
 }
 
-/* Reals are rounded, as NumPy saves float64 unless told otherwise. An integer type must hold the number exactly. */
-static bool store_number(Tensor *tensor, int64_t index, double real, const int64_t *integer)
+/* `bits` is an int64 if it is `negative`, and otherwise a uint64. */
+static bool store_integer(Tensor *tensor, int64_t index, uint64_t bits, bool negative)
 {
-    if (is_real(tensor->type)) {
-        tensor_set_real(tensor, index, real);
-        return !isfinite(real) || isfinite(tensor_real(tensor, index));
-    }
-    if (!integer && !(fabs(real) < 0x1p63 && real == floor(real)))
-        return false;
-    int64_t whole = integer ? *integer : (int64_t)real;
-    tensor_set_int(tensor, index, whole);
-    return holds_integer(tensor->type, whole);
+    if (is_real(tensor->type))
+        return store_real(tensor, index, negative ? (double)(int64_t)bits : (double)bits);
+    tensor_set_int(tensor, index, (int64_t)bits);
+    return negative ? (int64_t)bits >= integer_min(tensor->type) : bits <= integer_max(tensor->type);
 }
 
 static Tensor *tensor_from_file(const Job *job, const Value *input, const char *path)
@@ -50,8 +50,9 @@ static Tensor *tensor_from_file(const Job *job, const Value *input, const char *
     Tensor *tensor = tensor_new(job->arena, type, tensor_dims(read));
     bool fits = type != TYPE_STRING && read->type != TYPE_STRING;
     for (int64_t i = 0; fits && i < read->count; i++) {
-        int64_t integer = is_signed(read->type) ? tensor_int(read, i) : 0;
-        fits = store_number(tensor, i, tensor_real(read, i), is_signed(read->type) ? &integer : NULL);
+        double real = tensor_real(read, i);
+        fits = is_integer(read->type) ? store_integer(tensor, i, (uint64_t)tensor_int(read, i), real < 0)
+                                      : store_real(tensor, i, real);
     }
     if (!fits)
         job_refuse(job, "the input %s is %s, which cannot hold the %s values of %s", input->name, element_name(type),
@@ -61,17 +62,19 @@ static Tensor *tensor_from_file(const Job *job, const Value *input, const char *
 
 static bool store_word(Tensor *tensor, int64_t index, const char *word)
 {
-    int64_t integer = strcasecmp(word, "true") == 0;
-    if (integer || strcasecmp(word, "false") == 0)
-        return store_number(tensor, index, (double)integer, &integer);
+    bool truth = strcasecmp(word, "true") == 0;
+    if (truth || strcasecmp(word, "false") == 0)
+        return store_integer(tensor, index, truth, false);
     char *end;
     errno = 0;
-    integer = strtoll(word, &end, 10);
+    uint64_t bits = *word == '-' ? (uint64_t)strtoll(word, &end, 10) : strtoull(word, &end, 10);
     if (!*end && !errno)
-        return store_number(tensor, index, (double)integer, &integer);
+        return store_integer(tensor, index, bits, *word == '-' && bits);
     const char *rest;
     double real = leading_number(word, &rest);
-    return !*rest && store_number(tensor, index, real, NULL);
+    /* Past 2^53, reading it may have rounded it, unless it is as short as 25e17. */
+    bool exact = fabs(real) < 0x1p53 || strcspn(word, "eE") <= 3;
+    return !*rest && (exact || is_real(tensor->type)) && store_real(tensor, index, real);
 }
 
 /* The declared shape, where the count settles a sole open dimension. One value fills a fixed shape. */

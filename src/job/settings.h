@@ -14,6 +14,7 @@ typedef enum Fill { FILL_RANDOM, FILL_ONES, FILL_ZEROS, FILL_ARANGE } Fill;
 typedef struct Settings {
     Options options;
     WriteOptions write;
+    bool allow_missing_data;
     int64_t threads; /* 0 for all the cores */
     bool verbose, graph_diff, explain;
     Names explained;

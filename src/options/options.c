@@ -285,10 +285,12 @@ static const Option options[] = {
       "OUT must be in IN's folder."}, set_switch, AT(write.reuse_external_data)},
     {{"record_shapes", VALUE, FILES, "WHICH", "The inferred shapes to write: all (with formulas for open dimensions), "
       "fixed (ranks and fixed lengths; the default) or none."}, set_recording},
+    {{"allow_missing_data", SWITCH, FILES, "", "Where IN comes as bytes, without its external data, "
+      "pass those tensors on unread."}, set_switch, AT(allow_missing_data)},
     {{"depfile", VALUE, FILES, "FILE", "Write the files that OUT depends on, for Make or Ninja.", true}},
     {{"report", VALUE, FILES, "FILE.json", "Write counts, sizes and the rules that fired.", true}},
     {{"quiet", SWITCH, FILES, "", "Print only errors, and what other flags ask for.", true}},
-    {{"version", SWITCH, FILES, "", "Print the version.", true}},
+    {{"version", SWITCH, FILES, "", "Print the version. Beside a model, -v means --verbose.", true}},
     {{"help", SWITCH, FILES, "", "Print the help.", true}},
 
     /* Other tools' spellings. */
@@ -321,8 +323,10 @@ static const Option options[] = {
     {{"skip_schema_import", SWITCH}, accept},
     {{"no_certify", SWITCH}, accept},
 
-    {{"providers", MAYBE_LIST}, refuse},
-    {{"cuda", SWITCH}, refuse},
+    /* These choose the runtime that folds, and we need none. */
+    {{"providers", MAYBE_LIST}, accept},
+    {{"cuda", SWITCH}, accept},
+
     {{"custom_lib", MAYBE_VALUE}, refuse},
     {{"enable_onnxruntime_optimization", SWITCH}, refuse},
     {{"enable_optimization", MAYBE_LIST}, refuse},

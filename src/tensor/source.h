@@ -8,6 +8,7 @@
 typedef struct Source {
     const char *path;     /* for messages */
     const char *location; /* of an external data file, as the model names it; else NULL */
+    bool may_lack_data;   /* of a model in memory: its external tensors are left unread, and not refused */
     uint64_t size;
     const uint8_t *bytes; /* when it is in memory */
     File file;            /* otherwise; NO_FILE if it is opened anew for each read */

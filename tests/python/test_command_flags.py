@@ -177,8 +177,6 @@ def test_initializers_that_are_inputs(shop):
         *(
             (flags, f"{flags.split()[0]} is not offered")
             for flags in [
-                "--providers CPU",
-                "--cuda",
                 "--custom-lib a.so",
                 "--enable-onnxruntime-optimization",
                 "--profile",

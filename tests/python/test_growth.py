@@ -1,8 +1,11 @@
 """Small models that once made the file, the memory or the time grow out of all proportion."""
 
+import resource
+
 import numpy as np
 import onnx.parser
 import pytest
+from command_support import parse, shapes
 from onnx import helper
 from support import assert_agree, operations, run, simplify
 
@@ -68,3 +71,33 @@ def test_a_large_function_that_is_called_once_is_inlined():
 
 def test_fold_all_lifts_the_limit_on_inlining():
     assert operations(simplify(table_called_often(), "--fold-all")) == ["LabelEncoder"] * 20
+
+
+def run_within(shop, memory, model, *flags):
+    """And within 5 seconds of processor time."""
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_DATA, (memory, memory))
+        resource.setrlimit(resource.RLIMIT_CPU, (5, 5))
+
+    shop.save(model)
+    done = shop.run("in.onnx", "out.onnx", "--threads", "1", *flags, preexec_fn=limit)
+    assert done.returncode == 0, done.stderr
+    return onnx.load(shop.folder / "out.onnx")
+
+
+def test_the_formulas_of_a_chain_of_strided_slices(shop):
+    steps = [f"s{i} = Slice(v{i}, one, last, axis, by{1 + i % 2}) v{i + 1} = Pad(s{i}, pads)" for i in range(2000)]
+    lists = {"one": [1], "last": [-1], "axis": [0], "by1": [1], "by2": [2], "pads": [3, 2]}
+    text = f"g (float[{'n' * 40}] v0) => (float[?] v2000) {{ {' '.join(steps)} }}"
+    before = parse(text, **{name: np.int64(values) for name, values in lists.items()})
+    after = run_within(shop, 64 * MIB, before, "--record-shapes", "all", "--explain")
+    assert after.ByteSize() <= before.ByteSize() + 2 * MIB
+
+
+def test_many_named_dimensions_and_domains(shop):
+    numbers = range(60_000)
+    inputs, outputs = (", ".join(f"float[d{i}] {stem}{i}" for i in numbers) for stem in "xy")
+    before = parse(f"g ({inputs}) => ({outputs}) {{ {' '.join(f'y{i} = d{i}.Op(x{i})' for i in numbers)} }}")
+    before.opset_import.extend(helper.make_opsetid(f"d{i}", 1) for i in numbers)
+    assert shapes(run_within(shop, 512 * MIB, before, "--dim", "d1=3").graph.input[:2]) == {"x0": ["d0"], "x1": [3]}

@@ -216,3 +216,49 @@ def test_a_wheel_works_alone_in_a_new_environment(source, path, tmp_path):
         assert operations(onnx.load(tmp_path / "out.onnx")) == ["Add", "Where", "Shape"]
         (tmp_path / "out.onnx").unlink()
     assert subprocess.run([programs / "onnxfold", "--no-such-flag"]).returncode == 2
+
+
+def test_the_peers_keywords_that_change_nothing(onnxfold):
+    plain = onnxfold.slim(model_of())
+    providers = ["CPUExecutionProvider", ("CUDAExecutionProvider", {})]
+    assert onnxfold.simplify(model_of(), providers=providers, gemm_fusion_backend="ort_cpu")[0] == plain
+    assert onnxfold.slim(model_of(), inspect=True) == plain
+
+
+def test_a_list_of_models_is_described(onnxfold, path, capsys):
+    assert onnxfold.slim([path, onnxfold.slim(path)], inspect=True) is None
+    assert ["Mul", "1", "0"] in [line.split() for line in capsys.readouterr().out.splitlines()]
+    with pytest.raises(onnxfold.Error, match="absent"):
+        onnxfold.slim(["absent.onnx"])
+
+
+@pytest.mark.filterwarnings("ignore:The onnxtxt format")
+@pytest.mark.parametrize("suffix", ["json", "textproto", "onnxtxt"])
+def test_text_formats_are_read_and_written(onnxfold, tmp_path, suffix):
+    source, output = tmp_path / f"in.{suffix}", tmp_path / f"out.{suffix}"
+    onnx.save(model_of(), source)
+    assert onnxfold.slim(source, output) is None
+    assert operations(onnx.load(output)) == ["Add", "Where", "Shape"]
+    assert onnxfold.verify(source, output)
+    assert sorted(os.listdir(tmp_path)) == [source.name, output.name]
+    source.write_text("nonsense")
+    with pytest.raises(onnxfold.Error, match="not an ONNX model"):
+        onnxfold.slim(source)
+
+
+def test_a_model_without_its_external_data_keeps_its_references(onnxfold, tmp_path):
+    whole = model_of("""g (float[1,40] x) => (float[1,40] y, int64[2] size, float[40,40] z) {
+        i = Identity(w) t = Transpose(i) y = MatMul(x, t) size = Shape(t) z = Add(x, inline) }""")
+    weights = np.arange(1600, dtype=np.float32).reshape(40, 40)
+    whole.graph.initializer.append(onnx.numpy_helper.from_array(weights, "w"))
+    onnx.save(whole, tmp_path / "in.onnx", save_as_external_data=True, location="in.onnx.data")
+    bare = onnx.load(tmp_path / "in.onnx", load_external_data=False)
+    bare.graph.initializer.append(onnx.numpy_helper.from_array(-weights, "inline"))
+    result, _ = onnxfold.simplify(bare)
+    assert not {"Identity", "Shape"} & {*operations(result)}
+    onnx.save(result, tmp_path / "out.onnx")
+    y, size, _ = run(tmp_path / "out.onnx", {"x": np.eye(1, 40, dtype=np.float32)})
+    assert y.tolist() == [weights[:, 0].tolist()] and size.tolist() == [40, 40]
+    with pytest.raises(onnxfold.ArgumentError, match="without its external data"):
+        onnxfold.slim(bare, tmp_path / "in.onnx", save_as_external_data=True)
+    assert (tmp_path / "in.onnx.data").read_bytes() == weights.tobytes()
