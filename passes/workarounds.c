@@ -103,18 +103,54 @@ static bool end_at_the_front(Rewriter *rw, Node *slice)
            rewrite_input(slice, ENDS, emit_constant(rw, tensor_of_ints(rw->arena, type, INTS(ends.count), turned)));
 }
 
+/* ---- concat-skips-empty ---- */
+
+/* Concat(a, empty) => Concat(a), where the empty part does not fit: ONNX's inference refuses that once it can see it.
+ */
+static bool drop_misfit_empties(Rewriter *rw, Node *concat)
+{
+    int64_t axis = attr_int(concat->attributes, "axis", 1);
+    Value **parts = NEW(rw->arena, Value *, concat->input_count);
+    int count = 0;
+    bool has_elements = false;
+    for (int i = 0; i < concat->input_count; i++) {
+        Value *part = node_input(concat, i);
+        if (!part)
+            return false;
+        has_elements |= dim_at_most(dim_of(1), fact_count(&part->fact));
+        if (!dim_is(fact_dim(&part->fact, part->fact.rank == 1 ? 0 : axis), 0))
+            parts[count++] = part;
+    }
+    return has_elements && count < concat->input_count &&
+           rewrite_to(rw, concat, count == 1 ? parts[0] : emit(rw, OP_CONCAT, concat->attributes, count, parts));
+}
+
+static bool respell(Rewriter *rw, Node *node, bool fold_all)
+{
+    /* A dispute leaves a node opaque. --fold-all takes the specification's side, which on a pool is the runtime's. */
+    bool disputed = node->state == NODE_OPAQUE;
+    switch (node->kind) {
+    case OP_MAX_POOL:
+    case OP_AVERAGE_POOL:
+    case OP_LP_POOL:
+        return (disputed || (fold_all && node->state == NODE_INFERRED)) &&
+               has_quirk(rw->target, QUIRK_CEIL_MODE_INFERENCE) && drop_empty_windows(rw, node);
+    case OP_SLICE:
+        return disputed && has_quirk(rw->target, QUIRK_BACKWARD_SLICE_END) && end_at_the_front(rw, node);
+    case OP_CONCAT:
+        return disputed && has_quirk(rw->target, QUIRK_CONCAT_SKIPS_EMPTY) && drop_misfit_empties(rw, node);
+    default:
+        return false;
+    }
+}
+
 void settle_disputed_length(Optimizer *optimizer, Node *node)
 {
-    const Options *options = optimizer->options;
-    bool pools = node->kind == OP_MAX_POOL || node->kind == OP_AVERAGE_POOL || node->kind == OP_LP_POOL;
-    /* A dispute leaves a node opaque. --fold-all takes the specification's side, which on a pool is the runtime's. */
-    if (node->state != NODE_OPAQUE && !(pools && options->fold_all && node->state == NODE_INFERRED))
+    bool fold_all = optimizer->options->fold_all;
+    if (node->state != NODE_OPAQUE && !fold_all)
         return;
     Rewriter rw = rewriter_at(optimizer, node);
-    bool respelled =
-        pools ? has_quirk(rw.target, QUIRK_CEIL_MODE_INFERENCE) && drop_empty_windows(&rw, node)
-              : node->kind == OP_SLICE && has_quirk(rw.target, QUIRK_BACKWARD_SLICE_END) && end_at_the_front(&rw, node);
-    if (end_rewrite(&rw, node, respelled))
+    if (end_rewrite(&rw, node, respell(&rw, node, fold_all)) && !node->removed)
         infer_node(&optimizer->inferrer, node);
 }
 

@@ -36,6 +36,18 @@ need_python() {
     cp "$ROOT/tests/requirements.txt" "$VENV/"
 }
 
+# The runtimes other than ONNX Runtime. OpenCV 4 and 5 are one package, so the older gets a folder of its own.
+need_runtimes() {
+    local folder=$ROOT/build/runtimes list=$ROOT/tests/requirements-runtimes.txt
+    cmp -s "$list" "$folder/requirements.txt" && return
+    echo "Installing tests/requirements-runtimes.txt into build/runtimes" >&2
+    python3 -m venv "$folder"
+    "$folder/bin/pip" install -q --disable-pip-version-check -r "$list"
+    "$folder/bin/pip" install -q --disable-pip-version-check --no-deps --upgrade --target "$folder/opencv4" \
+        opencv-python-headless==4.14.0.94
+    cp "$list" "$folder/requirements.txt"
+}
+
 # build FOLDER [ARGUMENT FOR configure ...]
 build() {
     local folder=$1

@@ -25,7 +25,7 @@ static bool matmul_add_to_gemm(Rewriter *rw, Node *node)
         Value *addend = node_input(node, !side);
         if (!multiplies_matrices(rw, product) || node_input(product, 2) ||
             !same_shape(product->outputs[0], node->outputs[0]) ||
-            (has_quirk(rw->target, QUIRK_GEMM_FORGETS_ADDEND) && !dim_at_most(dim_of(1), inner_length(product))) ||
+
             !broadcasts_to(&addend->fact, &product->outputs[0]->fact) || reads_dequantized(node))
             continue;
         rw->origin = product;

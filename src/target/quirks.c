@@ -27,8 +27,6 @@ const QuirkInfo quirk_infos[QUIRK_COUNT] = {
                                          "Its InstanceNormalization crashes on an image without pixels."},
     [QUIRK_INSTANCE_NORM_EPSILON] = {"instance-norm-epsilon", ONNX_RUNTIME,
                                      "Its InstanceNormalization loses the bias on a flat channel if epsilon is small."},
-    [QUIRK_GEMM_FORGETS_ADDEND] = {"gemm-forgets-addend", ONNX_RUNTIME,
-                                   "Its Gemm leaves out the addend where the inner dimension is 0."},
     [QUIRK_SCALAR_EXPONENT] = {"scalar-exponent", ONNX_RUNTIME,
                                "Its Pow multiplies where the exponent is a scalar 2 or 3, which rounds differently."},
     [QUIRK_EMPTY_ZERO_DIVISOR] = {"empty-zero-divisor", ONNX_RUNTIME,

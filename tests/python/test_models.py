@@ -3,7 +3,16 @@
 import numpy as np
 import onnx
 import pytest
-from support import ROOT, assert_agree, assert_described, constant_outputs, operations, session, simplify
+from support import (
+    ROOT,
+    assert_agree,
+    assert_described,
+    assert_right_in_default_session,
+    constant_outputs,
+    operations,
+    session,
+    simplify,
+)
 
 MODELS = sorted(path.parent for path in (ROOT / "tests/models").glob("*/model.onnx"))
 each_model = pytest.mark.parametrize("folder", MODELS, ids=lambda folder: folder.name)
@@ -20,6 +29,7 @@ def test_results_and_interface_stay(folder):
     before = onnx.load(folder / "model.onnx")
     original = session(before)
     expected = [original.run(None, feed) for feed in feeds(folder)]
+    tolerance = 2e-2 if "fp16" in folder.name else 2e-4
     counts = [] if before.functions else [len(operations(before))]
     for flags in ["--exact"], [], ["--aggressive"]:
         after = simplify(before, *flags)
@@ -27,9 +37,10 @@ def test_results_and_interface_stay(folder):
         assert list(after.graph.input) == list(before.graph.input)
         assert [v.name for v in after.graph.output] == [v.name for v in before.graph.output]
         assert (after.ir_version, after.opset_import) == (before.ir_version, before.opset_import)
+        assert_right_in_default_session(before, after, feeds(folder)[:1], tolerance)
         simplified = session(after)
         for feed, outputs in zip(feeds(folder), expected, strict=True):
-            assert_agree(outputs, simplified.run(None, feed), 2e-2 if "fp16" in folder.name else 2e-4)
+            assert_agree(outputs, simplified.run(None, feed), tolerance)
         assert simplify(after, *flags) == after, "a second run changed it"
         counts.append(len(operations(after)))
     assert counts == sorted(counts, reverse=True)
@@ -39,7 +50,7 @@ def test_results_and_interface_stay(folder):
 def test_inferred_shapes_are_the_real_ones(folder):
     """The shapes are inferred on the simplified graph, and measured on each value that the original has too."""
     before = onnx.load(folder / "model.onnx")
-    after = simplify(before, "--exact")
+    after = simplify(before, "--exact", "--record-shapes=all")
     if before.functions:
         before = onnx.ModelProto.FromString(after.SerializeToString())
     computed = {name for node in before.graph.node for name in node.output}

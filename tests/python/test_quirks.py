@@ -1,0 +1,54 @@
+"""Each quirk is real and is needed: with it turned off, the result of its fixture goes wrong in the runtime."""
+
+import json
+
+import onnx
+import onnxruntime
+import pytest
+import runtimes
+from fixtures import all_fixtures
+from support import command, run, simplify
+
+FIXTURES = [fixture for fixture in all_fixtures() if fixture.words("quirk")]
+
+
+def wrong_result(runtime, before, after, feed, folder):
+    return runtimes.complaint(runtime, after, feed, run(before, feed))
+
+
+def other_bits(runtime, before, after, feed, folder):
+    return any(a.tobytes() != b.tobytes() for a, b in zip(run(before, feed), run(after, feed), strict=True))
+
+
+def no_integer_kernel(runtime, before, after, feed, folder):
+    options = onnxruntime.SessionOptions()
+    options.optimized_model_filepath = str(folder / "optimized.onnx")
+    options.log_severity_level = 4
+    onnxruntime.InferenceSession(after.SerializeToString(), options, providers=["CPUExecutionProvider"])
+    return any(node.op_type == "DequantizeLinear" for node in onnx.load(folder / "optimized.onnx").graph.node)
+
+
+# For the quirks that show as something milder than a wrong result.
+SYMPTOMS = {"scalar-exponent": other_bits, "quantized-patterns": no_integer_kernel}
+
+
+@pytest.mark.parametrize("fixture", FIXTURES, ids=lambda fixture: fixture.words("quirk")[0])
+def test_quirk(fixture, tmp_path):
+    quirk, runtime = [*fixture.words("quirk"), "onnxruntime"][:2]
+    before, results = fixture.before(), {}
+    for present in True, False:
+        (tmp_path / "target.json").write_text(json.dumps({"version": 1, "quirks": {quirk: present}}))
+        results[present] = simplify(before, *fixture.words("flags"), f"--target={tmp_path}/target.json")
+    assert results[True] != results[False]
+
+    if not runtimes.python_for(runtime).exists():
+        pytest.skip(f"scripts/test --runtimes shows it in {runtime}")
+    symptom, feeds = SYMPTOMS.get(quirk, wrong_result), fixture.feeds(before)
+    for feed in feeds:
+        assert not symptom(runtime, before, results[True], feed, tmp_path)
+    assert any(symptom(runtime, before, results[False], feed, tmp_path) for feed in feeds)
+
+
+def test_every_quirk_has_a_fixture():
+    quirks = json.loads(command("--show-target", "default").stdout)["quirks"]
+    assert {fixture.words("quirk")[0] for fixture in FIXTURES} == set(quirks)
