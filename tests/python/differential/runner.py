@@ -28,16 +28,14 @@ def judge_pins_and_cuts(case, flags):
         trial.judge([flags])
 
 
-def judge_seeds(seeds, pipe):
+def judge_seeds(seeds, source, pipe):
     """Sends, for each seed, what it would mean if the process died now; and at last the verdict."""
     faulthandler.disable()
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
     for seed in seeds:
         signal.alarm(SECONDS_FOR_A_CASE)
-        case = case_of(seed)
-        trial = Trial(case)
-        verdict = None
-        if trial.runs:
+        case, verdict = source(seed), None
+        if case and (trial := Trial(case)).runs:
             pipe.send((False, f"seed {seed}: a crash or a hang, in the library or in ONNX Runtime on a result"))
             try:
                 trial.judge()
@@ -51,12 +49,12 @@ def judge_seeds(seeds, pipe):
         pipe.send((True, verdict))
 
 
-def verdicts(seeds):
+def verdicts(seeds, source):
     """For each seed: None if the original does not run, the rules that fired if all is well, or else the fault."""
     context = multiprocessing.get_context("fork")
     while seeds:
         ours, theirs = context.Pipe(duplex=False)
-        child = context.Process(target=judge_seeds, args=(seeds, theirs), daemon=True)
+        child = context.Process(target=judge_seeds, args=(seeds, source, theirs), daemon=True)
         child.start()
         theirs.close()
         verdict = None
@@ -76,9 +74,9 @@ def verdicts(seeds):
             seeds = seeds[1:]
 
 
-def tally_of(seeds, on_verdict=lambda tally, verdict: None):
+def tally_of(seeds, on_verdict=lambda tally, verdict: None, source=case_of):
     tally = Tally()
-    for verdict in verdicts(seeds):
+    for verdict in verdicts(seeds, source):
         if verdict is None:
             tally.unrunnable += 1
         elif isinstance(verdict, str):
