@@ -35,7 +35,7 @@ const char *hazard_of(Arena *arena, const Target *target, const Value *value)
 {
     FOR_EACH_USE (use, value) {
         const Node *reader = use->user;
-        /* With any other dividend, the zero is hidden at the end: see workarounds.c. */
+        /* With any other dividend, the zero is hidden at the end: see shields.c. */
         if (is_zero_divisor(arena, target, use) &&
             (!reader->graph->owner || node_input(reader, 0)->fact.constant || is_hidden_divisor(reader)))
             return "ONNX Runtime refuses to load a division by a stored zero";

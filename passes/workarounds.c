@@ -1,7 +1,6 @@
 #include "passes/workarounds.h"
 
 #include "host_kernels/loops/window.h"
-#include "passes/hazards.h"
 #include "passes/rewriter.h"
 #include "src/ir/edit.h"
 
@@ -152,70 +151,4 @@ void settle_disputed_length(Optimizer *optimizer, Node *node)
     Rewriter rw = rewriter_at(optimizer, node);
     if (end_rewrite(&rw, node, respell(&rw, node, fold_all)) && !node->removed)
         infer_node(&optimizer->inferrer, node);
-}
-
-/* ---- range-gather-fusion ---- */
-
-static bool is_nonnegative(Arena *arena, const Value *scalar)
-{
-    Dims elements;
-    return scalar->fact.nonnegative || (fact_elements(arena, &scalar->fact, 1, &elements) && elements.count == 1 &&
-                                        dim_at_most(dim_of(0), elements.at[0]));
-}
-
-/* Gather(x, Range(a, b)) => Gather(x, Reshape(Range(a, b), [-1])), where a Slice would count a or b from the end */
-static Value *part_from_range(Rewriter *rw, const Node *gather)
-{
-    Value *indices = node_input(gather, 1);
-    const Node *range = sole_producer(indices, OP_RANGE);
-    if (!range || (is_nonnegative(rw->arena, node_input(range, 0)) && is_nonnegative(rw->arena, node_input(range, 1))))
-        return NULL;
-    return emit_reshape(rw, indices, INTS(-1));
-}
-
-/* ---- stored-zero-divisor ---- */
-
-/* Div(x, zeros) => Div(x, Mul(x, zeros)) in an inner graph. It still fails, but only if it is reached. A default
- * session would see through an Identity, so that is the last resort. */
-static Value *hide_zero_divisor(Rewriter *rw, const Node *division)
-{
-    Value *dividend = node_input(division, 0), *divisor = node_input(division, 1);
-    if (!division->graph->owner || !is_zero_divisor(rw->arena, rw->target, &division->inputs[1]) ||
-        is_hidden_divisor(division))
-        return NULL;
-    Value *product = dividend->fact.constant ? NULL : EMIT(rw, OP_MUL, NO_ATTRIBUTES, dividend, divisor);
-    return product || divisor->kind != VALUE_CONSTANT ? product : EMIT(rw, OP_IDENTITY, NO_ATTRIBUTES, divisor);
-}
-
-/* Each shield stands in for its node's second input. */
-static const struct {
-    OpKind kind;
-    Quirk quirk;
-    Value *(*emit)(Rewriter *rw, const Node *node);
-} shields[] = {
-    {OP_GATHER, QUIRK_RANGE_GATHER_FUSION, part_from_range},
-    {OP_DIV, QUIRK_STORED_ZERO_DIVISOR, hide_zero_divisor},
-    {OP_MOD, QUIRK_STORED_ZERO_DIVISOR, hide_zero_divisor},
-};
-
-static void shield(Node *node, void *data)
-{
-    Optimizer *optimizer = data;
-    for (int i = 0; i < COUNT_OF(shields); i++) {
-        if (node->kind != shields[i].kind || !node_input(node, 0) || !node_input(node, 1) ||
-            !has_quirk(&optimizer->options->target, shields[i].quirk))
-            continue;
-        ArenaMark mark = arena_mark(optimizer->scratch);
-        Rewriter rw = rewriter_at(optimizer, node);
-        Value *between = shields[i].emit(&rw, node);
-        if (end_rewrite(&rw, node, rewrite_input(node, 1, between)))
-            between->producer->reason = reason_of_text(
-                arena_format(rw.model->arena, "it works around the quirk %s", quirk_infos[shields[i].quirk].name));
-        arena_rewind(optimizer->scratch, mark);
-    }
-}
-
-void add_shields(Optimizer *optimizer)
-{
-    for_all_nodes(optimizer->model->graph, shield, optimizer);
 }

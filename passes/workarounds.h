@@ -7,8 +7,5 @@
 
 /* Respells a node whose length ONNX's inference and ONNX Runtime's kernel would disagree on. It must be inferred. */
 void settle_disputed_length(Optimizer *optimizer, Node *node);
-/* Puts nodes between a reader and what a runtime must not see it read. The rules would remove them, so this comes after
- * the last. */
-void add_shields(Optimizer *optimizer);
 
 #endif

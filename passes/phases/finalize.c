@@ -2,8 +2,8 @@
 #include "passes/phases/steps.h"
 
 #include "passes/functions.h"
+#include "passes/shields.h"
 #include "passes/specialize/specialize.h"
-#include "passes/workarounds.h"
 #include "src/ir/names.h"
 
 /* Before opset 11 both must give one shape, but a runtime runs those that it cannot see to differ. */

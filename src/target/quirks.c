@@ -36,6 +36,10 @@ const QuirkInfo quirk_infos[QUIRK_COUNT] = {
     [QUIRK_RANGE_GATHER_FUSION] =
         {"range-gather-fusion", ONNX_RUNTIME,
          "It turns a Gather by a Range into a Slice, which counts a negative bound from the end."},
+    [QUIRK_DIV_MUL_FUSION] = {"div-mul-fusion", ONNX_RUNTIME, "It turns (1 / x) * y into y / x, for integers too."},
+    [QUIRK_RESHAPE_FUSION] =
+        {"reshape-fusion", ONNX_RUNTIME,
+         "It turns the one computed length of a Reshape's target into -1, which fails if another length is 0."},
     [QUIRK_CEIL_MODE_INFERENCE] =
         {"ceil-mode-inference", ONNX_RUNTIME,
          "Its shape inference counts a pool's ceil_mode window that starts past the image, and its kernel does not."},

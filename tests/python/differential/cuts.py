@@ -6,6 +6,7 @@ from onnx import helper
 from support import graphs_in, walk
 
 from .cases import Case, names_read
+from .excuses import UNDEFINED, rings
 from .judge import FETCHED, LEVELS, RECORD_ALL, Trial, copy_of, names_of, runs_of, simplified, sizes_in
 
 
@@ -83,6 +84,8 @@ def trial_for(case, flags):
     if not whole.runs or not (pins or outputs or inputs):
         return whole
     feeds = [run.feed for run in whole.runs if set(pins) <= set(pins_of(case, run.feed))]
+    if inputs:  # the node that makes a run undefined may be cut off
+        feeds = [feed for feed in feeds if not rings(case.model, feed, UNDEFINED)]
     case = Case(case.model, feeds if set(outputs + inputs) <= names_in(case) else [])
     if outputs and case.feeds:
         case = with_outputs(case, outputs)

@@ -7,6 +7,7 @@ length.
 import contextlib
 import io
 import logging
+import os
 import random
 import warnings
 
@@ -126,6 +127,19 @@ def exported(program, example, rng, dynamo):
     return onnx.load_from_string(file.getvalue())
 
 
+@contextlib.contextmanager
+def silence():
+    """The older exporter prints its graph from C++ when it fails."""
+    kept = os.dup(1)
+    with open(os.devnull, "w") as null, contextlib.redirect_stdout(null), warnings.catch_warnings(action="ignore"):
+        os.dup2(null.fileno(), 1)
+        try:
+            yield
+        finally:
+            os.dup2(kept, 1)
+            os.close(kept)
+
+
 def case_of(seed):
     """Seeds 2n and 2n + 1 are one program, from the two exporters. None if the exporter cannot take it."""
     rng = random.Random(seed // 2)
@@ -133,7 +147,7 @@ def case_of(seed):
     torch.set_num_threads(1)
     program, inputs = Program(rng).eval(), [torch.randn(*size, CHANNELS) for size in SIZES]
     try:
-        with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(None), torch.no_grad():
+        with silence(), torch.no_grad():
             model = exported(program, inputs[0], rng, dynamo=seed % 2 == 1)
     except Exception:  # the exporters raise errors of many kinds
         return None
