@@ -17,13 +17,11 @@ FROM_SLEEF(asin)
 FROM_SLEEF(atan)
 FROM_SLEEF(atanh)
 FROM_SLEEF(cos)
-FROM_SLEEF(cosh)
 FROM_SLEEF(erf)
 FROM_SLEEF(exp)
 FROM_SLEEF(expm1)
 FROM_SLEEF(log)
 FROM_SLEEF(sin)
-FROM_SLEEF(sinh)
 FROM_SLEEF(tan)
 FROM_SLEEF(tanh)
 
@@ -51,6 +49,25 @@ static inline double real_acosh(double x)
 static inline double real_asinh(double x)
 {
     return fabs(x) > FAR_ABOVE_ONE ? copysign(real_log(fabs(x)) + M_LN2, x) : Sleef_cinz_asinhd1_u10purec(x);
+}
+
+/* SLEEF's next two overflow with exp(x), where half of it is still a double. From here up, exp(-x) is nothing. */
+#define NEAR_EXP_OVERFLOW 709
+
+static inline double real_half_exp(double x)
+{
+    double root = real_exp(x / 2);
+    return root / 2 * root;
+}
+
+static inline double real_cosh(double x)
+{
+    return fabs(x) > NEAR_EXP_OVERFLOW ? real_half_exp(fabs(x)) : Sleef_cinz_coshd1_u10purec(x);
+}
+
+static inline double real_sinh(double x)
+{
+    return fabs(x) > NEAR_EXP_OVERFLOW ? copysign(real_half_exp(fabs(x)), x) : Sleef_cinz_sinhd1_u10purec(x);
 }
 
 static inline double real_sigmoid(double x)

@@ -10,8 +10,14 @@ static bool infer_feature_extractor(Call *call)
     const Fact *data = call->in[0];
     if (!require_rank(call, 0, 1, INT32_MAX))
         return false;
-    if (data->rank == 1 && disputed(call, "the rank of an ArrayFeatureExtractor of a vector"))
-        return false;
+    /* Runtimes make one row of a vector. ONNX's inference does not, so a node that stays may have no shape recorded. */
+    if (data->rank == 1) {
+        if (disputed(call, "the rank of an ArrayFeatureExtractor of a vector") || !data->constant ||
+            !call->in[1]->constant)
+            return false;
+        output_shape(call, 0, DIMS(dim_of(1), fact_count(call->in[1])));
+        return true;
+    }
     output_shape_like(call, 0, data);
     if (fact_has_rank(data))
         call->out[0].dims[data->rank - 1] = fact_count(call->in[1]);

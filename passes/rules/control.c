@@ -149,6 +149,16 @@ static bool drop_unread_outputs(Rewriter *rw, Node *node)
     return true;
 }
 
+/* The first value of this output, if it is a carried tensor that no trip changes. */
+static Value *unchanged_state(const Node *loop, int output, bool idle)
+{
+    const Graph *body = node_subgraph(loop, 0);
+    Value *first = node_input(loop, output + 2);
+    if (!first || first->fact.kind != FACT_TENSOR)
+        return NULL;
+    return idle || graph_output(body, output + 1) == body->inputs.at[output + 2] ? first : NULL;
+}
+
 /* A carried value that the body hands on unchanged, or that of a Loop that can make no trip => its first value */
 static bool bypass_loop(Rewriter *rw, Node *node)
 {
@@ -156,11 +166,14 @@ static bool bypass_loop(Rewriter *rw, Node *node)
     double trips;
     bool idle = (known_fill(rw, node_input(node, 0), &trips) && trips <= 0) ||
                 is_filled_with(rw, node_input(node, 1), 0) || always_fails(rw, body);
-    bool changed = false;
-    for (int i = 2; i < node->input_count; i++) {
-        Value *first = node_input(node, i);
-        if (first->fact.kind == FACT_TENSOR && (idle || graph_output(body, i - 1) == body->inputs.at[i]))
-            changed |= rewrite_value(rw, node->outputs[i - 2], first);
+    bool stays = false, changed = false;
+    for (int i = 0; i < node->output_count; i++)
+        stays |= node->outputs[i]->uses && !unchanged_state(node, i, idle);
+    for (int i = 0; i < node->output_count; i++) {
+        Value *first = unchanged_state(node, i, idle);
+        /* An output's name would take an Identity, and no node would go. */
+        if (first && (!stays || first->fact.constant || !value_is_output(node->outputs[i])))
+            changed |= rewrite_value(rw, node->outputs[i], first);
     }
     return changed;
 }

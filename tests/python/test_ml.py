@@ -31,7 +31,7 @@ def tensor(values, dtype):
 
 def test_features():
     check("ArrayFeatureExtractor", [sample([2, 2, 3]), np.int64([[2], [0]])], dynamic=(0, 1))
-    check_disputed("ArrayFeatureExtractor", [WORDS, np.int64([3])], [WORDS[3:]])
+    check_disputed("ArrayFeatureExtractor", [WORDS, np.int64([3])], [WORDS[None, 3:]])
     check_declines("ArrayFeatureExtractor", [X, np.int64([3])])
     check("FeatureVectorizer", [X, X[:, :1], X], inputdimensions=[3, 2, 1])
     check("FeatureVectorizer", [np.int64([1, 2])], inputdimensions=[2])

@@ -57,6 +57,13 @@ def test_huge_and_tiny_doubles():
     np.testing.assert_allclose(folded("Expm1", [x[:1]], opset=29)[0], x[:1], rtol=1e-15)
 
 
+def test_hyperbolic_doubles_overflow_later_than_exp():
+    x = np.float64([708.9, 709.9, -710.4])
+    for op, function in {"Sinh": np.sinh, "Cosh": np.cosh}.items():
+        np.testing.assert_allclose(folded(op, [x], opset=22)[0], function(x), rtol=1e-15)
+        assert folded(op, [np.float64([710.5])], opset=22)[0] == np.inf
+
+
 @pytest.mark.parametrize("dtype", [np.float32, BFLOAT16])
 def test_gated_activations(dtype):
     inputs = [sample([3, 4], dtype), sample([3, 4], dtype, seed=1)]
