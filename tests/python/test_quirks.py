@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import onnx
 import onnxruntime
 import pytest
@@ -52,3 +53,19 @@ def test_quirk(fixture, tmp_path):
 def test_every_quirk_has_a_fixture():
     quirks = json.loads(command("--show-target", "default").stdout)["quirks"]
     assert {fixture.words("quirk")[0] for fixture in FIXTURES} == set(quirks)
+
+
+@pytest.mark.parametrize(
+    ("graph", "x", "as_written", "by_specification"),
+    [
+        ("{ a = Cast<to=10>(big)  b = Cast<to=10>(one)  s = Add(a, b)  y = Sub(s, x) }", np.float16(2048), 1.0, 0.0),
+        ("{ c = Less(one, big)  n = Abs(x)  y = Where(c, x, n) }", np.float32(-0.0), 0.0, -0.0),
+    ],
+    ids=["half rounding", "sign of zero"],
+)
+def test_the_fine_print_of_exact(graph, x, as_written, by_specification):
+    kind = "float16" if x.dtype == np.float16 else "float"
+    before = onnx.parser.parse_model(f"""<ir_version: 9, opset_import: ["": 18]>
+        g ({kind}[1] x) => ({kind}[1] y) <float big = {{2048}}, float one = {{1}}> {graph}""")
+    answers = [float(run(model, {"x": x[None]})[0][0]) for model in (before, simplify(before, "--exact"))]
+    assert repr(answers) == repr([as_written, by_specification])
