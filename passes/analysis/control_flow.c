@@ -31,6 +31,8 @@ static bool infer_if(Call *call)
     const Graph *second = branch(call->attributes, "else_branch", call->output_count);
     if (!first || !second)
         return invalid(call, "a branch has inputs, or the wrong number of outputs");
+    if (chosen && interpreter->branches_run && !interpreter->loops_assumed)
+        side_set(interpreter->branches_run, chosen->sink->id, chosen);
     const Fact *one = interpret_graph(interpreter, call->arena, first, NULL);
     const Fact *other = chosen ? NULL : interpret_graph(interpreter, call->arena, second, NULL);
     for (int i = 0; i < call->output_count; i++)

@@ -9,11 +9,12 @@
 typedef struct Interpreter {
     Evaluator *evaluator;
     Extensions extensions;
-    SideTable bound;     /* the facts of the values in the graphs that are being run */
-    bool dequantize;     /* compute quantized weights too */
-    int64_t steps_left;  /* nodes to run inside the loops that are run trip by trip */
-    int loops_assumed;   /* how many loops around the present node are being inferred */
-    const Node *stopped; /* the first node, since this was cleared, that had known inputs and gave no result */
+    SideTable bound;         /* the facts of the values in the graphs that are being run */
+    bool dequantize;         /* compute quantized weights too */
+    int64_t steps_left;      /* nodes to run inside the loops that are run trip by trip */
+    int loops_assumed;       /* how many loops around the present node are being inferred */
+    const Node *stopped;     /* the first node, since this was cleared, that had known inputs and gave no result */
+    SideTable *branches_run; /* if not NULL, it gets each branch that an If takes, by the id of its sink */
 } Interpreter;
 
 /* A call, with what the operators that hold graphs need besides. */

@@ -4,6 +4,7 @@
 #include "passes/functions.h"
 #include "passes/specialize/specialize.h"
 #include "src/base/checked.h"
+#include "src/check/branches.h"
 #include "src/check/feed.h"
 #include "src/ir/edit.h"
 #include "src/tensor/compare.h"
@@ -21,6 +22,8 @@ typedef struct Check {
     const char *sizes; /* " with batch=2" */
     int mantissa_bits; /* of the coarsest real type that the original computes in */
     double largest_error;
+    const Model *original, *result;
+    Coverage coverage; /* of the result: a branch that is gone cannot be run */
 } Check;
 
 static void note_precision(void *data, const Value *value, const Fact *fact)
@@ -47,7 +50,7 @@ static Value **pass_over_maps(Arena *arena, const Graph *graph)
 }
 
 /* NULL if some output is not known; `run` then says why. */
-static const Fact *run_model(Check *check, const Model *model, const Table *feed, Run *run)
+static const Fact *run_model(Check *check, const Model *model, const Table *feed, SideTable *branches_run, Run *run)
 {
     const Graph *graph = model->graph;
     Fact *inputs = NEW(check->arena, Fact, graph->inputs.count);
@@ -59,6 +62,7 @@ static const Fact *run_model(Check *check, const Model *model, const Table *feed
     *run = run_in_full(check->arena, &check->job->options->extensions);
     run->on_result = note_precision;
     run->data = check;
+    run->interpreter.branches_run = branches_run;
     Value **maps = pass_over_maps(check->arena, graph);
     const Fact *outputs = run_graph(run, check->arena, graph, inputs);
     for (int i = 0; i < graph->output_count; i++)
@@ -180,7 +184,7 @@ static const Model *read_result(const Job *job)
 }
 
 /* Tries one plan for the open dimensions after another, until the original runs. */
-static const Fact *run_original(Check *check, Feeder *feeder, const Model *original, int64_t number, Table *feed)
+static const Fact *run_original(Check *check, Feeder *feeder, int64_t number, Table *feed)
 {
     const char *failure = NULL;
     Run run;
@@ -188,7 +192,7 @@ static const Fact *run_original(Check *check, Feeder *feeder, const Model *origi
         ArenaMark mark = arena_mark(check->arena);
         *feed = make_feed(feeder, check->arena, number);
         check->sizes = feed_sizes(feeder);
-        const Fact *outputs = run_model(check, original, feed, &run);
+        const Fact *outputs = run_model(check, check->original, feed, NULL, &run);
         if (outputs)
             return outputs;
         if (!failure || run.hopeless)
@@ -200,29 +204,63 @@ static const Fact *run_original(Check *check, Feeder *feeder, const Model *origi
     env_fail(check->arena->env, STATUS_CHECK_FAILED, "the check cannot run the original model%s", failure);
 }
 
+static void require_same_outputs(Check *check, const Table *feed, const Fact *expected)
+{
+    Run run;
+    const Fact *actual = run_model(check, check->result, feed, &check->coverage.run, &run);
+    if (!actual)
+        env_fail(check->arena->env, STATUS_CHECK_FAILED, "the check failed%s: the result stops at %s", check->sizes,
+                 why_stopped(check, &run));
+    const Graph *graph = check->original->graph;
+    for (int i = 0; i < graph->output_count; i++)
+        compare(check, graph->ports.at[i].name, &expected[i], &actual[i]);
+}
+
+/* Runs again with one input changed at a time, to reach other branches. Returns the changes that the original took. */
+static Names steer_into_branches(Check *check, Table *feed)
+{
+    const char *sizes = check->sizes;
+    Names taken = {0};
+    for (Steer steer; next_steer(&check->coverage, feed, &steer);) {
+        Fact *fed = names_get(feed, steer.input), usual = *fed;
+        ArenaMark mark = arena_mark(check->arena);
+        *fed = fact_of_tensor(check->arena, steer.value);
+        check->sizes = arena_format(check->arena, "%s%s%s", sizes, *sizes ? ", " : " with ", steer.text);
+        Run run;
+        const Fact *expected = run_model(check, check->original, feed, NULL, &run);
+        if (expected) {
+            require_same_outputs(check, feed, expected);
+            VEC_PUSH(check->job->arena, &taken, steer.text);
+        }
+        *fed = usual;
+        arena_rewind(check->arena, mark);
+    }
+    check->sizes = sizes;
+    return taken;
+}
+
 void check_model(const Job *job)
 {
-    Env *env = job->model->env;
-    Check check = {job, arena_new(env), "", 23};
+    Check check = {job, arena_new(job->model->env), "", 23};
     Job original = read_original(job);
     Feeder *feeder = feeder_new(&original);
-    const Model *result = read_result(job);
-    const Graph *graph = original.model->graph;
+    check.original = original.model;
+    check.result = read_result(job);
+    check.coverage = (Coverage){job, check.result->graph, {job->arena}, {job->arena}};
+    Names steers = {0};
     for (int64_t number = 0; number < job->settings->check_runs; number++) {
         ArenaMark mark = arena_mark(check.arena);
         Table feed;
-        Run run;
-        const Fact *expected = run_original(&check, feeder, original.model, number, &feed);
-        const Fact *actual = run_model(&check, result, &feed, &run);
-        if (!actual)
-            env_fail(env, STATUS_CHECK_FAILED, "the check failed%s: the result stops at %s", check.sizes,
-                     why_stopped(&check, &run));
-        for (int i = 0; i < graph->output_count; i++)
-            compare(&check, graph->ports.at[i].name, &expected[i], &actual[i]);
+        const Fact *expected = run_original(&check, feeder, number, &feed);
+        require_same_outputs(&check, &feed, expected);
+        if (number == job->settings->check_runs - 1)
+            steers = steer_into_branches(&check, &feed);
         arena_rewind(check.arena, mark);
     }
-    log_line(job, ONNXFOLD_LOG_NOTICE, "the check passed%s: %s, %s, largest difference %.3g", check.sizes,
-             counted(job->arena, graph->output_count, "output"), counted(job->arena, job->settings->check_runs, "run"),
-             check.largest_error);
+    log_line(job, ONNXFOLD_LOG_NOTICE, "the check passed%s: %s, %s%s%s, largest difference %.3g", check.sizes,
+             counted(job->arena, original.model->graph->output_count, "output"),
+             counted(job->arena, job->settings->check_runs, "run"), steers.count ? " and again with " : "",
+             steers.count ? join_names(job->arena, steers, steers.count) : "", check.largest_error);
+    report_missed_branches(&check.coverage);
     arena_free(check.arena);
 }

@@ -116,3 +116,43 @@ def test_a_model_over_1_gib_is_checked_without_being_written(shop):
     assert "the check passed" in done.stderr
     nodes = onnx.load(shop.folder / "out.onnx").graph.node
     assert [(node.op_type, node.output) for node in nodes] == [("MatMul", ["scores"]), ("ZipMap", ["y"])]
+
+
+def branching(inputs, condition, then="p = Exp(x)"):
+    return parse(f"""g (float[N] x, {inputs}) => (float[N] y) <int64 high = {{16000}}, float big = {{100}}> {{ {condition}
+        [fork] y = If(c) <then_branch = a () => (float[N] p) {{ {then} }},
+                          else_branch = b () => (float[N] q) {{ q = Neg(x) }}> }}""")
+
+
+@pytest.mark.parametrize(
+    "inputs, condition, steer",
+    [
+        ("int64 rate", "c = Equal(rate, high)", "rate=16000"),
+        ("int32[1] rate", "wide = Cast<to=7>(rate) c = Greater(wide, high)", "rate=16001"),
+        ("bool c", "", "c=0"),
+    ],
+)
+def test_a_branch_that_an_input_decides_is_reached(shop, inputs, condition, steer):
+    shop.save(branching(inputs, condition))
+    shop.simplify("--check")
+    assert steer in shop.done.stderr and "never ran" not in shop.done.stderr
+
+
+@pytest.mark.parametrize(
+    "condition, then",
+    [("sum = ReduceSum(x) c = Greater(sum, big)", "p = Exp(x)"), ("c = Equal(rate, high)", "p = Gather(x, rate)")],
+)
+def test_a_branch_that_never_ran_is_named(shop, condition, then):
+    shop.save(branching("int64[1] rate", condition, then))
+    shop.simplify("--check")
+    assert "the check passed" in shop.done.stderr and "never ran the then branch of fork;" in shop.done.stderr
+
+
+def test_a_mismatch_in_a_rare_branch_is_found(shop):
+    """In float32, (x + 2^24) - 2^24 is 0 for x in [0, 1), and fusing the two constants leaves x."""
+    text = """g (float[1,1,2] x, int64 rate) => (float[1,1,2] y)
+        <float[1,1,1] w = {1}, float[1] big = {16777216}, float[1] one = {1}, float[1] zero = {0}, int64 high = {16000}>
+        { c = Equal(rate, high) y = If(c) <else_branch = b () => (float[1,1,2] q) { q = Neg(x) }, then_branch = a () =>
+          (float[1,1,2] p) { t = Conv(x, w, big) p = BatchNormalization<epsilon = 0.0>(t, one, zero, big, one) }> }"""
+    shop.save(parse(text))
+    assert "the check failed with rate=16000" in shop.fail(1, "--check")
