@@ -1,4 +1,6 @@
-/* ONNX Runtime's own operators. None is folded, but their shapes carry inference on to the nodes after them. */
+/* The shapes of ONNX Runtime's own operators, which carry inference on to the nodes after them. */
+#include "host_kernels/ops/microsoft.h"
+
 #include "host_kernels/loops/pattern.h"
 
 static const Fact *bare_shape(Call *call, const Fact *fact)
@@ -30,19 +32,28 @@ static bool infer_matmul(Call *call)
     return infer_like(call, OP_MATMUL, NO_ATTRIBUTES, call->in[0], call->in[1]);
 }
 
+Ints fused_permutation(Call *call, int rank, const char *turns, const char *turns_batch)
+{
+    int64_t *axes = NEW(call->arena, int64_t, rank);
+    /* Turning the batch moves the first axis to just before the last. */
+    for (int i = 0; i < rank; i++)
+        axes[i] = attr_int(call->attributes, turns_batch, 0) && i < rank - 1 ? (i + 1) % (rank - 1) : i;
+    if (attr_int(call->attributes, turns, 0)) {
+        axes[rank - 1] = axes[rank - 2];
+        axes[rank - 2] = rank - 1;
+    }
+    return (Ints){axes, rank};
+}
+
 static const Fact *fused_operand(Call *call, int input, const char *turns, const char *turns_batch)
 {
     const Fact *x = call->in[input];
     if (x->rank < 2)
         return x;
-    Fact turned = fact_of_shape(call->arena, TYPE_UNKNOWN, fact_dims(x));
-    /* The first axis moves to just before the last. */
-    for (int i = 0; attr_int(call->attributes, turns_batch, 0) && i < x->rank - 1; i++)
-        turned.dims[i] = x->dims[(i + 1) % (x->rank - 1)];
-    if (attr_int(call->attributes, turns, 0)) {
-        turned.dims[x->rank - 1] = turned.dims[x->rank - 2];
-        turned.dims[x->rank - 2] = x->dims[x->rank - 1];
-    }
+    Ints axes = fused_permutation(call, x->rank, turns, turns_batch);
+    Fact turned = fact_of_rank(call->arena, TYPE_UNKNOWN, x->rank);
+    for (int i = 0; i < x->rank; i++)
+        turned.dims[i] = x->dims[axes.at[i]];
     return COPY(call->arena, Fact, &turned, 1);
 }
 
@@ -73,11 +84,15 @@ static bool infer_quantized_gemm(Call *call)
     return infer_gemm_with(call, 3);
 }
 
+Attributes convolution_attributes(Call *call)
+{
+    return attributes_without(call->arena, attributes_without(call->arena, call->attributes, "activation"),
+                              "activation_params");
+}
+
 static bool infer_fused_conv(Call *call)
 {
-    Attributes plain = attributes_without(call->arena, attributes_without(call->arena, call->attributes, "activation"),
-                                          "activation_params");
-    return infer_like(call, OP_CONV, plain, call->in[0], call->in[1]);
+    return infer_like(call, OP_CONV, convolution_attributes(call), call->in[0], call->in[1]);
 }
 
 static bool infer_quantized_binary(Call *call)
@@ -229,6 +244,8 @@ static bool infer_group_query_attention(Call *call)
         DIMS(query->dims[0], query->dims[1], input_fact(call, 1) ? query->dims[2] : dim_mul(heads, packed_size)));
     for (int i = 1; i <= 2; i++) {
         const Fact *past = input_fact(call, 2 + i);
+        if (!past && i < call->output_count)
+            call->out[i].type = query->type;
         if (past && past->rank == 4)
             output_shape(call, i, DIMS(query->dims[0], kv_heads, dim_unknown(), past->dims[3]));
     }
@@ -236,43 +253,43 @@ static bool infer_group_query_attention(Call *call)
 }
 
 const Operator microsoft_operators[] = {
-    {OP_MS_ATTENTION, 1, 0, infer_projecting_attention},
+    {OP_MS_ATTENTION, 1, 0, infer_projecting_attention, eval_projecting_attention},
     {OP_MS_BIAS_ADD, 1, 0, infer_same_shape},
-    {OP_MS_BIAS_GELU, 1, 0, infer_same_shape},
+    {OP_MS_BIAS_GELU, 1, 0, infer_same_shape, eval_bias_gelu},
     {OP_MS_BIAS_SOFTMAX, 1, 0, infer_same_shape},
     {OP_MS_BIAS_SPLIT_GELU, 1, 0, infer_split_gelu},
-    {OP_MS_DEQUANTIZE_LINEAR, 1, 0, infer_same_shape},
-    {OP_MS_DYNAMIC_QUANTIZE_MATMUL, 1, 0, infer_matmul},
-    {OP_MS_EMBED_LAYER_NORMALIZATION, 1, 0, infer_embedding},
-    {OP_MS_FAST_GELU, 1, 0, infer_same_shape},
-    {OP_MS_FUSED_CONV, 1, 0, infer_fused_conv},
-    {OP_MS_FUSED_GEMM, 1, 0, infer_fused_gemm},
-    {OP_MS_FUSED_MATMUL, 1, 0, infer_fused_matmul},
-    {OP_MS_GATHER_BLOCK_QUANTIZED, 1, 0, infer_quantized_gather},
-    {OP_MS_GELU, 1, 0, infer_same_shape},
+    {OP_MS_DEQUANTIZE_LINEAR, 1, 0, infer_same_shape, eval_linear_quantization},
+    {OP_MS_DYNAMIC_QUANTIZE_MATMUL, 1, 0, infer_matmul, eval_dynamic_matmul},
+    {OP_MS_EMBED_LAYER_NORMALIZATION, 1, 0, infer_embedding, eval_embedding},
+    {OP_MS_FAST_GELU, 1, 0, infer_same_shape, eval_fast_gelu},
+    {OP_MS_FUSED_CONV, 1, 0, infer_fused_conv, eval_fused_conv},
+    {OP_MS_FUSED_GEMM, 1, 0, infer_fused_gemm, eval_fused_gemm},
+    {OP_MS_FUSED_MATMUL, 1, 0, infer_fused_matmul, eval_fused_matmul},
+    {OP_MS_GATHER_BLOCK_QUANTIZED, 1, 0, infer_quantized_gather, eval_quantized_gather},
+    {OP_MS_GELU, 1, 0, infer_same_shape, eval_bias_gelu},
     {OP_MS_GEMM_FAST_GELU, 1, 0, infer_matmul},
     {OP_MS_GROUP_NORM, 1, 0, infer_same_shape},
-    {OP_MS_GROUP_QUERY_ATTENTION, 1, 0, infer_group_query_attention},
+    {OP_MS_GROUP_QUERY_ATTENTION, 1, 0, infer_group_query_attention, eval_group_query_attention},
     {OP_MS_MATMUL_BNB4, 1, 0, infer_packed_matmul},
-    {OP_MS_MATMUL_INTEGER_TO_FLOAT, 1, 0, infer_matmul},
-    {OP_MS_MATMUL_NBITS, 1, 0, infer_packed_matmul},
+    {OP_MS_MATMUL_INTEGER_TO_FLOAT, 1, 0, infer_matmul, eval_integer_to_float},
+    {OP_MS_MATMUL_NBITS, 1, 0, infer_packed_matmul, eval_matmul_nbits},
     {OP_MS_MOE, 1, 0, infer_same_shape},
-    {OP_MS_MULTI_HEAD_ATTENTION, 1, 0, infer_multi_head_attention},
-    {OP_MS_Q_ATTENTION, 1, 0, infer_projecting_attention},
-    {OP_MS_Q_EMBED_LAYER_NORMALIZATION, 1, 0, infer_embedding},
-    {OP_MS_QGEMM, 1, 0, infer_quantized_gemm},
-    {OP_MS_QLINEAR_ADD, 1, 0, infer_quantized_binary},
-    {OP_MS_QLINEAR_CONCAT, 1, 0, infer_quantized_concat},
-    {OP_MS_QLINEAR_GLOBAL_AVERAGE_POOL, 1, 0, infer_quantized_global_pool},
-    {OP_MS_QLINEAR_LEAKY_RELU, 1, 0, infer_same_shape},
-    {OP_MS_QLINEAR_MUL, 1, 0, infer_quantized_binary},
-    {OP_MS_QLINEAR_SIGMOID, 1, 0, infer_same_shape},
-    {OP_MS_QLINEAR_SOFTMAX, 1, 0, infer_same_shape},
+    {OP_MS_MULTI_HEAD_ATTENTION, 1, 0, infer_multi_head_attention, eval_multi_head_attention},
+    {OP_MS_Q_ATTENTION, 1, 0, infer_projecting_attention, eval_quantized_attention},
+    {OP_MS_Q_EMBED_LAYER_NORMALIZATION, 1, 0, infer_embedding, eval_embedding},
+    {OP_MS_QGEMM, 1, 0, infer_quantized_gemm, eval_quantized_gemm},
+    {OP_MS_QLINEAR_ADD, 1, 0, infer_quantized_binary, eval_quantized_binary},
+    {OP_MS_QLINEAR_CONCAT, 1, 0, infer_quantized_concat, eval_quantized_concat},
+    {OP_MS_QLINEAR_GLOBAL_AVERAGE_POOL, 1, 0, infer_quantized_global_pool, eval_quantized_global_pool},
+    {OP_MS_QLINEAR_LEAKY_RELU, 1, 0, infer_same_shape, eval_quantized_activation},
+    {OP_MS_QLINEAR_MUL, 1, 0, infer_quantized_binary, eval_quantized_binary},
+    {OP_MS_QLINEAR_SIGMOID, 1, 0, infer_same_shape, eval_quantized_activation},
+    {OP_MS_QLINEAR_SOFTMAX, 1, 0, infer_same_shape, eval_quantized_softmax},
     {OP_MS_QMOE, 1, 0, infer_same_shape},
-    {OP_MS_QUANTIZE_LINEAR, 1, 0, infer_quantize},
-    {OP_MS_QUICK_GELU, 1, 0, infer_same_shape},
-    {OP_MS_ROTARY_EMBEDDING, 1, 0, infer_same_shape},
-    {OP_MS_SKIP_LAYER_NORMALIZATION, 1, 0, infer_skip_normalization},
-    {OP_MS_SKIP_SIMPLIFIED_LAYER_NORMALIZATION, 1, 0, infer_skip_normalization},
+    {OP_MS_QUANTIZE_LINEAR, 1, 0, infer_quantize, eval_linear_quantization},
+    {OP_MS_QUICK_GELU, 1, 0, infer_same_shape, eval_quick_gelu},
+    {OP_MS_ROTARY_EMBEDDING, 1, 0, infer_same_shape, eval_runtime_rotary},
+    {OP_MS_SKIP_LAYER_NORMALIZATION, 1, 0, infer_skip_normalization, eval_skip_normalization},
+    {OP_MS_SKIP_SIMPLIFIED_LAYER_NORMALIZATION, 1, 0, infer_skip_normalization, eval_skip_normalization},
     {0},
 };
