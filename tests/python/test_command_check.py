@@ -119,7 +119,8 @@ def test_a_model_over_1_gib_is_checked_without_being_written(shop):
 
 
 def branching(inputs, condition, then="p = Exp(x)"):
-    return parse(f"""g (float[N] x, {inputs}) => (float[N] y) <int64 high = {{16000}}, float big = {{100}}> {{ {condition}
+    return parse(f"""g (float[N] x, {inputs}) => (float[N] y) <int64 high = {{16000}}, float big = {{100}}> {{
+        {condition}
         [fork] y = If(c) <then_branch = a () => (float[N] p) {{ {then} }},
                           else_branch = b () => (float[N] q) {{ q = Neg(x) }}> }}""")
 
