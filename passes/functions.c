@@ -15,13 +15,19 @@ typedef struct Inliner {
 } Inliner;
 
 /* A node of the body must mean under the model's opsets what it means under the function's. */
+static bool will_be_converted(const Inliner *inliner, const Node *node)
+{
+    return inliner->journal->options->target.opset && op_infos[node->kind].domain == DOMAIN_ONNX;
+}
+
 static void check_opset(Node *node, void *data)
 {
     Inliner *inliner = data;
     int64_t own = opset_version(&inliner->callee->opsets, node->domain);
     int64_t models = opset_version(&inliner->journal->model->opsets, node->domain);
     if (models && own != models && !node->callee)
-        inliner->fits &= node->signature && node->signature == signature_at(node->kind, models);
+        inliner->fits &= node->signature &&
+                         (node->signature == signature_at(node->kind, models) || will_be_converted(inliner, node));
 }
 
 static void import_domain(Node *node, void *data)
@@ -93,7 +99,9 @@ static const char *obstacle(Inliner *inliner, const Node *call)
     if (callee->expanded_nodes > inliner->nodes_left || graph_depth(call->graph) + callee->nesting > MAX_GRAPH_DEPTH)
         return "inlining the function is over budget";
     const Model *model = inliner->journal->model;
-    if (!inliner->journal->options->fold_all && added_bytes(call) > allowed_growth(model) - model->inlined_bytes)
+    const Options *options = inliner->journal->options;
+    bool must_convert = options->target.opset && options->target.opset != callee->opsets.onnx;
+    if (!options->fold_all && !must_convert && added_bytes(call) > allowed_growth(model) - model->inlined_bytes)
         return "inlining the function would grow the file too much";
     if ((size_t)call->input_count > callee->body->inputs.count || call->output_count > callee->body->output_count ||
         returns_omitted_input(call))

@@ -147,17 +147,14 @@ static bool may_introduce(const Rewriter *rw, const Node *node)
                      (lack == LACKS_TYPE || lack == LACKS_RANK || node->kind == rw->origin->kind));
 }
 
-Node *emit_node(Rewriter *rw, OpKind kind, Attributes attributes, int input_count, Value *const *inputs,
-                int output_count)
+Node *emit_version(Rewriter *rw, const Signature *signature, Attributes attributes, int input_count,
+                   Value *const *inputs, int output_count)
 {
-    const Signature *signature = standard_signature(rw, kind);
     while (input_count > 0 && inputs[input_count - 1] == OMITTED)
         input_count--;
     for (int i = 0; i < input_count; i++)
         if (!inputs[i] || (inputs[i] != OMITTED && !available_at(inputs[i], rw->before)))
             return NULL;
-    if (!signature)
-        return NULL;
     Node *node = node_new(rw->before->graph, signature, input_count, output_count);
     node->name = rw->origin->name;
     node->sensitivity = rw->origin->sensitivity;
@@ -168,7 +165,15 @@ Node *emit_node(Rewriter *rw, OpKind kind, Attributes attributes, int input_coun
     VEC_PUSH(rw->arena, &rw->emitted, node);
     infer_node(&rw->optimizer->inferrer, node);
     suggest_name(node);
-    return node->state >= NODE_INFERRED && may_introduce(rw, node) ? node : NULL;
+    return node;
+}
+
+Node *emit_node(Rewriter *rw, OpKind kind, Attributes attributes, int input_count, Value *const *inputs,
+                int output_count)
+{
+    const Signature *signature = standard_signature(rw, kind);
+    Node *node = signature ? emit_version(rw, signature, attributes, input_count, inputs, output_count) : NULL;
+    return node && node->state >= NODE_INFERRED && may_introduce(rw, node) ? node : NULL;
 }
 
 Value *emit(Rewriter *rw, OpKind kind, Attributes attributes, int input_count, Value *const *inputs)

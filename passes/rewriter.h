@@ -69,6 +69,9 @@ bool has_operator(const Rewriter *rw, OpKind kind, ElementType type);
 
 Node *emit_node(Rewriter *rw, OpKind kind, Attributes attributes, int input_count, Value *const *inputs,
                 int output_count);
+/* Of any version, whatever the target has. The node may be invalid. */
+Node *emit_version(Rewriter *rw, const Signature *signature, Attributes attributes, int input_count,
+                   Value *const *inputs, int output_count);
 Value *emit(Rewriter *rw, OpKind kind, Attributes attributes, int input_count, Value *const *inputs);
 #define EMIT(rw, kind, attributes, ...) \
     emit(rw, kind, attributes, COUNT_OF(((Value *[]){__VA_ARGS__})), (Value *[]){__VA_ARGS__})

@@ -15,7 +15,9 @@ static void specialize_phase(Job *job, Optimizer *optimizer)
 static void (*const phases[])(Job *job, Optimizer *optimizer) = {
     specialize_phase, /* pins and cuts */
     prepare_phase,    /* inlines */
+    raise_phase,      /* converts to a newer opset, so that the rules can use its operators */
     simplify_phase,   /* folds, and runs the rules */
+    legalize_phase,   /* converts to an older opset, and lowers what the target lacks */
     tidy_phase,       /* runs the exact rules on what was made since */
     finalize_phase,   /* settles names */
     verify_phase,     /* fails if anything is left that the target lacks */

@@ -3,7 +3,6 @@
 
 #include "passes/functions.h"
 #include "src/ir/edit.h"
-#include <inttypes.h>
 
 /* The budgets for memory and work grow with the model. */
 enum { LARGEST_TENSOR_FACTOR = 4, WORK_PER_BYTE = 128, REWRITES_PER_LINK = 64 };
@@ -99,20 +98,11 @@ static void survey_node(Node *node, void *data)
     survey->updates_statistics |= updates_statistics(node);
 }
 
-static void refuse_other_opset(const Job *job)
-{
-    int64_t wanted = job->options->target.opset, present = opset_version(&job->model->opsets, "");
-    if (wanted && wanted != present)
-        job_refuse(job,
-                   "the model has opset %" PRId64 ", and converting it to --target-opset %" PRId64 " is not offered",
-                   present, wanted);
-}
-
 void prepare_phase(Job *job, Optimizer *optimizer)
 {
     Model *model = job->model;
     Journal *journal = &optimizer->journal;
-    refuse_other_opset(job);
+    model->read_opset = model->opsets.onnx;
     prepare_inputs(optimizer);
     inline_functions(journal);
     set_budgets(optimizer);

@@ -6,9 +6,14 @@
 #include "src/job/job.h"
 
 void prepare_phase(Job *job, Optimizer *optimizer);
+void raise_phase(Job *job, Optimizer *optimizer);
 void simplify_phase(Job *job, Optimizer *optimizer);
+void legalize_phase(Job *job, Optimizer *optimizer);
 void tidy_phase(Job *job, Optimizer *optimizer);
 void finalize_phase(Job *job, Optimizer *optimizer);
 void verify_phase(Job *job, Optimizer *optimizer);
+
+/* Fails, naming each obstacle, if the target does not take the model. */
+void refuse_obstacles(Job *job, Optimizer *optimizer, const Target *target);
 
 #endif

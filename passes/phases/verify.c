@@ -1,6 +1,7 @@
 /* Tells the user what was asked about, and fails if the result is not what was required. */
 #include "passes/phases/steps.h"
 
+#include "passes/legalize/legalize.h"
 #include "src/report/report.h"
 
 /* Small constants do not count: Resize takes its scales as float whatever the model's precision. */
@@ -45,4 +46,8 @@ void verify_phase(Job *job, Optimizer *optimizer)
     if (settings->explain)
         log_report(job, write_explanation);
     enforce_requirements(job);
+    if (asks_for_conversion(&job->options->target))
+        refuse_obstacles(job, optimizer, &job->options->target);
+    if (job->options->target.opset)
+        warn_of_missing_kernels(job);
 }

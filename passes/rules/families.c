@@ -11,6 +11,8 @@ static const Rule passes[] = {
     [PASS_DEAD_CODE] = {"remove-dead-code", .summary = "Removes the model's nodes that no output needs."},
     [PASS_MERGE_NODES] = {"merge-nodes", .summary = "Nodes with the same operator, attributes and inputs become one."},
     [PASS_MERGE_CONSTANTS] = {"merge-constants", .summary = "Equal constants become one."},
+    [PASS_CONVERT] = {"convert-opset", .summary = "A node becomes the version that the target's opset has."},
+    [PASS_LOWER] = {"lower-operators", .summary = "An operator that the target lacks is written in those that it has."},
     {0},
 };
 

@@ -177,6 +177,21 @@ void node_set_input(Node *node, int index, Value *value)
     inputs_changed(node);
 }
 
+void node_set_version(Node *node, const Signature *signature, int input_count, Value *const *inputs)
+{
+    for (int i = 0; i < node->input_count; i++)
+        detach(&node->inputs[i]);
+    if (input_count > node->input_count)
+        node->inputs = NEW(node->graph->model->arena, Use, input_count);
+    node->signature = signature;
+    node->input_count = input_count;
+    for (int i = 0; i < input_count; i++) {
+        node->inputs[i] = (Use){.user = node};
+        attach(&node->inputs[i], inputs[i]);
+    }
+    inputs_changed(node);
+}
+
 static void unlink_node(Node *node)
 {
     *(node->previous ? &node->previous->next : &node->graph->first) = node->next;

@@ -21,6 +21,8 @@ void remove_dead_nodes(const Graph *graph);
 /* `doomed` has an entry for each output. Those must have no readers either. */
 void node_remove_outputs(Node *node, const bool *doomed);
 void node_set_input(Node *node, int index, Value *value);
+/* Makes it another version of its operator, which must compute the same from these inputs. */
+void node_set_version(Node *node, const Signature *signature, int input_count, Value *const *inputs);
 
 /* Outputs come before pins. */
 void graph_add_output(Graph *graph, Value *value, Port port);

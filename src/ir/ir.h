@@ -136,6 +136,7 @@ struct Model {
     DimPool *dims;
     int64_t ir_version;
     Opsets opsets;
+    int64_t read_opset;   /* of the standard domain, before any conversion */
     const Target *target; /* while it is being optimized */
     Graph *graph;
     VEC(Function *) functions;

@@ -20,6 +20,8 @@ typedef enum Pass {
     PASS_DEAD_CODE,
     PASS_MERGE_NODES,
     PASS_MERGE_CONSTANTS,
+    PASS_CONVERT,
+    PASS_LOWER,
 } Pass;
 
 enum { MAX_RULES = 192 };

@@ -3,6 +3,7 @@
 #define ONNXFOLD_REPORT_REPORT_H
 
 #include "src/job/job.h"
+#include "src/target/obstacle.h"
 
 typedef VEC(onnxfold_row) Rows;
 
@@ -21,5 +22,12 @@ void write_graph_diff(Text *text, const Job *job);
 
 /* Fails with STATUS_CHECK_FAILED if require_static or forbid_op is not met. */
 void enforce_requirements(const Job *job);
+
+/* ---- obstacles.c ---- */
+
+/* Fails with a line for each, and what would help. */
+_Noreturn void refuse_for_obstacles(const Job *job, Obstacles obstacles);
+/* Of nodes that are valid, but that ONNX Runtime cannot run. */
+void warn_of_missing_kernels(const Job *job);
 
 #endif

@@ -93,3 +93,20 @@ bool runtimes_have(const Target *target, OpKind kind, ElementType type)
         return kind == OP_CAST || !is_storage_type(type);
     }
 }
+
+const char *lack_text(Arena *arena, const Target *target, const Node *node, Lack lack)
+{
+    if (lack == LACKS_OPERATOR)
+        return arena_format(arena, "the target has no %s", operator_label(arena, node));
+    if (lack == LACKS_RANK)
+        return arena_format(arena, "the target takes no rank above %d", target->max_rank);
+    if (lack == LACKS_KERNEL)
+        return arena_format(arena, "the target does not have it for %s", element_name(main_type(node)));
+    ElementType type = TYPE_UNKNOWN;
+    for (int i = 0; i < node->input_count + node->output_count && !(type && target->lacks_types & type_bit(type));
+         i++) {
+        const Value *value = i < node->input_count ? node_input(node, i) : node->outputs[i - node->input_count];
+        type = value ? value->fact.type : TYPE_UNKNOWN;
+    }
+    return arena_format(arena, "the target has no %s", element_name(type));
+}

@@ -51,6 +51,7 @@ typedef enum Lack { LACKS_NOTHING, LACKS_OPERATOR, LACKS_TYPE, LACKS_KERNEL, LAC
 
 /* A type or rank that is not known passes. */
 Lack target_lack(const Target *target, const Node *node);
+const char *lack_text(Arena *arena, const Target *target, const Node *node, Lack lack);
 /* The type that a runtime picks the kernel by: that of the data, and not of a condition, a shape or an index. */
 ElementType main_type(const Node *node);
 

@@ -1,0 +1,77 @@
+#include "passes/legalize/lowering.h"
+
+#include "passes/legalize/adapter.h"
+
+/* Each ends in a row of zeros. */
+extern const Lowering activation_lowerings[], arithmetic_lowerings[], attention_lowerings[], logic_lowerings[],
+    movement_lowerings[], normalization_lowerings[], quantization_lowerings[], reduction_lowerings[];
+
+static const Lowering *const families[] = {
+    activation_lowerings, arithmetic_lowerings,    attention_lowerings,    logic_lowerings,
+    movement_lowerings,   normalization_lowerings, quantization_lowerings, reduction_lowerings,
+};
+
+const Lowering *lowering_of(OpKind kind, int index)
+{
+    for (int i = 0; i < COUNT_OF(families); i++)
+        for (const Lowering *lowering = families[i]; lowering->kind; lowering++)
+            if (lowering->kind == kind && index-- == 0)
+                return lowering;
+    return NULL;
+}
+
+static bool fail_as(Form *form, Term failure)
+{
+    form->why = failure.text;
+    return false;
+}
+
+bool run_steps(Form *form, const char *formula)
+{
+    Term last = run_formula(form, formula);
+    return last.kind != TERM_FAILED || fail_as(form, last);
+}
+
+static bool is_half(ElementType type)
+{
+    return type == TYPE_FLOAT16 || type == TYPE_BFLOAT16;
+}
+
+static bool cast_halves(Form *form)
+{
+    for (size_t i = 0; i < form->inputs.count; i++) {
+        if (!form->inputs.at[i] || !is_half(form->inputs.at[i]->fact.type))
+            continue;
+        Term wide = cast_term(form, value_term(form->inputs.at[i]), TYPE_FLOAT);
+        if (wide.kind == TERM_FAILED)
+            return give_up(form, "%s", wide.text);
+        form->inputs.at[i] = wide.value;
+    }
+    form->type = is_half(form->type) ? TYPE_FLOAT : form->type;
+    return true;
+}
+
+static bool applies(const Form *form, const Lowering *lowering)
+{
+    return !(lowering->flags & REALS_ONLY && !is_real(form->type)) &&
+           !(lowering->flags & INTEGERS_ONLY && !is_integer(form->type)) &&
+           !(lowering->until && form->signature->since > lowering->until);
+}
+
+bool lower(Form *form, const Lowering *lowering)
+{
+    if (!applies(form, lowering) || (!lowering->until && !adapt(form, newest_signature(lowering->kind))) ||
+        (lowering->flags & IN_FLOAT && !cast_halves(form)) || (lowering->prepare && !lowering->prepare(form)))
+        return false;
+    if (!lowering->formula)
+        return true;
+    form->results[0] = run_formula(form, lowering->formula);
+    if (form->results[0].kind == TERM_FAILED)
+        return fail_as(form, form->results[0]);
+    for (int i = form->results[0].kind != TERM_NONE; i < form->node->output_count; i++) {
+        const Parameter *output = signature_output(form->signature, i);
+        const Term *assigned = output ? bound(form, output->name) : NULL;
+        form->results[i] = assigned ? *assigned : form->results[i];
+    }
+    return true;
+}

@@ -1,0 +1,22 @@
+/* What ONNX Runtime's CPU provider can run, which is less than the specification allows. */
+#ifndef ONNXFOLD_TARGET_KERNELS_H
+#define ONNXFOLD_TARGET_KERNELS_H
+
+#include "src/ir/ir.h"
+
+/* The types that one parameter of one version has kernels for. A version without a row has no kernel. */
+typedef struct KernelTypes {
+    OpKind kind;
+    int since;
+    int parameter; /* among the inputs, then the outputs */
+    TypeSet types;
+} KernelTypes;
+
+/* Sorted by kind. */
+extern const KernelTypes ort_kernels[];
+extern const int ort_kernel_count;
+
+/* True too for an operator of another domain, and for a type that is not known. */
+bool has_ort_kernel(const Node *node);
+
+#endif
