@@ -1,0 +1,148 @@
+"""Adapters and lowerings, against ONNX Runtime on the original. tests/conversions/README.md has the format."""
+
+import collections
+import functools
+import re
+import tempfile
+
+import numpy as np
+import onnx
+import onnx.parser
+import onnx.reference
+import pytest
+from onnxruntime.capi import onnxruntime_pybind11_state as errors
+from support import ROOT, assert_agree, command, operations, session
+
+OPSETS = (7, 9, 10, 11, 13, 18, 23, 27)
+MOST_FORBIDDEN = 3
+TRIALS = 14
+
+CASES = [line for path in sorted((ROOT / "tests/conversions").glob("*.txt")) for line in path.read_text().splitlines()]
+CASES = [line for line in CASES if line and not line.startswith("#")]
+
+
+def parse(line):
+    opset, required, text = re.fullmatch(r"(\d+)(?: to ([\d ]+))? (\(.*)", line).groups()
+    outputs = ", ".join(dict.fromkeys(re.findall(r"\by\d*\b", text)))
+    declared = "=>" in text
+    text = text if declared else text.replace(")", f") => ({outputs})", 1)
+    model = onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["": {opset}]> g {text}')
+    if not declared:
+        model = onnx.shape_inference.infer_shapes(model)
+        del model.graph.value_info[:]
+    return model, [int(word) for word in (required or "").split()]
+
+
+def values(random, name, dtype, shape):
+    if dtype.kind == "b":
+        return np.asarray(random.random(shape) < 0.5)
+    if dtype.kind != "f":
+        low = 1 if name.startswith("p") else 0 if dtype.kind == "u" else -2
+        return np.asarray(random.integers(low, low + 5, shape), dtype)
+    if name.startswith(("u", "p")):
+        return np.asarray(random.uniform(*((-1, 1) if name[0] == "u" else (1, 4)), shape), dtype)
+    special = [0, 0.5, -0.5, 1.5, 2.5] + name.startswith("wild") * [np.inf, -np.inf, np.nan, 1e30, -1e30]
+    return np.where(random.random(shape) < 0.4, random.choice(special, shape), random.normal(0, 2, shape)).astype(dtype)
+
+
+def feed_for(model, size):
+    random = np.random.default_rng(size)
+    feed = {}
+    for info in model.graph.input:
+        tensor = info.type.tensor_type
+        shape = [size if dim.dim_param else dim.dim_value for dim in tensor.shape.dim]
+        feed[info.name] = values(random, info.name, onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type), shape)
+    return feed
+
+
+def runner_of(model):
+    """ONNX's own evaluator stands in where ONNX Runtime does not have the opset or the kernel."""
+    try:
+        return session(model)
+    except (errors.NotImplemented, errors.Fail, errors.InvalidGraph):
+        return onnx.reference.ReferenceEvaluator(model)
+
+
+class Case:
+    def __init__(self, line, folder):
+        self.model, self.required = parse(line)
+        self.source, self.result = f"{folder}/in.onnx", f"{folder}/out.onnx"
+        onnx.save(self.model, self.source)
+        original = runner_of(self.model)
+        self.runs = [(feed, original.run(None, feed)) for feed in (feed_for(self.model, size) for size in (3, 1))]
+        self.used = set()
+
+    def convert(self, opset, forbidden=()):
+        """The result, which has been checked; None if it was refused."""
+        flags = ["--target-opset", opset, *(["--forbid-op", *forbidden] if forbidden else [])]
+        done = command(self.source, self.result, "--verify-ir", "--verbose", *flags)
+        if done.returncode:
+            assert re.search("cannot be converted|--forbid-op failed", done.stderr), done.stderr
+            assert forbidden or opset not in self.required, done.stderr
+            return None
+        result = onnx.load(self.result)
+        try:
+            self.check(result, opset, forbidden, "has no kernel" not in done.stderr)
+        except Exception as error:
+            raise AssertionError(f"{flags}: {error}\n{onnx.printer.to_text(result.graph)}") from None
+        self.used |= set(re.findall(r"lower-operators: .* \((\w+) (\d+)\)", done.stdout + done.stderr))
+        return result
+
+    def check(self, result, opset, forbidden, has_kernels):
+        assert [entry.version for entry in result.opset_import] == [opset]
+        assert not set(operations(result)) & set(forbidden)
+        onnx.checker.check_model(result, full_check=True)
+        for optimized in (False, True) if has_kernels else ():
+            runner = session(result, optimized)
+            for feed, expected in self.runs:
+                assert_agree(expected, runner.run(None, feed))
+
+    def forbid_in_turn(self, opset):
+        queue, seen = collections.deque([frozenset()]), set()
+        for _ in range(TRIALS):
+            forbidden = queue.popleft() if queue else None
+            result = None if forbidden is None else self.convert(opset, sorted(forbidden))
+            for name in sorted(set(operations(result)) - {"Identity"}) if result else ():
+                if len(forbidden) < MOST_FORBIDDEN and (more := forbidden | {name}) not in seen:
+                    seen.add(more)
+                    queue.append(more)
+
+
+@functools.cache
+def lowerings_used_by(line):
+    with tempfile.TemporaryDirectory() as folder:
+        case = Case(line, folder)
+        for opset in sorted({*OPSETS, *case.required}):
+            case.convert(opset)
+        case.forbid_in_turn(min(case.model.opset_import[0].version, OPSETS[-1]))
+        return case.used
+
+
+@pytest.mark.parametrize("line", CASES, ids=lambda line: "-".join([line.split()[0], *re.findall(r"= ([A-Z]\w+)", line)]))
+def test_results_agree_with_the_original(line):
+    lowerings_used_by(line)
+
+
+def test_every_lowering_has_a_case():
+    tables = "".join(path.read_text() for path in (ROOT / "passes/legalize").glob("lower_*.c"))
+    counts = collections.Counter(name.replace("_", "") for name in re.findall(r"^    \{OP_(\w+),", tables, re.M))
+    assert len(counts) > 50
+    used = {(name.upper(), int(number)) for line in CASES for name, number in lowerings_used_by(line)}
+    assert sorted({(name, i + 1) for name, count in counts.items() for i in range(count)} - used) == []
+
+
+def test_every_version_has_an_adapter():
+    source = (ROOT / "passes/legalize/adapters.c").read_text()
+    source = re.sub(r'"\s+"', "", source.replace("REDUCTIONS_BUT_SUM", re.search(r'"ReduceL1 [^"]*"', source)[0]))
+    rows = {(name, int(since)) for since, names in re.findall(r'\{(\d+), "([^"]*)"', source) for name in names.split()}
+    versions = collections.defaultdict(list)
+    for schema in onnx.defs.get_all_schemas_with_history():
+        if not schema.domain:
+            versions[schema.name].append(schema)
+    steps = {
+        (name, schema.since_version)
+        for name, schemas in versions.items()
+        for schema in sorted(schemas, key=lambda schema: schema.since_version)[1:]
+        if schema.since_version > 7 and not schema.deprecated
+    }
+    assert steps - rows == set()
