@@ -37,4 +37,4 @@ EXTRA_DIST += tests/fuzz
 EXTRA_DIST += scripts/check-layers
 check-local:
 	$(srcdir)/scripts/check-layers
-EXTRA_DIST += tests/fuzz tests/wire.h
+EXTRA_DIST += tests/conversions tests/wire.h

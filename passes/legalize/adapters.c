@@ -1,4 +1,4 @@
-/* Every step between two versions of an operator, from opset 7 on. A unit test fails if one is missing. */
+/* Every step between two versions of an operator, from opset 7 on. A test fails if one is missing. */
 #include "passes/legalize/adapter.h"
 
 #include "passes/legalize/adapter_steps.h"

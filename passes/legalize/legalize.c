@@ -3,6 +3,7 @@
 #include "passes/legalize/adapter.h"
 #include "passes/legalize/search.h"
 #include "src/ir/edit.h"
+#include "src/target/kernels.h"
 
 #include <string.h>
 
@@ -73,7 +74,8 @@ static void legalize_graph(const Legalizer *legalizer, const Graph *graph)
         const Graph *inner;
         for (int i = 0; (inner = node_subgraph(node, i)); i++)
             legalize_graph(legalizer, inner);
-        if (is_legal(legalizer->target, legalizer->opset, node))
+        bool loses_kernel = had_ort_kernel(node) && !has_ort_kernel(node, legalizer->opset);
+        if (is_legal(legalizer->target, legalizer->opset, node) && !loses_kernel)
             continue;
         ArenaMark mark = arena_mark(optimizer->scratch);
         legalize_node(legalizer, node);

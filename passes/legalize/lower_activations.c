@@ -11,7 +11,6 @@ const Lowering activation_lowerings[] = {
     {OP_RELU, "Clip(X, 0)"},
     {OP_LEAKY_RELU, "Where(X < 0, X * alpha, X)"},
     {OP_LEAKY_RELU, "PRelu(X, alpha)"},
-    {OP_LEAKY_RELU, "Relu(X) + Min(X, 0) * alpha"},
     {OP_PRELU, "Where(X < 0, X * slope, X)"},
     {OP_PRELU, "Relu(X) + Min(X, 0) * slope"},
     {OP_THRESHOLDED_RELU, "Where(X > alpha, X, 0)"},

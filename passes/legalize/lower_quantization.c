@@ -2,11 +2,12 @@
 #include "passes/legalize/lowering.h"
 
 /* Binds `scale` and `zero` in shapes that broadcast to x: from one per tensor, per axis or per block. */
-#define SPREAD                                                                                                     \
-    "single = surely(Size($2) == 1) & !block_size; block = range(0, dim(x, axis)) / block_size;"                   \
-    "scale = single ? Reshape($2, []) : block_size ? Gather($2, block, ...) : along($2, axis, rank(x));"           \
-    "zero = !given($3) ? NONE : single ? Reshape($3, []) : block_size ? Gather($3, block, ...) : along($3, axis, " \
-    "rank(x));"
+#define SPREAD                                                                                   \
+    "single = surely(Size($2) == 1) & !block_size; block = range(0, dim(x, axis)) / block_size;" \
+    "scale = " SPREAD_ONE("$2") "; zero = !given($3) ? NONE : " SPREAD_ONE("$3") ";"
+#define SPREAD_ONE(input)                                                                               \
+    "single ? Reshape(" input ", []) : block_size ? Gather(" input ", block, axis=axis) : along(" input \
+    ", axis, rank(x))"
 
 /* clang-format off */
 const Lowering quantization_lowerings[] = {

@@ -76,7 +76,8 @@ static bool target_takes(Form *form)
     if (lack)
         return give_up(form, "%s", lack_text(form->arena, search->target, node, lack));
     /* A node that had no kernel before is no worse off. */
-    if (search->needs_kernels && !has_ort_kernel(node) && (form->needs_all || has_ort_kernel(form->node)))
+    if (search->needs_kernels && !has_ort_kernel(node, search->opset) &&
+        (form->needs_all || had_ort_kernel(form->node)))
         return give_up(form, "ONNX Runtime has no kernel for it");
     return true;
 }

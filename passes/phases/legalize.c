@@ -44,8 +44,8 @@ static void refuse_other_version(Node *node, void *data)
 {
     const Body *body = data;
     if (!is_legal(&body->target, body->target.opset, node))
-        job_refuse(body->job, "the function %s cannot be inlined, and its %s is not the same in opset %" PRId64,
-                   body->function->name, node->op_type, body->target.opset);
+        job_fall_short(body->job, "the function %s cannot be inlined, and its %s is not the same in opset %" PRId64,
+                       body->function->name, node->op_type, body->target.opset);
 }
 
 /* A body has no types or shapes to convert by, so one that stays must hold as it is. */
@@ -81,8 +81,8 @@ void raise_phase(Job *job, Optimizer *optimizer)
     if (!wanted)
         return;
     if (own && wanted != own && (own < OLDEST_CONVERTED_OPSET || own > domain_infos[DOMAIN_ONNX].newest_opset))
-        job_refuse(job, "the model has opset %" PRId64 ", and only opsets %d to %d can be converted", own,
-                   OLDEST_CONVERTED_OPSET, domain_infos[DOMAIN_ONNX].newest_opset);
+        job_fall_short(job, "the model has opset %" PRId64 ", and only opsets %d to %d can be converted", own,
+                       OLDEST_CONVERTED_OPSET, domain_infos[DOMAIN_ONNX].newest_opset);
     /* Functions of other opsets may have been inlined, which mixes versions. */
     if (wanted <= own && !model->functions.count)
         return;

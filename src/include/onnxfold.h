@@ -34,7 +34,7 @@ typedef enum onnxfold_status {
     ONNXFOLD_IO_ERROR = 3,
     ONNXFOLD_NO_MEMORY = 4,
     ONNXFOLD_OVER_LIMIT = 5,
-    ONNXFOLD_CHECK_FAILED = 6, /* of the options check, require_static or forbid_op */
+    ONNXFOLD_CHECK_FAILED = 6, /* the check failed, or the result cannot be what was asked for */
     ONNXFOLD_CANCELLED = 7,
     ONNXFOLD_INTERNAL_ERROR = 8,
     ONNXFOLD_DECLINED = 9 /* an operator may be fine, but there is no safe answer for it */

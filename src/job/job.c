@@ -29,6 +29,15 @@ void job_refuse(const Job *job, const char *format, ...)
     env_fail(job->model->env, STATUS_BAD_ARGUMENT, "%s", message);
 }
 
+void job_fall_short(const Job *job, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    const char *message = arena_vformat(job->arena, format, arguments);
+    va_end(arguments);
+    env_fail(job->model->env, STATUS_CHECK_FAILED, "%s", message);
+}
+
 void job_refuse_name(const Job *job, const char *what, const char *name, Names candidates)
 {
     const char *hint = suggest_names(job->arena, name, candidates);

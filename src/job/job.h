@@ -33,6 +33,8 @@ void note_dependency(const Job *job, const char *path);
 
 /* Fails with STATUS_BAD_ARGUMENT. */
 _Noreturn void job_refuse(const Job *job, const char *format, ...) PRINTF_LIKE(2);
+/* The request is sound, but the result cannot meet it. */
+_Noreturn void job_fall_short(const Job *job, const char *format, ...) PRINTF_LIKE(2);
 /* "the model has no `what` `name`", with the nearest candidates, or else the first few. */
 _Noreturn void job_refuse_name(const Job *job, const char *what, const char *name, Names candidates);
 

@@ -30,8 +30,8 @@ void refuse_for_obstacles(const Job *job, Obstacles obstacles)
     const char *where = target->name    ? target->name
                         : target->opset ? arena_format(arena, "opset %" PRId64, target->opset)
                                         : "the target";
-    job_refuse(job, "%s cannot be converted for %s%s", join_names(arena, operators, 8), where,
-               opset_helps ? arena_format(arena, "; the lowest opset that would do is %" PRId64, lowest) : "");
+    job_fall_short(job, "%s cannot be converted for %s%s", join_names(arena, operators, 8), where,
+                   opset_helps ? arena_format(arena, "; the lowest opset that would do is %" PRId64, lowest) : "");
 }
 
 typedef struct Missing {
@@ -42,7 +42,7 @@ typedef struct Missing {
 static void note_missing_kernel(Node *node, void *data)
 {
     Missing *missing = data;
-    if (has_ort_kernel(node))
+    if (has_ort_kernel(node, node->graph->model->opsets.onnx))
         return;
     const char *kernel = arena_format(missing->arena, "%s %d on %s", node->op_type, node->signature->since,
                                       element_name(main_type(node)));

@@ -24,16 +24,21 @@ static bool row_takes(const KernelTypes *row, const Node *node)
     return !type || row->types & type_bit(type) || (type == TYPE_FLOAT16 && row->types & type_bit(TYPE_FLOAT));
 }
 
-bool has_ort_kernel(const Node *node)
+bool has_ort_kernel(const Node *node, int64_t opset)
 {
     if (!node->kind || op_infos[node->kind].domain != DOMAIN_ONNX || node->signature->nonstandard)
         return true;
     bool found = false;
     for (const KernelTypes *row = first_row_of(node->kind);
          row < ort_kernels + ort_kernel_count && row->kind == node->kind; row++) {
-        if (row->since == node->signature->since && !row_takes(row, node))
+        if (row->since == node->signature->since && (!row_takes(row, node) || (row->until && opset > row->until)))
             return false;
         found |= row->since == node->signature->since;
     }
     return found;
+}
+
+bool had_ort_kernel(const Node *node)
+{
+    return has_ort_kernel(node, node->graph->model->read_opset);
 }

@@ -10,6 +10,7 @@ typedef struct KernelTypes {
     int since;
     int parameter; /* among the inputs, then the outputs */
     TypeSet types;
+    int until; /* if not 0, the last opset in which it runs, as a function whose operators change after that */
 } KernelTypes;
 
 /* Sorted by kind. */
@@ -17,6 +18,8 @@ extern const KernelTypes ort_kernels[];
 extern const int ort_kernel_count;
 
 /* True too for an operator of another domain, and for a type that is not known. */
-bool has_ort_kernel(const Node *node);
+bool has_ort_kernel(const Node *node, int64_t opset);
+/* In the opset that the model was read with. */
+bool had_ort_kernel(const Node *node);
 
 #endif

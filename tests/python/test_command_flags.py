@@ -171,7 +171,6 @@ def test_initializers_that_are_inputs(shop):
         ("--report out.onnx.data", "a file of its own"),
         ("--depfile out.onnx.1.data", "a file of its own"),
         ("--report side --depfile ./side", "a file of its own"),
-        ("--target-opset 13", "has opset 17"),
         ("--dtype fp16", "not offered"),
         ("--report in.onnx", "needs that file"),
         *(

@@ -72,13 +72,13 @@ class Case:
         self.runs = [(feed, original.run(None, feed)) for feed in (feed_for(self.model, size) for size in (3, 1))]
         self.used = set()
 
-    def convert(self, opset, forbidden=()):
+    def convert(self, opset, forbidden=(), more=()):
         """The result, which has been checked; None if it was refused."""
-        flags = ["--target-opset", opset, *(["--forbid-op", *forbidden] if forbidden else [])]
+        flags = ["--target-opset", opset, *(["--forbid-op", *forbidden] if forbidden else []), *more]
         done = command(self.source, self.result, "--verify-ir", "--verbose", *flags)
         if done.returncode:
             assert re.search("cannot be converted|--forbid-op failed", done.stderr), done.stderr
-            assert forbidden or opset not in self.required, done.stderr
+            assert forbidden or more or opset not in self.required, done.stderr
             return None
         result = onnx.load(self.result)
         try:
@@ -114,11 +114,14 @@ def lowerings_used_by(line):
         case = Case(line, folder)
         for opset in sorted({*OPSETS, *case.required}):
             case.convert(opset)
+        case.convert(11, more=["--skip-optimization"])
         case.forbid_in_turn(min(case.model.opset_import[0].version, OPSETS[-1]))
         return case.used
 
 
-@pytest.mark.parametrize("line", CASES, ids=lambda line: "-".join([line.split()[0], *re.findall(r"= ([A-Z]\w+)", line)]))
+@pytest.mark.parametrize(
+    "line", CASES, ids=lambda line: "-".join([line.split()[0], *re.findall(r"= ([A-Z]\w+)", line)])
+)
 def test_results_agree_with_the_original(line):
     lowerings_used_by(line)
 
@@ -128,7 +131,8 @@ def test_every_lowering_has_a_case():
     counts = collections.Counter(name.replace("_", "") for name in re.findall(r"^    \{OP_(\w+),", tables, re.M))
     assert len(counts) > 50
     used = {(name.upper(), int(number)) for line in CASES for name, number in lowerings_used_by(line)}
-    assert sorted({(name, i + 1) for name, count in counts.items() for i in range(count)} - used) == []
+    unused = {(name, i + 1) for name, count in counts.items() for i in range(count)} - used
+    assert not unused, str(sorted(unused))
 
 
 def test_every_version_has_an_adapter():
