@@ -324,7 +324,7 @@ bool end_rewrite(Rewriter *rw, Node *node, bool changed)
     /* At once, so that no rule counts them as readers. */
     for (size_t i = 0; changed && i < rw->bypassed.count; i++)
         remove_with_feeders(rw->arena, rw->bypassed.at[i]);
-    rw->before = node;
+    rw->origin = rw->before = node;
     rw->emitted.count = rw->bypassed.count = 0;
     return changed;
 }

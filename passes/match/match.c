@@ -86,6 +86,19 @@ bool transpose_order(Rewriter *rw, const Node *node, Ints *order)
     return given.count == rank && normalize_axes(rw->arena, given, rank, order);
 }
 
+bool moves_only_ones(const Fact *fact, Ints order)
+{
+    int64_t last = -1;
+    for (int i = 0; i < order.count && fact->rank == order.count; i++) {
+        if (dim_is(fact->dims[order.at[i]], 1))
+            continue;
+        if (order.at[i] < last)
+            return false;
+        last = order.at[i];
+    }
+    return fact->rank == order.count;
+}
+
 Ints inverse_order(Arena *arena, Ints order)
 {
     int64_t *inverse = NEW(arena, int64_t, order.count);

@@ -32,6 +32,8 @@ bool factors_may_gather(Rewriter *rw, const Value *first, const Value *second);
 
 /* The order of a Transpose, or of any other node none. */
 bool transpose_order(Rewriter *rw, const Node *node, Ints *order);
+/* Whether a Transpose by this order would leave the elements as they lie. */
+bool moves_only_ones(const Fact *fact, Ints order);
 Ints inverse_order(Arena *arena, Ints order);
 /* list[order[0]], list[order[1]], ... */
 Ints permute_ints(Arena *arena, Ints list, Ints order);

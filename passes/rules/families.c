@@ -33,7 +33,8 @@ static const Rule passes[] = {
     X(broadcasting_rules) \
     X(padding_rules) \
     X(transpose_rules) \
-    X(relayout_rules) \
+    X(layout_rules) \
+    X(view_region_rules) \
     X(slice_rules) \
     X(split_rules) \
     X(gather_rules) \

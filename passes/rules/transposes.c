@@ -17,17 +17,8 @@ static bool transpose_to_view(Rewriter *rw, Node *node)
 {
     Value *data = node_input(node, 0);
     Ints order;
-    if (!transpose_order(rw, node, &order) || !fact_has_rank(&data->fact))
-        return false;
-    int64_t last = -1;
-    for (int i = 0; i < order.count; i++) {
-        if (dim_is(data->fact.dims[order.at[i]], 1))
-            continue;
-        if (order.at[i] < last)
-            return false;
-        last = order.at[i];
-    }
-    return rewrite_to(rw, node, emit_view(rw, data, fact_dims(&node->outputs[0]->fact)));
+    return transpose_order(rw, node, &order) && moves_only_ones(&data->fact, order) &&
+           rewrite_to(rw, node, emit_view(rw, data, fact_dims(&node->outputs[0]->fact)));
 }
 
 /* Transpose(Tile(w, r), p) => Tile(Transpose(w, p), r[p]), for a stored w */

@@ -1,6 +1,7 @@
 /* Arenas, tables and strided loops. */
 #include "tests/unit/support.h"
 
+#include "src/base/closure.h"
 #include "src/base/table.h"
 #include "src/tensor/walk.h"
 
@@ -141,6 +142,34 @@ START_TEST(a_broadcast_axis_has_no_stride)
     ck_assert(ints_equal((Ints){broadcast_strides(test_arena, INTS(2, 1, 3), 4), 4}, INTS(0, 3, 0, 1)));
 }
 
-SUITE(base, arena_memory_is_zeroed_aligned_and_apart, cleanups_run_once_and_the_latest_first,
-      a_size_that_overflows_is_out_of_memory, a_vector_keeps_its_items_as_it_grows, names_are_found_by_their_text,
-      keys_that_share_a_hash_stay_apart, a_walk_visits_each_position_of_its_range_once, a_broadcast_axis_has_no_stride)
+START_TEST(the_best_closure_is_that_of_trying_every_choice)
+{
+    enum { ITEMS = 8, EDGES = 9 };
+    for (int trial = 0; trial < 500; trial++) {
+        Closure closure = {test_arena};
+        ClosureItem *items[ITEMS];
+        int64_t gains[ITEMS], from[EDGES], to[EDGES], best = 0;
+        for (int i = 0; i < ITEMS; i++)
+            items[i] = closure_add(&closure, gains[i] = random_below(11) - 5);
+        for (int i = 0; i < EDGES; i++)
+            closure_require(&closure, items[from[i] = random_below(ITEMS)], items[to[i] = random_below(ITEMS)]);
+        unsigned smallest = 0; /* a subset of every other best choice, so it comes first */
+        for (unsigned choice = 1; choice < 1U << ITEMS; choice++) {
+            int64_t gain = 0;
+            for (int i = 0; i < ITEMS; i++)
+                gain += choice >> i & 1 ? gains[i] : 0;
+            for (int i = 0; i < EDGES; i++)
+                gain = choice >> from[i] & 1 && !(choice >> to[i] & 1) ? 0 : gain;
+            smallest = gain > best ? choice : smallest;
+            best = gain > best ? gain : best;
+        }
+        ck_assert_int_eq(closure_solve(&closure), best);
+        for (int i = 0; i < ITEMS; i++)
+            ck_assert_int_eq(is_chosen(items[i]), smallest >> i & 1);
+    }
+}
+
+SUITE(base, the_best_closure_is_that_of_trying_every_choice, arena_memory_is_zeroed_aligned_and_apart,
+      cleanups_run_once_and_the_latest_first, a_size_that_overflows_is_out_of_memory,
+      a_vector_keeps_its_items_as_it_grows, names_are_found_by_their_text, keys_that_share_a_hash_stay_apart,
+      a_walk_visits_each_position_of_its_range_once, a_broadcast_axis_has_no_stride)

@@ -196,6 +196,36 @@ def there_and_back(g):
         g.reshape(y, x.shape)
 
 
+def region(g):
+    """Work of every kind on tensors that come from another layout, or go to it."""
+    first = g.pick(NUMBERS, range(2, 5))
+    order = g.order(first.rank)
+    values = [g.transpose(first, order)]
+    for _ in range(g.rng.randint(1, 5)):
+        x = g.one_of(values[-1], g.rng.choice(values))
+        if x.rank == 0 or max(per_run(math.prod(x.shape))) > 500:
+            continue
+        axis = g.rng.randrange(x.rank)
+        way = g.one_of("move", "move", "move", "sum", "gate", "split", "ones")
+        if way == "sum":
+            x = g.map("Add", x, g.rng.choice([value for value in values if value.shape == x.shape]))
+        elif way == "gate" and x.type == FLOAT:
+            keep = g.one_of(0, 1)
+            top = g.reduce(g.one_of("ReduceMax", "ReduceSum"), x, [axis], keep)
+            x = g.one_of(top, g.map("Mul", x, top if keep else g.unsqueeze(top, axis)))
+        elif way == "split" and is_fixed(x.shape[axis]) and x.shape[axis] > 1:
+            *others, x = g.split(x, axis, [1, x.shape[axis] - 1])
+            values += others
+        elif way == "ones":
+            x = g.squeeze(x, [axis]) if x.shape[axis] == 1 else g.unsqueeze(x, axis)
+        else:
+            x = g.one_of(cut, cut, pad, pad, join, rearrange, repeat)(g, x)
+        values += [x] * (x.type == first.type)
+    for x in {values[-1]: 0, g.rng.choice(values): 0}:
+        if x.rank > 1:
+            g.transpose(x, np.argsort(order).tolist() if x.rank == first.rank else g.order(x.rank))
+
+
 def parts(g):
     """An axis taken apart, with like work on each part."""
     x = g.pick(ranks=range(1, 5), fresh=0.4)
@@ -375,5 +405,5 @@ STEPS = [
     indexed,
     flat_product,
     measured,
-    *[moves, there_and_back, parts, computed_argument] * 3,
+    *[moves, there_and_back, region, parts, computed_argument] * 3,
 ]
