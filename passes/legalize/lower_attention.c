@@ -60,6 +60,16 @@ const Lowering attention_lowerings[] = {
      "                : Concat(first, second, axis=3);"
      "y = surely(turned == size) ? y : Concat(y, Slice(x, [turned], [END], [3]), axis=3);"
      "flat ? Reshape(y, [0, 0, dim(X, 2)]) : y"},
+    {OP_TENSOR_SCATTER,
+     "r = rank(update); at = along(range(0, dim(update, axis)), axis, r) + (given($3) ? along($3, 0, r) : NONE);"
+     "at = mode == 'circular' ? Mod(at, dim(past_cache, axis)) : at;"
+     "ScatterElements(past_cache, Expand(at, Shape(update)), update, axis=axis)"},
+    {OP_CAUSAL_CONV_WITH_STATE,
+     "step = otherwise(dilation, 1); kept = (dim(weight, 2) - 1) * step;"
+     "require(known(dim(weight, 0)), 'the number of its channels is not known');"
+     "all = given(past_state) ? Concat(past_state, input, axis=2) : Pad(input, [0, 0, kept, 0, 0, 0]);"
+     "present_state = Slice(all, [dim(input, 2)], [END], [2]);"
+     "z = Conv(all, weight, bias, group=dim(weight, 0), dilations=[step]); activation == 'none' ? z : z * Sigmoid(z)"},
     {0},
 };
 /* clang-format on */

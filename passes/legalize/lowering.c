@@ -4,11 +4,12 @@
 
 /* Each ends in a row of zeros. */
 extern const Lowering activation_lowerings[], arithmetic_lowerings[], attention_lowerings[], logic_lowerings[],
-    movement_lowerings[], normalization_lowerings[], quantization_lowerings[], reduction_lowerings[];
+    loss_lowerings[], movement_lowerings[], normalization_lowerings[], quantization_lowerings[], reduction_lowerings[],
+    signal_lowerings[];
 
 static const Lowering *const families[] = {
-    activation_lowerings, arithmetic_lowerings,    attention_lowerings,    logic_lowerings,
-    movement_lowerings,   normalization_lowerings, quantization_lowerings, reduction_lowerings,
+    activation_lowerings, arithmetic_lowerings,    attention_lowerings,    logic_lowerings,     loss_lowerings,
+    movement_lowerings,   normalization_lowerings, quantization_lowerings, reduction_lowerings, signal_lowerings,
 };
 
 const Lowering *lowering_of(OpKind kind, int index)
