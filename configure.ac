@@ -20,6 +20,7 @@ AC_DEFUN([NEED], [PKG_CHECK_MODULES([$1], [$2], [], [AC_MSG_ERROR([$2 is missing
 NEED([PROTOBUF_C], [libprotobuf-c], [libprotobuf-c-dev])
 NEED([XXHASH], [libxxhash], [libxxhash-dev])
 NEED([JANSSON], [jansson], [libjansson-dev])
+NEED([MINIZIP], [minizip], [libminizip-dev])
 NEED([SLEEF], [sleef], [libsleef-dev])
 AC_CHECK_PROGS([PROTOC_C], [protoc-c])
 AS_IF([test -z "$PROTOC_C"], [AC_MSG_ERROR([protoc-c is missing (Debian and Ubuntu: protobuf-c-compiler)])])

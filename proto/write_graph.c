@@ -157,7 +157,8 @@ static void add_initializer(Writer *writer, GraphProto *proto, const Value *valu
     }
     size_t listed = writer->tensors.count;
     TensorProto *tensor =
-        value->record ? carry_over(writer, value->record) : build_tensor(writer, value->fact.constant, name);
+        value->record ? carry_over(writer, value->record)
+                      : build_tensor(writer, value->has_default ? value->initializer : value->fact.constant, name);
     if (listed < writer->tensors.count && inference_reads(value))
         writer->tensors.at[listed].needed_inline = true;
     tensor->name = (char *)name;

@@ -24,7 +24,7 @@ need_packages() {
 
 need_build_packages() {
     need_packages build-essential autoconf automake libtool pkg-config libprotobuf-c-dev protobuf-c-compiler \
-        libxxhash-dev libsleef-dev libjansson-dev libpcre2-dev check "$@"
+        libxxhash-dev libsleef-dev libjansson-dev libminizip-dev libpcre2-dev check "$@"
 }
 
 need_python() {

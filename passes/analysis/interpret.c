@@ -64,6 +64,9 @@ Outcome interpret_node(Interpreter *interpreter, Arena *arena, const Node *node,
         in[i] = bound_fact(interpreter, node_input(node, i));
         inputs_known &= !in[i] || fact_is_known(in[i]);
     }
+    const Watcher *watcher = inputs_known ? interpreter->watcher : NULL;
+    if (watcher && watcher->before)
+        watcher->before(watcher->data, arena, node, in);
     bool just_made = node_is_dead(node); /* by a rule, which is about to read it */
     for (int i = 0; i < node->output_count; i++)
         wanted[i] = just_made || node->outputs[i]->uses;
@@ -81,6 +84,8 @@ Outcome interpret_node(Interpreter *interpreter, Arena *arena, const Node *node,
         evaluate(interpreter->evaluator, arena, &result->call, control || withheld ? INFER_ONLY : INFER_AND_COMPUTE);
     if (outcome == OUTCOME_KNOWN)
         outcome = submit_to_veto(interpreter, node, &result->call);
+    if (watcher && outcome == OUTCOME_KNOWN)
+        watcher->after(watcher->data, node, &result->call);
     if (withheld && outcome == OUTCOME_PARTIAL)
         result->call.reason = reason_of_kind(REASON_QUANTIZED);
     if (inputs_known && outcome != OUTCOME_KNOWN && !interpreter->stopped)

@@ -6,6 +6,13 @@
 #include "src/base/side_table.h"
 #include "src/job/options.h"
 
+/* Sees each node that runs on known operands, in inner graphs too, and may replace what it sees. */
+typedef struct Watcher {
+    void (*before)(void *data, Arena *arena, const Node *node, const Fact **in); /* may be NULL */
+    void (*after)(void *data, const Node *node, Call *call);
+    void *data;
+} Watcher;
+
 typedef struct Interpreter {
     Evaluator *evaluator;
     Extensions extensions;
@@ -15,6 +22,7 @@ typedef struct Interpreter {
     int loops_assumed;       /* how many loops around the present node are being inferred */
     const Node *stopped;     /* the first node, since this was cleared, that had known inputs and gave no result */
     SideTable *branches_run; /* if not NULL, it gets each branch that an If takes, by the id of its sink */
+    const Watcher *watcher;  /* may be NULL */
 } Interpreter;
 
 /* A call, with what the operators that hold graphs need besides. */

@@ -1,4 +1,5 @@
 #include "passes/analysis/run_graph.h"
+#include "host_kernels/loops/floats.h"
 
 #define FULL_RUN_BYTES ((int64_t)1 << 34)
 
@@ -91,7 +92,8 @@ const Fact *run_graph(Run *run, Arena *arena, const Graph *graph, const Fact *in
             Live live = {value, COPY(arena, Fact, &fact, 1), last_read(value)};
             bind_fact(&run->interpreter, value, live.fact);
             VEC_PUSH(arena, &lives, live);
-            run->on_result(run->data, value, &fact);
+            if (run->on_result)
+                run->on_result(run->data, value, &fact);
         }
         arena_rewind(step, mark);
         if (lives.count < RELEASE_EVERY_STEP_BELOW || lives.count > survivors + survivors / 8) {
@@ -108,4 +110,43 @@ const Fact *run_graph(Run *run, Arena *arena, const Graph *graph, const Fact *in
     arena_free(step);
     arena->env->progress = -1;
     return outputs;
+}
+
+Fact *fed_inputs(Arena *arena, const Graph *graph, const Table *feed)
+{
+    Fact *inputs = NEW(arena, Fact, graph->inputs.count);
+    for (size_t i = 0; i < graph->inputs.count; i++) {
+        const Value *input = graph->inputs.at[i];
+        const Fact *fed = names_get(feed, input->name);
+        ElementType type = input->fact.element ? input->fact.element->type : input->fact.type;
+        inputs[i] = fed                  ? fact_converted(arena, fed, type)
+                    : input->initializer ? fact_of_tensor(arena, input->initializer)
+                                         : input->fact;
+    }
+    return inputs;
+}
+
+const char *why_stopped(Arena *arena, const Run *run)
+{
+    if (!run->stopped)
+        return "an initializer's contents cannot be used";
+    return arena_format(arena, "the %s node %s: %s", operator_label(arena, run->stopped), node_label(run->stopped),
+                        run->reason);
+}
+
+Fact fact_converted(Arena *arena, const Fact *fact, ElementType type)
+{
+    if (fact->element && fact->length >= 0 && fits_float(fact->element->type) && fits_float(type)) {
+        Fact *items = NEW(arena, Fact, fact->length);
+        for (int i = 0; i < fact->length; i++)
+            items[i] = fact_converted(arena, &fact->items[i], type);
+        return fact_of_items(arena, fact->kind, fact_of_type(type), items, fact->length);
+    }
+    if (!fact->constant || fact->type == type || !fits_float(fact->type) || !fits_float(type))
+        return *fact;
+    const Tensor *from = tensor_load(arena, fact->constant);
+    Tensor *to = tensor_new(arena, type, tensor_dims(from));
+    FloatRun elements = {from->data, from->type};
+    compute_floats(arena->env->cpu, &(FloatJob){FLOAT_NONE, elements, elements, to->data, type, to->count});
+    return fact_of_tensor(arena, to);
 }

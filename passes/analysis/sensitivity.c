@@ -38,8 +38,7 @@ static bool is_infinite(Arena *arena, const Value *value)
     return fill && isinf(tensor_real(fill, 0));
 }
 
-/* What the operator itself makes of a small change in this input. */
-static unsigned own_sensitivity(Arena *arena, const Node *node, int input)
+unsigned own_sensitivity(Arena *arena, const Node *node, int input)
 {
     switch (node->kind) {
     case OP_CAST:

@@ -13,6 +13,8 @@ typedef enum Sensitivity {
     SCALES_LENGTH = 1 << 4,    /* it is itself a real made of lengths, which whoever runs the model may round */
 } Sensitivity;
 
+/* What the operator itself makes of a small change in this input. */
+unsigned own_sensitivity(Arena *arena, const Node *node, int input);
 /* Sets each node's `sensitivity`. Returns whether any node lost some. */
 bool find_sensitivity(Arena *scratch, const Model *model);
 

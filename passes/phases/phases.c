@@ -16,9 +16,11 @@ static void (*const phases[])(Job *job, Optimizer *optimizer) = {
     specialize_phase, /* pins and cuts */
     prepare_phase,    /* inlines */
     raise_phase,      /* converts to a newer opset, so that the rules can use its operators */
+    widen_phase,      /* converts half precision to float32, unless it is asked for */
     simplify_phase,   /* folds, and runs the rules */
     legalize_phase,   /* converts to an older opset, and lowers what the target lacks */
     tidy_phase,       /* runs the exact rules on what was made since */
+    narrow_phase,     /* converts to half precision what can bear it */
     finalize_phase,   /* settles names */
     verify_phase,     /* fails if anything is left that the target lacks */
 };
@@ -57,6 +59,6 @@ void run_phases(Job *job)
     job->history->activity = "checking";
     if (settings->check_runs)
         check_model(job);
-    else if (settings->check_inputs.count)
+    else if (settings->check_inputs.count || (settings->samples.count && !settings->dtype))
         log_line(job, ONNXFOLD_LOG_NOTICE, "inputs for the check were given, but no --check");
 }

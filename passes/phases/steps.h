@@ -7,9 +7,11 @@
 
 void prepare_phase(Job *job, Optimizer *optimizer);
 void raise_phase(Job *job, Optimizer *optimizer);
+void widen_phase(Job *job, Optimizer *optimizer);
 void simplify_phase(Job *job, Optimizer *optimizer);
 void legalize_phase(Job *job, Optimizer *optimizer);
 void tidy_phase(Job *job, Optimizer *optimizer);
+void narrow_phase(Job *job, Optimizer *optimizer);
 void finalize_phase(Job *job, Optimizer *optimizer);
 void verify_phase(Job *job, Optimizer *optimizer);
 

@@ -13,6 +13,7 @@ static const Rule passes[] = {
     [PASS_MERGE_CONSTANTS] = {"merge-constants", .summary = "Equal constants become one."},
     [PASS_CONVERT] = {"convert-opset", .summary = "A node becomes the version that the target's opset has."},
     [PASS_LOWER] = {"lower-operators", .summary = "An operator that the target lacks is written in those that it has."},
+    [PASS_PRECISION] = {"convert-precision", .summary = "Real values take the type that --dtype names."},
     {0},
 };
 

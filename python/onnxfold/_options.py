@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import warnings
+import zipfile
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -21,6 +22,7 @@ KEYS = {
     "target_opset_version": "target_opset",
     "extra_optimizers": "enable_optimization",
     "check_n": "check",
+    "samples": "sample",
 }
 ASSIGNMENTS = {"dim", "set_input"}
 
@@ -43,6 +45,20 @@ def save_array(value: object, folder: str) -> str:
     return path
 
 
+def save_sample(sample: Any, folder: str) -> str:
+    if not isinstance(sample, Mapping):
+        return plain_text(sample)
+    import numpy
+
+    # numpy.savez takes the names as keywords, and so cannot save an input called "file".
+    path = os.path.join(folder, f"sample {len(os.listdir(folder))}.npz")
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, value in sample.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                numpy.save(member, numpy.asarray(value), allow_pickle=False)
+    return path
+
+
 def entry_text(key: str, value: Any, folder: str) -> str:
     """What follows the name in one entry of a mapping."""
     if isinstance(value, (str, bytes, os.PathLike)):
@@ -58,7 +74,12 @@ def entry_text(key: str, value: Any, folder: str) -> str:
 
 
 def items_of(key: str, value: Any, folder: str) -> Iterator[str]:
-    if isinstance(value, Mapping):
+    if key == "sample":
+        is_one = isinstance(value, (Mapping, str, bytes, os.PathLike))
+        yield from (save_sample(sample, folder) for sample in ([value] if is_one else value))
+    elif key == "dtype":
+        yield getattr(value, "__name__", str(value)).rpartition(".")[2]  # numpy.float16 and torch.float16 too
+    elif isinstance(value, Mapping):
         for name, entry in value.items():
             text = entry_text(key, entry, folder)
             yield f"{name}{'=' if key in ASSIGNMENTS else ':'}{text}" if name else text

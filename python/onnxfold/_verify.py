@@ -10,12 +10,14 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ._errors import ArgumentError, CheckError, FileError
+from ._half import BFLOAT16, Widened, differ_in_precision
 from ._models import source_of
 
 if TYPE_CHECKING:
     from ._models import Model
 
 NO_NAMES = (None, "", "None", "?", "-1")
+HALF_TOLERANCE = 0.02  # of an output's largest magnitude, as in --check
 NUMPY_NAMES = {"float": "float32", "double": "float64", "string": "object"}
 
 
@@ -36,6 +38,27 @@ def open_session(model: Model, role: str, folder: str) -> Any:
     if isinstance(source, str) and not os.path.isfile(source):
         raise FileError(f"there is no file {source}")
     return attempt(f"load the {role}", onnxruntime.InferenceSession, source, options, ["CPUExecutionProvider"])
+
+
+def load_proto(model: Model, folder: str, weights: bool = True) -> Any:
+    import onnx
+
+    source = source_of(model, folder)
+    if isinstance(source, str) and not os.path.isfile(source):
+        raise FileError(f"there is no file {source}")
+    if isinstance(source, str):
+        return attempt("load a model", onnx.load, source, "protobuf", weights)
+    return attempt("load a model", onnx.load_from_string, source)
+
+
+def widen_if_converted(before: Model, after: Model, folder: str) -> tuple[Widened, Widened] | None:
+    """None if both have the same precision, which ONNX Runtime then treats alike."""
+    if not importlib.util.find_spec("onnx"):
+        return None
+    original, result = load_proto(before, folder, weights=False), load_proto(after, folder, weights=False)
+    if not differ_in_precision(original, result):
+        return None
+    return Widened(load_proto(before, folder)), Widened(load_proto(after, folder))
 
 
 def choose_shapes(
@@ -71,7 +94,7 @@ def random_input(entry: Any, shape: Sequence[int], generator: Any) -> Any:
     return (values.astype(str) if dtype.kind == "O" else values).astype(dtype)
 
 
-def difference(expected: Any, actual: Any, rtol: float | None, atol: float | None) -> str | None:
+def difference(expected: Any, actual: Any, rtol: float | None, atol: float | None, drift: float = 0) -> str | None:
     import numpy
 
     if isinstance(expected, dict):
@@ -81,7 +104,7 @@ def difference(expected: Any, actual: Any, rtol: float | None, atol: float | Non
     if isinstance(expected, list):
         if not isinstance(actual, list) or len(expected) != len(actual):
             return "its length differs"
-        return next(filter(None, (difference(*pair, rtol, atol) for pair in zip(expected, actual))), None)
+        return next(filter(None, (difference(*pair, rtol, atol, drift) for pair in zip(expected, actual))), None)
     expected, actual = numpy.asarray(expected), numpy.asarray(actual)
     if (expected.dtype, expected.shape) != (actual.dtype, actual.shape):
         return f"{expected.dtype}{[*expected.shape]} became {actual.dtype}{[*actual.shape]}"
@@ -89,6 +112,7 @@ def difference(expected: Any, actual: Any, rtol: float | None, atol: float | Non
         narrow = expected.dtype.itemsize <= 2
         rtol = (1e-2 if narrow else 1e-4) if rtol is None else rtol
         atol = (1e-3 if narrow else 1e-5) if atol is None else atol
+        atol = max(atol, drift * numpy.abs(expected[numpy.isfinite(expected)]).max(initial=0))
         wrong = ~numpy.isclose(actual.astype("float64"), expected.astype("float64"), rtol, atol, equal_nan=True)
     else:
         wrong = numpy.asarray(expected != actual)
@@ -97,6 +121,14 @@ def difference(expected: Any, actual: Any, rtol: float | None, atol: float | Non
     return (
         f"{wrong.sum()} of {wrong.size} elements differ; the first was {expected[wrong][0]} and is {actual[wrong][0]}"
     )
+
+
+def overflow_in(result: Widened, feed: dict[str, Any]) -> str:
+    if not result.rounded:
+        return ""
+    with tempfile.TemporaryDirectory(prefix="onnxfold-") as folder:
+        node = result.first_overflow(open_session(result.probe(), "result", folder).run(None, feed))
+    return f"; the first node to overflow is the {node}" if node else ""
 
 
 def verify(
@@ -114,6 +146,9 @@ def verify(
 
     Raises CheckError if one differs or a model cannot be run. `input_data`, `input_shapes` and `dims` replace what
     would be made up. The tolerances default to 1e-4 and 1e-5, and for float16 to 1e-2 and 1e-3.
+
+    If the precision was converted, every half value is rounded as hardware would, and an output may move by 2% of its
+    largest magnitude (8% in bfloat16). That needs the package onnx.
     """
     if not importlib.util.find_spec("onnxruntime"):
         raise ModuleNotFoundError("verify needs ONNX Runtime: pip install 'onnxfold[verify]'", name="onnxruntime")
@@ -125,8 +160,12 @@ def verify(
     shapes = {**(input_shapes or {}), **{name: x.shape for name, x in given.items() if hasattr(x, "shape")}}
     generator = numpy.random.default_rng(0)
     with tempfile.TemporaryDirectory(prefix="onnxfold-") as folder:
-        original = open_session(before, "original", folder)
-        result = open_session(after, "result", folder)
+        widened = widen_if_converted(before, after, folder)
+        original = open_session(widened[0].model if widened else before, "original", folder)
+        result = open_session(widened[1].model if widened else after, "result", folder)
+    drift = 0.0
+    if widened and rtol is None and atol is None:
+        drift = HALF_TOLERANCE * (4 if BFLOAT16 in widened[0].halves | widened[1].halves else 1)
     declared = original.get_inputs()
     unknown = {*given, *shapes} - {entry.name for entry in declared}
     unknown |= {*(dims or {})} - {dim for entry in declared for dim in entry.shape}
@@ -139,9 +178,12 @@ def verify(
         feed = {
             e.name: given[e.name] if e.name in given else random_input(e, chosen[e.name], generator) for e in declared
         }
+        feed = widened[0].round_feed(feed) if widened else feed
         expected = attempt(f"run the original on {chosen}", original.run, names, feed)
-        actual = attempt("run the result", result.run, names, {name: feed[name] for name in feed if name in read})
+        feed = widened[1].round_feed(feed) if widened else {name: feed[name] for name in feed if name in read}
+        actual = attempt("run the result", result.run, names, feed)
         for name, *pair in zip(names, expected, actual):
-            if problem := difference(pair[0], pair[1], rtol, atol):
-                raise CheckError(f"output {name}, on inputs of shapes {chosen}: {problem}")
+            if problem := difference(pair[0], pair[1], rtol, atol, drift):
+                cause = overflow_in(widened[1], feed) if widened else ""
+                raise CheckError(f"output {name}, on inputs of shapes {chosen}: {problem}{cause}")
     return True

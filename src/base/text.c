@@ -144,3 +144,24 @@ bool parse_count(const char *text, int64_t *count)
     *count = strtoll(text, &end, 10);
     return isdigit((unsigned char)*text) && !*end && !errno;
 }
+
+/* Not fnmatch: names are full of brackets and backslashes, which must stand for themselves. */
+bool name_matches(const char *pattern, const char *name)
+{
+    const char *star = NULL, *resume = NULL;
+    while (*name) {
+        if (*pattern == '*') {
+            star = ++pattern;
+            resume = name;
+        } else if (*pattern == *name) {
+            pattern++;
+            name++;
+        } else if (star) {
+            pattern = star;
+            name = ++resume;
+        } else {
+            return false;
+        }
+    }
+    return pattern[strspn(pattern, "*")] == '\0';
+}

@@ -25,6 +25,8 @@ const char *text_chars(Text *text);
 bool parse_count(const char *text, int64_t *count);
 
 bool names_contain(Names names, const char *name);
+/* In the pattern, `*` stands for any run of characters. */
+bool name_matches(const char *pattern, const char *name);
 /* The pieces between any of the separators, without empty ones. */
 Names split_text(Arena *arena, const char *text, const char *separators);
 /* "a, b, c and 5 more" */

@@ -7,6 +7,7 @@
 #include "src/check/branches.h"
 #include "src/check/feed.h"
 #include "src/ir/edit.h"
+#include "src/job/given.h"
 #include "src/tensor/compare.h"
 
 #include <inttypes.h>
@@ -16,11 +17,16 @@
 /* Up to this size, the result is written and read back, so that the check covers what a runtime will load. */
 #define REREAD_UP_TO ((int64_t)1 << 30)
 
+/* Of an output's largest magnitude: what the rounding of a whole network to float16 may add up to. */
+#define HALF_TOLERANCE 0.02
+
 typedef struct Check {
     const Job *job;
     Arena *arena;
-    const char *sizes; /* " with batch=2" */
-    int mantissa_bits; /* of the coarsest real type that the original computes in */
+    const char *sizes;      /* " with batch=2" */
+    int mantissa_bits;      /* of the coarsest real type that the original computes in */
+    bool converted;         /* to another precision */
+    const Node *overflowed; /* the first node of the last run to do so */
     double largest_error;
     const Model *original, *result;
     Coverage coverage; /* of the result: a branch that is gone cannot be run */
@@ -32,6 +38,24 @@ static void note_precision(void *data, const Value *value, const Fact *fact)
     Check *check = data;
     if (fact->type == TYPE_FLOAT16 || fact->type == TYPE_BFLOAT16)
         check->mantissa_bits = (int)min_int(check->mantissa_bits, element_info(fact->type)->mantissa_bits);
+}
+
+static bool is_finite(Arena *arena, const Fact *fact)
+{
+    return !fact || !fact->constant || !is_real(fact->type) ||
+           isfinite(tensor_largest_magnitude(arena, fact->constant));
+}
+
+static void note_overflow(void *data, const Node *node, Call *call)
+{
+    Check *check = data;
+    bool overflows = false;
+    for (int i = 0; !check->overflowed && i < call->output_count; i++)
+        overflows |= element_width(call->out[i].type) == 2 && !is_finite(call->arena, &call->out[i]);
+    for (int i = 0; overflows && i < call->input_count; i++)
+        overflows = is_finite(call->arena, call->in[i]);
+    if (overflows)
+        check->overflowed = node;
 }
 
 /* There are no facts for maps, so a classifier's final ZipMap is passed over, and its scores are compared. Returns the
@@ -53,15 +77,13 @@ static Value **pass_over_maps(Arena *arena, const Graph *graph)
 static const Fact *run_model(Check *check, const Model *model, const Table *feed, SideTable *branches_run, Run *run)
 {
     const Graph *graph = model->graph;
-    Fact *inputs = NEW(check->arena, Fact, graph->inputs.count);
-    for (size_t i = 0; i < graph->inputs.count; i++) {
-        const Value *input = graph->inputs.at[i];
-        const Fact *fed = names_get(feed, input->name);
-        inputs[i] = fed ? *fed : input->initializer ? fact_of_tensor(check->arena, input->initializer) : input->fact;
-    }
+    const Fact *inputs = fed_inputs(check->arena, graph, feed);
     *run = run_in_full(check->arena, &check->job->options->extensions);
     run->on_result = note_precision;
     run->data = check;
+    check->overflowed = NULL;
+    const Watcher watcher = {.after = note_overflow, .data = check};
+    run->interpreter.watcher = model == check->result && check->converted ? &watcher : NULL;
     run->interpreter.branches_run = branches_run;
     Value **maps = pass_over_maps(check->arena, graph);
     const Fact *outputs = run_graph(run, check->arena, graph, inputs);
@@ -74,17 +96,17 @@ static const Fact *run_model(Check *check, const Model *model, const Table *feed
     return outputs;
 }
 
-static const char *why_stopped(const Check *check, const Run *run)
-{
-    if (!run->stopped)
-        return "an initializer's contents cannot be used";
-    return arena_format(check->arena, "the %s node %s: %s", operator_label(check->arena, run->stopped),
-                        node_label(run->stopped), run->reason);
-}
-
 static _Noreturn void differ(const Check *check, const char *output, const char *how)
 {
-    env_fail(check->arena->env, STATUS_CHECK_FAILED, "the check failed%s: the output %s %s", check->sizes, output, how);
+    const Node *node = check->overflowed;
+    const char *cause = "";
+    if (node)
+        cause =
+            arena_format(check->arena, "; the first node to overflow is the %s %s", node->op_type, node_label(node));
+    else if (check->converted && !check->job->settings->samples.count)
+        cause = "; with --sample, what loses the most stays in float32";
+    env_fail(check->arena->env, STATUS_CHECK_FAILED, "the check failed%s: the output %s %s%s", check->sizes, output,
+             how, cause);
 }
 
 static int by_size(const void *a, const void *b)
@@ -115,6 +137,8 @@ static void compare_numbers(Check *check, const char *output, const Tensor *expe
     double atol = !real ? 0 : settings->atol >= 0 ? settings->atol : 1e-5 * coarseness;
     const double *want = tensor_reals(check->arena, expected), *got = tensor_reals(check->arena, actual);
     double typical = typical_magnitude(want, expected->count), worst_error = -1;
+    if (real && check->converted && coarseness > 1 && settings->rtol < 0 && settings->atol < 0)
+        atol = fmax(atol, HALF_TOLERANCE * coarseness / 100 * tensor_extent(check->arena, expected).largest);
     int64_t wrong = 0, worst = 0;
     for (int64_t i = 0; i < expected->count; i++) {
         if (want[i] == got[i] || (isnan(want[i]) && isnan(got[i])))
@@ -139,8 +163,9 @@ static void compare(Check *check, const char *output, const Fact *expected, cons
 {
     Arena *arena = check->arena;
     const Tensor *want = expected->constant, *got = actual->constant;
+    bool may_be_retyped = check->converted && is_real(expected->type) && is_real(actual->type);
     if (expected->kind != actual->kind ||
-        (want && (want->type != got->type || !ints_equal(tensor_dims(want), tensor_dims(got)))))
+        (want && ((want->type != got->type && !may_be_retyped) || !ints_equal(tensor_dims(want), tensor_dims(got)))))
         differ(check, output,
                arena_format(arena, "is %s instead of %s", fact_text(arena, actual), fact_text(arena, expected)));
     if (!want && expected->length != actual->length)
@@ -196,12 +221,26 @@ static const Fact *run_original(Check *check, Feeder *feeder, int64_t number, Ta
         if (outputs)
             return outputs;
         if (!failure || run.hopeless)
-            failure =
-                arena_format(check->job->arena, "%s: %s%s", run.hopeless ? "" : check->sizes, why_stopped(check, &run),
-                             run.hopeless ? "" : "; give inputs with --test-input-shape or --input-data-path");
+            failure = arena_format(check->job->arena, "%s: %s%s", run.hopeless ? "" : check->sizes,
+                                   why_stopped(check->arena, &run),
+                                   run.hopeless ? "" : "; give inputs with --test-input-shape or --input-data-path");
         arena_rewind(check->arena, mark);
     } while (!run.hopeless && next_plan(feeder));
     env_fail(check->arena->env, STATUS_CHECK_FAILED, "the check cannot run the original model%s", failure);
+}
+
+static const Fact *run_sample(Check *check, const Job *original, const char *path, Table *feed)
+{
+    Job reading = *original;
+    reading.arena = check->arena;
+    *feed = read_sample(&reading, path);
+    check->sizes = arena_format(original->arena, " on %s", path);
+    Run run;
+    const Fact *outputs = run_model(check, check->original, feed, NULL, &run);
+    if (!outputs)
+        env_fail(check->arena->env, STATUS_CHECK_FAILED, "the check cannot run the original model%s: %s", check->sizes,
+                 why_stopped(check->arena, &run));
+    return outputs;
 }
 
 static void require_same_outputs(Check *check, const Table *feed, const Fact *expected)
@@ -210,7 +249,7 @@ static void require_same_outputs(Check *check, const Table *feed, const Fact *ex
     const Fact *actual = run_model(check, check->result, feed, &check->coverage.run, &run);
     if (!actual)
         env_fail(check->arena->env, STATUS_CHECK_FAILED, "the check failed%s: the result stops at %s", check->sizes,
-                 why_stopped(check, &run));
+                 why_stopped(check->arena, &run));
     const Graph *graph = check->original->graph;
     for (int i = 0; i < graph->output_count; i++)
         compare(check, graph->ports.at[i].name, &expected[i], &actual[i]);
@@ -241,25 +280,29 @@ static Names steer_into_branches(Check *check, Table *feed)
 
 void check_model(const Job *job)
 {
-    Check check = {job, arena_new(job->model->env), "", 23};
+    Check check = {job, arena_new(job->model->env), "", 23, job->model->types_changed};
     Job original = read_original(job);
-    Feeder *feeder = feeder_new(&original);
+    const Names *samples = &job->settings->samples;
+    Feeder *feeder = samples->count ? NULL : feeder_new(&original);
+    int64_t runs = samples->count ? (int64_t)samples->count : job->settings->check_runs;
     check.original = original.model;
     check.result = read_result(job);
     check.coverage = (Coverage){job, check.result->graph, {job->arena}, {job->arena}};
     Names steers = {0};
-    for (int64_t number = 0; number < job->settings->check_runs; number++) {
+    for (int64_t number = 0; number < runs; number++) {
         ArenaMark mark = arena_mark(check.arena);
         Table feed;
-        const Fact *expected = run_original(&check, feeder, number, &feed);
+        const Fact *expected = feeder ? run_original(&check, feeder, number, &feed)
+                                      : run_sample(&check, &original, samples->at[number], &feed);
         require_same_outputs(&check, &feed, expected);
-        if (number == job->settings->check_runs - 1)
+        if (number == runs - 1)
             steers = steer_into_branches(&check, &feed);
         arena_rewind(check.arena, mark);
     }
+    check.sizes = feeder ? check.sizes : "";
     log_line(job, ONNXFOLD_LOG_NOTICE, "the check passed%s: %s, %s%s%s, largest difference %.3g", check.sizes,
              counted(job->arena, original.model->graph->output_count, "output"),
-             counted(job->arena, job->settings->check_runs, "run"), steers.count ? " and again with " : "",
+             counted(job->arena, runs, feeder ? "run" : "sample"), steers.count ? " and again with " : "",
              steers.count ? join_names(job->arena, steers, steers.count) : "", check.largest_error);
     report_missed_branches(&check.coverage);
     arena_free(check.arena);

@@ -169,16 +169,19 @@ Exit write_report(const SideFile *file, const onnxfold_row *rows, size_t count)
     if (!file->stream)
         return EXIT_DONE;
     json_t *report = json_pack("{s:i, s:s}", "version", REPORT_VERSION, "onnxfold", onnxfold_version());
-    json_t *operators = json_object(), *rules = json_object();
+    json_t *operators = json_object(), *rules = json_object(), *precision = json_object();
     int failed = 0;
     for (const onnxfold_row *row = rows; row < rows + count; row++) {
-        json_t *section = strcmp(row->section, "operator") == 0 ? operators
-                          : strcmp(row->section, "rule") == 0   ? rules
-                                                                : report;
+        json_t *section = strcmp(row->section, "operator") == 0    ? operators
+                          : strcmp(row->section, "rule") == 0      ? rules
+                          : strcmp(row->section, "precision") == 0 ? precision
+                                                                   : report;
         failed |= json_object_set_new(section, row->name, json_of_row(row));
     }
     failed |= json_object_set_new(report, "operators", operators);
     failed |= json_object_set_new(report, "rules", rules);
+    failed |= json_object_size(precision) && json_object_set(report, "precision", precision);
+    json_decref(precision);
     failed = failed || json_dumpf(report, file->stream, JSON_INDENT(2)) || fputc('\n', file->stream) == EOF;
     json_decref(report);
     return failed || fflush(file->stream) != 0 ? cannot_write(file) : EXIT_DONE;

@@ -156,6 +156,8 @@ ONNXFOLD_API void onnxfold_model_free(onnxfold_model *model);
  *   "total"      "milliseconds"                           0                spent in the steps so far
  *   "operator"   "Conv", "com.microsoft.Gelu", sorted     nodes as loaded  nodes now
  *   "rule"       each rule that fired                     0                how often
+ *   "precision"  with "dtype": real "weights" in elements  as read          as converted
+ *                and "products", "half_weights", "half_products"
  * More rows and sections may come, in any order, but this struct will not change. */
 typedef struct onnxfold_row {
     const char *section, *name;

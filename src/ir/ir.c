@@ -1,5 +1,6 @@
 #include "src/ir/ir.h"
 #include "src/base/checked.h"
+#include "src/base/text.h"
 
 #include <string.h>
 
@@ -167,8 +168,9 @@ bool node_has_operator(const Node *node, const char *name)
 
 bool node_answers_to(const Node *node, const char *name)
 {
-    bool answers = node_has_operator(node, name) || (node->name && strcmp(node->name, name) == 0);
+    bool answers = node_has_operator(node, name) || name_matches(name, node->op_type) ||
+                   (node->name && name_matches(name, node->name));
     for (int i = 0; i < node->output_count; i++)
-        answers |= node->outputs[i]->name && strcmp(node->outputs[i]->name, name) == 0;
+        answers |= node->outputs[i]->name && name_matches(name, node->outputs[i]->name);
     return answers;
 }

@@ -202,7 +202,7 @@ const char *node_label(const Node *node);
 const char *operator_label(Arena *arena, const Node *node);
 /* Whether the name is that of the node's operator, with or without its domain. */
 bool node_has_operator(const Node *node, const char *name);
-/* Whether the name is the node's operator, its own, or one of its outputs'. */
+/* Whether the name is the node's operator, its own, or one of its outputs'. It may hold `*`. */
 bool node_answers_to(const Node *node, const char *name);
 
 Graph *graph_parent(const Graph *graph);

@@ -38,6 +38,10 @@ Fact parse_shape(const Job *job, const Value *input, const char *text);
 bool names_a_file(const char *text);
 /* A tensor that the input accepts, from a .npy file or from numbers. */
 Tensor *parse_tensor(const Job *job, const Value *input, const char *text);
+/* An array from that file in the input's type. Fails unless its shape and its values fit. */
+Tensor *fit_to_input(const Job *job, const Value *input, Tensor *read, const char *path);
+/* Maps input names to known facts, from a .npz file. Arrays that no input wants are passed over. */
+Table read_sample(const Job *job, const char *path);
 /* Fails unless the input's declared shape allows these dimensions. */
 void require_fit(const Job *job, const Value *input, Ints dims, const char *origin);
 

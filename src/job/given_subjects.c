@@ -48,6 +48,9 @@ static Names names_to_ask_about(const Job *job, Subject subject)
             if (loaded->output_names[j])
                 VEC_PUSH(job->arena, &names, loaded->output_names[j]);
     }
+    const Graph *graph = job->model->graph;
+    for (size_t i = 0; subject == SUBJECT_ANY && i < graph->inputs.count; i++)
+        VEC_PUSH(job->arena, &names, graph->inputs.at[i]->name);
     return names;
 }
 
@@ -56,6 +59,14 @@ static bool has_foreign_domain(Arena *arena, const char *name)
 {
     const char *dot = strrchr(name, '.');
     return dot && domain_named(arena_text(arena, name, (size_t)(dot - name))) != DOMAIN_ONNX;
+}
+
+static bool matches_any(const char *pattern, Names names)
+{
+    for (size_t i = 0; i < names.count; i++)
+        if (name_matches(pattern, names.at[i]))
+            return true;
+    return false;
 }
 
 Names resolve_subjects(const Job *job, Names items, Subject subject)
@@ -67,7 +78,8 @@ Names resolve_subjects(const Job *job, Names items, Subject subject)
         for (size_t j = 0; j < parts.count; j++) {
             const char *name = parts.at[j];
             bool trusted = subject == SUBJECT_OPERATOR && has_foreign_domain(job->arena, name);
-            if (!trusted && !names_contain(known, name) && !count_answering(job, name, subject))
+            if (!trusted && !(subject == SUBJECT_ANY ? matches_any(name, known) : names_contain(known, name)) &&
+                !count_answering(job, name, subject))
                 job_refuse(job, "there is no %s \"%s\"%s",
                            subject == SUBJECT_OPERATOR ? "operator" : "operator, node or value", name,
                            suggest_names(job->arena, name, known));

@@ -39,9 +39,8 @@ static bool store_integer(Tensor *tensor, int64_t index, uint64_t bits, bool neg
     return negative ? (int64_t)bits >= integer_min(tensor->type) : bits <= integer_max(tensor->type);
 }
 
-static Tensor *tensor_from_file(const Job *job, const Value *input, const char *path)
+Tensor *fit_to_input(const Job *job, const Value *input, Tensor *read, const char *path)
 {
-    Tensor *read = read_npy(job->arena, path);
     note_dependency(job, path);
     require_fit(job, input, tensor_dims(read), path);
     ElementType type = input->fact.type;
@@ -109,7 +108,7 @@ Tensor *parse_tensor(const Job *job, const Value *input, const char *text)
         job_refuse(job, "the input %s is not a tensor of numbers or strings, so it cannot be given", input->name);
     const char *extension = strrchr(text, '.');
     if (type == TYPE_STRING ? extension && strcasecmp(extension, ".npy") == 0 : names_a_file(text))
-        return tensor_from_file(job, input, text);
+        return fit_to_input(job, input, read_npy(job->arena, source_open(job->model->env, text, false)), text);
     Names words = type == TYPE_STRING ? (Names){&text, 1, 1} : split_text(job->arena, text, "[](), ");
     Tensor *tensor = tensor_new(job->arena, type, shape_for_count(job, input, (int64_t)words.count));
     for (int64_t i = 0; i < tensor->count; i++) {

@@ -14,6 +14,27 @@ typedef struct LoadedNode {
     int input_count, output_count;
 } LoadedNode;
 
+/* Of real weights, in elements, and of the nodes that multiply matrices: all, and those in half precision. */
+typedef struct Shares {
+    int64_t weights, half_weights, products, half_products;
+} Shares;
+
+typedef struct KeptNode {
+    const Node *node;
+    const char *label, *why;
+} KeptNode;
+
+/* Nodes that stayed in float32, and read each other. */
+typedef VEC(KeptNode) KeptRegion;
+typedef VEC(KeptRegion) KeptRegions;
+
+/* What --dtype did. */
+typedef struct Precision {
+    ElementType type; /* TYPE_UNKNOWN if it was not given */
+    Shares before, after;
+    KeptRegions kept;
+} Precision;
+
 typedef struct History {
     const Source *source;
     const char *path; /* NULL if it came as bytes */
@@ -24,6 +45,7 @@ typedef struct History {
     bool optimized;
     const char *activity; /* for the progress callback; NULL outside the steps */
     Report report;
+    Precision precision;
     int64_t saved_bytes; /* -1 until it is saved */
     double seconds;
 } History;

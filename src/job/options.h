@@ -22,6 +22,7 @@ typedef enum Pass {
     PASS_MERGE_CONSTANTS,
     PASS_CONVERT,
     PASS_LOWER,
+    PASS_PRECISION,
 } Pass;
 
 enum { MAX_RULES = 192 };

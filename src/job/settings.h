@@ -36,7 +36,9 @@ typedef struct Settings {
     int64_t target_opset;
     Recording recording;
 
-    ElementType dtype;
+    ElementType dtype; /* TYPE_UNKNOWN to leave the precision as it is */
+    bool keep_io_types;
+    Names kept_fp32, samples;
 } Settings;
 
 #endif

@@ -146,7 +146,27 @@ static void set_recording(const Setting *setting)
 
 static void set_dtype(const Setting *setting)
 {
-    setting->settings->dtype = choice_of(setting, "fp16, fp32") ? TYPE_FLOAT : TYPE_FLOAT16;
+    ElementType type = element_type_named(setting->value);
+    if (type != TYPE_FLOAT16 && type != TYPE_BFLOAT16 && type != TYPE_FLOAT)
+        reject(setting, "one of fp16, bf16, fp32");
+    setting->settings->dtype = type;
+}
+
+static void set_quantize(const Setting *setting, ElementType type)
+{
+    set_switch(setting);
+    if (setting->settings->keep_io_types)
+        setting->settings->dtype = type;
+}
+
+static void set_fp16_quantize(const Setting *setting)
+{
+    set_quantize(setting, TYPE_FLOAT16);
+}
+
+static void set_bf16_quantize(const Setting *setting)
+{
+    set_quantize(setting, TYPE_BFLOAT16);
 }
 
 static void set_target(const Setting *setting)
@@ -204,6 +224,7 @@ typedef struct Option {
 #define PIN "Pin shapes and inputs"
 #define CUT "Cut the graph"
 #define TARGET "Write for a runtime"
+#define PRECISION "Change the precision"
 #define TUNE "Choose what is done"
 #define CHECK "Check the result"
 #define LOOK "Look into a model"
@@ -237,6 +258,13 @@ static const Option options[] = {
     {{"allow_op", LIST, TARGET, "OP ...", "The target has only these operators."}, add_item, AT(allowed_ops)},
     {{"forbid_op", LIST, TARGET, "OP ...", "The target lacks these operators. "
       "Lower them to others, and fail if one stays."}, add_item, AT(forbidden_ops)},
+
+    {{"dtype", VALUE, PRECISION, "TYPE", "Convert to fp16, bf16 or fp32, but for what that would break."}, set_dtype},
+    {{"keep_io_types", SWITCH, PRECISION, "", "Inputs and outputs keep their types."}, set_switch, AT(keep_io_types)},
+    {{"keep_fp32", LIST, PRECISION, "NAME ...", "These operators, nodes, inputs or outputs stay in float32. "
+      "A name may hold *."}, add_item, AT(kept_fp32)},
+    {{"sample", LIST, PRECISION, "FILE.npz ...", "Real inputs, an array for each. "
+      "--dtype measures on them, and --check runs them."}, add_item, AT(samples)},
 
     {{"exact", SWITCH, TUNE, "", "Use no rule that reorders or re-rounds run-time arithmetic."}, set_exact},
     {{"aggressive", SWITCH, TUNE, "", "Also use the rules that restructure the graph."}, set_aggressive},
@@ -308,7 +336,8 @@ static const Option options[] = {
     {{"no_fold_shapes", SWITCH}, set_switch, AT(options.ignore_shapes)},
     {{"model_check", SWITCH}, set_check},
     {{"model_check_inputs", LIST}, add_item, AT(check_inputs)},
-    {{"dtype", VALUE}, set_dtype},
+    {{"fp16_quantize", SWITCH}, set_fp16_quantize, AT(keep_io_types)},
+    {{"bf16_quantize", SWITCH}, set_bf16_quantize, AT(keep_io_types)},
     {{"list_default_optimizers", SWITCH, .command_only = true}},
     {{"list_other_optimizers", SWITCH, .command_only = true}},
 

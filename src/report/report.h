@@ -23,6 +23,14 @@ void write_graph_diff(Text *text, const Job *job);
 /* Fails with STATUS_CHECK_FAILED if require_static or forbid_op is not met. */
 void enforce_requirements(const Job *job);
 
+/* ---- precision.c: each adds nothing unless --dtype was given ---- */
+
+void add_precision_rows(Rows *rows, const Job *job);
+/* Lines of the summary, whose first column has this width. */
+void write_shares(Text *text, const Job *job, int width);
+/* Why each region stayed in float32. With subjects, only the regions that hold one. */
+void explain_precision(Text *text, const Job *job, Names subjects);
+
 /* ---- obstacles.c ---- */
 
 /* Fails with a line for each, and what would help. */

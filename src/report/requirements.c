@@ -16,6 +16,7 @@ void write_explanation(Text *text, const Job *job)
         if (!count_answering(job, subjects.at[i], SUBJECT_ANY))
             text_line(text, "No %s is left.", subjects.at[i]);
     explain_nodes(text, job->model, job->options, subjects);
+    explain_precision(text, job, subjects);
 }
 
 void enforce_requirements(const Job *job)

@@ -56,6 +56,7 @@ Rows make_rows(const Job *job)
         VEC_PUSH(arena, &rows, *census.rows.at[i]);
     qsort(rows.at + FIRST_OPERATOR_ROW, census.rows.count, sizeof *rows.at, by_name);
 
+    add_precision_rows(&rows, job);
     for (int number = 0; number < MAX_RULES; number++)
         if (job->history->report.fired[number])
             VEC_PUSH(arena, &rows,

@@ -46,6 +46,7 @@ void write_summary(Text *text, const Job *job)
         if (counts[i] == ROW_NODES || row->before != row->after)
             text_line(text, "%-*s %11" PRId64 " %11" PRId64, width + 2, row->name, row->before, row->after);
     }
+    write_shares(text, job, width + 2);
     text_line(text, "%-*s %11s %11s", width + 2, "size", size_text(arena, rows.at[ROW_BYTES].before),
               size_text(arena, rows.at[ROW_BYTES].after));
     text_line(text, "%-*s %21.3f s", width + 2, "time", job->history->seconds);

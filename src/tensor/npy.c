@@ -27,8 +27,9 @@ static const char *read_header(Npy *npy)
     uint8_t prefix[PREFIX_BYTES] = {0};
     source_read(npy->arena->env, npy->source, 0, npy->source->size < PREFIX_BYTES ? 0 : PREFIX_BYTES, prefix);
     if (memcmp(prefix, "\x93NUMPY", 6) != 0)
-        refuse(npy, memcmp(prefix, "PK", 2) == 0 ? "is an archive; save each array by itself with numpy.save"
-                                                 : "is not a .npy file, as numpy.save writes them");
+        refuse(npy, memcmp(prefix, "PK", 2) == 0
+                        ? "is an archive; give it to --sample, or save one array with numpy.save"
+                        : "is not a .npy file, as numpy.save writes them");
     bool wide = prefix[6] > 1;
     uint64_t start = wide ? 12 : 10;
     uint64_t size = prefix[8] | (uint64_t)prefix[9] << 8;
@@ -122,9 +123,9 @@ static String read_string(const Npy *npy, const uint8_t *item)
     return tensor_string(npy->arena->env, text, size);
 }
 
-Tensor *read_npy(Arena *arena, const char *path)
+Tensor *read_npy(Arena *arena, const Source *source)
 {
-    Npy npy = {arena, source_open(arena->env, path, false)};
+    Npy npy = {arena, source};
     parse_header(&npy, read_header(&npy));
     ElementType type = type_of(&npy);
     int64_t count, size;

@@ -17,7 +17,8 @@ static void read_input(void *data)
 {
     Trial *trial = data;
     Arena *arena = trial->env->lasting;
-    trial->tensor = read_npy(arena, arena_format(arena, "/dev/fd/%d", trial->descriptor));
+    trial->tensor =
+        read_npy(arena, source_open(arena->env, arena_format(arena, "/dev/fd/%d", trial->descriptor), false));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,3 +1,4 @@
+import importlib
 import pathlib
 import shutil
 import subprocess
@@ -30,3 +31,10 @@ def site(tmp_path_factory):
     shutil.copy(BUILD / ".libs" / "libonnxfold.so.0", folder / "onnxfold")
     shutil.copy(COMMAND, folder / "onnxfold" / "onnxfold")
     return folder
+
+
+@pytest.fixture(scope="module")
+def onnxfold(site):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(site)
+        yield importlib.import_module("onnxfold")

@@ -171,7 +171,8 @@ def test_initializers_that_are_inputs(shop):
         ("--report out.onnx.data", "a file of its own"),
         ("--depfile out.onnx.1.data", "a file of its own"),
         ("--report side --depfile ./side", "a file of its own"),
-        ("--dtype fp16", "not offered"),
+        ("--dtype int8", "one of fp16, bf16, fp32"),
+        ("--keep-io-types", "needs --dtype"),
         ("--report in.onnx", "needs that file"),
         *(
             (flags, f"{flags.split()[0]} is not offered")

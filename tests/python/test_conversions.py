@@ -115,6 +115,7 @@ def lowerings_used_by(line):
         for opset in sorted({*OPSETS, *case.required}):
             case.convert(opset)
         case.convert(11, more=["--skip-optimization"])
+        case.convert(18, operations(case.model), more=["--skip-optimization"])
         case.forbid_in_turn(min(case.model.opset_import[0].version, OPSETS[-1]))
         return case.used
 

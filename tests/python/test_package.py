@@ -1,6 +1,5 @@
 """The Python package: over the library that was just built, and once as a wheel in a new environment."""
 
-import importlib
 import os
 import pickle
 import shutil
@@ -35,13 +34,6 @@ def model_of(graph=GRAPH):
 def first_dim(model):
     dim = model.graph.input[0].type.tensor_type.shape.dim[0]
     return dim.dim_param or dim.dim_value
-
-
-@pytest.fixture(scope="module")
-def onnxfold(site):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.syspath_prepend(site)
-        yield importlib.import_module("onnxfold")
 
 
 @pytest.fixture

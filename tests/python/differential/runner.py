@@ -10,6 +10,7 @@ import signal
 from .cases import case_of
 from .cuts import random_flags, trial_for
 from .judge import Fault, Trial, is_pin_or_cut
+from .precision import conversion_for, judge_precision
 from .shrink import as_fixture, shrink
 
 SECONDS_FOR_A_CASE = 120
@@ -42,6 +43,7 @@ def judge_seeds(seeds, source, pipe):
                 if trial.runs:
                     flags = random_flags(random.Random(seed), trial)
                     judge_pins_and_cuts(case, flags)
+                    judge_precision(trial, conversion_for(seed))
                 verdict = trial.fired if trial.runs else None
             except Fault as fault:
                 pipe.send((False, f"seed {seed}: {fault}"))

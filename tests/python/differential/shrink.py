@@ -8,12 +8,15 @@ from support import walk
 from .cases import Case
 from .cuts import bypassed, cut_at, trial_for, with_outputs
 from .judge import Fault, Trial, sizes_in
+from .precision import CONVERSIONS, judge_precision
 
 
 def fault_of(case, flags):
     trial = trial_for(case, flags)
     try:
-        if trial.runs:
+        if trial.runs and flags in CONVERSIONS:
+            judge_precision(trial, flags)
+        elif trial.runs:
             trial.judge([flags])
     except Fault as fault:
         return fault
