@@ -123,6 +123,11 @@ bool has_operator(const Rewriter *rw, OpKind kind, ElementType type)
            target_has_operator(rw->target, kind, type);
 }
 
+bool wants_operator(const Rewriter *rw, OpKind kind, ElementType type)
+{
+    return rw->target->opset && has_operator(rw, kind, type);
+}
+
 /* A result that comes to be stored is named after the weight that it was made from. */
 static void suggest_name(const Node *node)
 {

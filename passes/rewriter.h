@@ -66,6 +66,8 @@ extern const Value omitted_input;
 
 /* Whether the opset and the target have the operator as a standard one, for this type as its first input. */
 bool has_operator(const Rewriter *rw, OpKind kind, ElementType type);
+/* The same for one that many runtimes lack at any opset. Only naming an opset asks for it. */
+bool wants_operator(const Rewriter *rw, OpKind kind, ElementType type);
 
 Node *emit_node(Rewriter *rw, OpKind kind, Attributes attributes, int input_count, Value *const *inputs,
                 int output_count);

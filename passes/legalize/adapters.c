@@ -41,9 +41,9 @@ static const Adapter adapters[] = {
     {10, "Slice", "require(!given(steps) | steps == 1, 'steps came in opset 10'); steps = NONE",
      .moved = "starts ends axes"},
     {10, "TopK", .up = "K = [K]", .moved = "k"},
-    /* The attributes default to the limits of float. */
+    /* The attributes default to the limits of float, and ONNX Runtime wants them in order. */
     {11, "Clip", "open = type(input) == DOUBLE ? INF : NONE; max = otherwise(max, open);"
-                 "min = given(min) | !given(open) ? min : -INF", .moved = "min max"},
+                 "min = given(min) & given(max) ? Min(min, max) : given(min) | !given(open) ? min : -INF", .moved = "min max"},
     {11, "Pad", .moved = "pads value"},
     {12, "Dropout",
      "require(!given(training_mode) | !training_mode, 'it may be in training mode');"
@@ -65,6 +65,7 @@ static const Adapter adapters[] = {
     {22, "AveragePool LpPool MaxPool", .before_down = keep_windows_out_of_padding},
     {11, "Gemm", "C = otherwise(C, 0)"},
     {29, "Gemm", "require(rank(A) == 2, 'a batch of matrices came in opset 29')"},
+    {11, "Loop", "require(given($3), 'it needed a carried value before opset 11')"},
     {11, "If", .before_down = has_branches_of_one_shape},
     {13, "Hardmax LogSoftmax Softmax", LAST_AXIS, LAST_AXIS},
     {14, "BatchNormalization", ONE_OUTPUT, ONE_OUTPUT},
@@ -153,7 +154,7 @@ static const Adapter adapters[] = {
     {8, "MaxPool"},
     {9, "BatchNormalization Cast Constant Flatten Gemm Greater Less MatMul PRelu"},
     {10, "Dropout"},
-    {11, "AveragePool Constant Conv ConvTranspose DepthToSpace Equal Loop LpPool MaxPool MaxUnpool "
+    {11, "AveragePool Constant Conv ConvTranspose DepthToSpace Equal LpPool MaxPool MaxUnpool "
          "NonMaxSuppression"},
     {12, "ArgMax ArgMin Clip Constant GatherND Max MaxPool Min Pow ReduceMax ReduceMin"},
     {13, "Abs Add ArgMax ArgMin Cast Ceil Clip Concat Constant DepthToSpace Div Dropout Equal Erf Exp Expand "

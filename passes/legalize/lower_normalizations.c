@@ -20,10 +20,10 @@ const Lowering normalization_lowerings[] = {
      "normal = InstanceNormalization(groups, like(repeat(1, num_groups), X), like(repeat(0, num_groups), X), ...);"
      "Reshape(normal, Shape(X)) * along(scale, 1, r) + along(bias, 1, r)", IN_FLOAT},
     {OP_BATCH_NORMALIZATION,
-     "r = rank(X); over = [0, range(2, r)];"
-     "mean = training_mode ? ReduceMean(X, over, keepdims=0) : like(input_mean, X);"
+     "r = rank(X); over = [0, range(2, r)]; count = training_mode ? like(Size(X) / dim(X, 1), X) : NONE;"
+     "mean = training_mode ? ReduceSum(X, over, keepdims=0) / count : like(input_mean, X);"
      "centered = X - along(mean, 1, r);"
-     "variance = training_mode ? ReduceMean(centered * centered, over, keepdims=0) : like(input_var, X);"
+     "variance = training_mode ? ReduceSumSquare(centered, over, keepdims=0) / count : like(input_var, X);"
      "running_mean = like(input_mean, X) * momentum + mean * (1 - momentum);"
      "running_var = like(input_var, X) * momentum + variance * (1 - momentum);"
      "centered * along(like(scale, X) / Sqrt(variance + epsilon), 1, r) + along(like(B, X), 1, r)", IN_FLOAT},

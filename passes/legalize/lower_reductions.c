@@ -17,7 +17,7 @@ const Lowering reduction_lowerings[] = {
     {OP_REDUCE_SUM, OF_NO_AXIS},
     {OP_REDUCE_SUM, "ReduceMean(data, axes, ...) * like(" COUNT ", data)", REALS_ONLY | IN_FLOAT},
     {OP_REDUCE_MEAN, OF_NO_AXIS},
-    {OP_REDUCE_MEAN, "ReduceSum(data, axes, ...) / like(" COUNT ", data)", IN_FLOAT},
+    {OP_REDUCE_MEAN, "ReduceSum(data, axes, ...) / like(Max(" COUNT ", 1), data)", IN_FLOAT},
     {OP_REDUCE_PROD, OF_NO_AXIS},
     {OP_REDUCE_MAX, OF_NO_AXIS},
     {OP_REDUCE_MAX, "require(type(data) == BOOL, NONE); ReduceSum(cast(data, FLOAT), axes, ...)"},

@@ -31,6 +31,21 @@ Value *beside_number(Rewriter *rw, const Value *value, OpKind kind, double numbe
     return operand && same_shape(operand, value) && is_filled_with(rw, constant, number) ? operand : NULL;
 }
 
+Value *beside_scale(Rewriter *rw, const Value *value, double *scale)
+{
+    const Node *node = sole_producer(value, OP_UNKNOWN);
+    Value *constant;
+    Value *operand = node && (node->kind == OP_MUL || node->kind == OP_DIV) ? beside_constant(node, &constant) : NULL;
+    double number;
+    if (!same_shape(operand, value) || !known_fill(rw, constant, &number) || !(number > 0))
+        return NULL;
+    number = node->kind == OP_MUL ? *scale * number : *scale / number;
+    if (!isnormal((float)number))
+        return NULL;
+    *scale = number;
+    return operand;
+}
+
 double least_magnitude(Rewriter *rw, const Value *constant)
 {
     enum { SHORT = 64 };

@@ -16,6 +16,9 @@ Value *beside_constant(const Node *node, Value **constant);
 /* The same where all of c is this number, and the node has no other reader. */
 Value *beside_number(Rewriter *rw, const Value *value, OpKind kind, double number);
 
+/* `value` is x * c or x / c, for one positive number c, and has no other reader. Gives x, and multiplies `scale`. */
+Value *beside_scale(Rewriter *rw, const Value *value, double *scale);
+
 /* The least magnitude other than 0 in a short constant. For a long one, where some are tiny by chance, the largest. */
 double least_magnitude(Rewriter *rw, const Value *constant);
 /* A constant that a sum of reals may meet earlier or later than it did. Adding a large number and taking it away again

@@ -1,6 +1,7 @@
 /* Activations that are spelled out, as the standard operator. Measure: the number of nodes. */
 #include "passes/match/match.h"
 #include "passes/rules/clips.h"
+#include "src/target/kernels.h"
 
 #include <math.h>
 
@@ -174,6 +175,43 @@ static bool fuse_hard_sigmoid(Rewriter *rw, Node *node)
     return false;
 }
 
+/* The x of x * gate(f(x)), and that f(x). */
+static Value *gated(const Node *product, OpKind gate, int side, Value **argument)
+{
+    const Node *curve = sole_producer(node_input(product, !side), gate);
+    *argument = curve ? node_input(curve, 0) : NULL;
+    return curve && is_fusable(product->outputs[0]) ? node_input(product, side) : NULL;
+}
+
+/* x * Sigmoid(x * alpha) => Swish(x) */
+static bool fuse_swish(Rewriter *rw, Node *node)
+{
+    for (int side = 0; side < 2 && wants_operator(rw, OP_SWISH, node->outputs[0]->fact.type); side++) {
+        double alpha = 1;
+        Value *argument, *x = gated(node, OP_SIGMOID, side, &argument);
+        if (!x || (argument != x && beside_scale(rw, argument, &alpha) != x))
+            continue;
+        Value *swish =
+            EMIT(rw, OP_SWISH, alpha == 1 ? NO_ATTRIBUTES : ATTRIBUTES(float_attribute("alpha", (float)alpha)), x);
+        return swish &&
+               (has_ort_kernel(swish->producer, rw->target->opset) || !has_quirk(rw->target, QUIRK_MISSING_KERNELS)) &&
+               rewrite_to(rw, node, swish);
+    }
+    return false;
+}
+
+/* x * Tanh(Softplus(x)) => Mish(x) */
+static bool fuse_mish(Rewriter *rw, Node *node)
+{
+    for (int side = 0; side < 2 && wants_operator(rw, OP_MISH, node->outputs[0]->fact.type); side++) {
+        Value *argument, *x = gated(node, OP_TANH, side, &argument);
+        const Node *softplus = sole_producer(argument, OP_SOFTPLUS);
+        if (x && softplus && node_input(softplus, 0) == x)
+            return fuse_to(rw, node, OP_MISH, NO_ATTRIBUTES, x);
+    }
+    return false;
+}
+
 /* Relu(x) + Relu(-x) * c => PRelu(x, -c), and likewise for Sub */
 static bool fuse_prelu(Rewriter *rw, Node *node)
 {
@@ -228,6 +266,10 @@ const Rule activation_rules[] = {
     /* In the first stage: in the next, fuse-bias would move the 3 of x + 3 into the layer above. */
     {"fuse-hard-sigmoid", LEVEL_DEFAULT, STAGE_CLEAN, ON(OP_MUL, OP_DIV), fuse_hard_sigmoid,
      "Clip(x + 3, 0, 6) / 6 => HardSigmoid(x)"},
+    {"fuse-swish", LEVEL_DEFAULT, STAGE_FUSE, ON(OP_MUL), fuse_swish,
+     "x * Sigmoid(x) => Swish(x) (`--target-opset` 24; ONNX Runtime has none at later ones)"},
+    {"fuse-mish", LEVEL_DEFAULT, STAGE_FUSE, ON(OP_MUL), fuse_mish,
+     "x * Tanh(Softplus(x)) => Mish(x) (`--target-opset` 18)"},
     {"fuse-prelu", LEVEL_DEFAULT, STAGE_FUSE, ON(OP_ADD, OP_SUB), fuse_prelu,
      "Relu(x) - Relu(-x) * slope => PRelu(x, slope)"},
     {"fuse-log-softmax", LEVEL_DEFAULT, STAGE_FUSE, ON(OP_LOG, OP_SUB), fuse_log_softmax,

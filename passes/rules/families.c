@@ -39,6 +39,8 @@ static const Rule passes[] = {
     X(slice_rules) \
     X(split_rules) \
     X(gather_rules) \
+    X(attention_rules) \
+    X(rotary_rules) \
     X(head_rules) \
     X(gemm_rules) \
     X(join_rules) \

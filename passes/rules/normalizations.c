@@ -189,11 +189,39 @@ static bool fuse_instance_norm(Rewriter *rw, Node *last)
                            bias ? bias : emit_filled(rw, fact->type, channels, 0)));
 }
 
+/* Reshape(InstanceNormalization(Reshape(x, [batch, groups, -1])), Shape(x)) * scale + bias => GroupNormalization */
+static bool fuse_group_norm(Rewriter *rw, Node *last)
+{
+    enum { BATCH, CHANNELS, PER_CHANNEL_SINCE = 21 };
+    const Node *norm = sole_producer(node_input(last, 0), OP_INSTANCE_NORMALIZATION);
+    const Node *view = norm ? sole_producer(node_input(norm, 0), OP_RESHAPE) : NULL;
+    if (!view || !wants_operator(rw, OP_GROUP_NORMALIZATION, last->outputs[0]->fact.type) ||
+        min_int(rw->opset, rw->target->opset) < PER_CHANNEL_SINCE || has_quirk(rw->target, QUIRK_GROUP_NORM_VARIANCE))
+        return false;
+    Value *x = node_input(view, 0);
+    Dim groups = fact_dim(&view->outputs[0]->fact, CHANNELS), channels = fact_dim(&x->fact, CHANNELS);
+    if (!same_shape(x, last->outputs[0]) ||
+        !dim_same(fact_dim(&view->outputs[0]->fact, BATCH), fact_dim(&x->fact, BATCH)) || !dim_is_constant(groups) ||
+        !dim_is_constant(channels) || groups.offset < 1 || channels.offset % groups.offset ||
+        !is_filled_with(rw, node_input(norm, 1), 1) || !is_filled_with(rw, node_input(norm, 2), 0))
+        return false;
+    Value *scale = take_parameter(rw, &last, OP_MUL, CHANNELS, CHANNELS + 1);
+    Value *bias = take_parameter(rw, &last, OP_ADD, CHANNELS, CHANNELS + 1);
+    return rewrite_to(rw, last,
+                      EMIT(rw, OP_GROUP_NORMALIZATION,
+                           attributes_with(rw->arena, norm->attributes, int_attribute("num_groups", groups.offset)), x,
+                           scale ? scale : emit_filled(rw, x->fact.type, DIMS(channels), 1),
+                           bias ? bias : emit_filled(rw, x->fact.type, DIMS(channels), 0)));
+}
+
 const Rule normalization_rules[] = {
     {"fuse-layer-norm", LEVEL_DEFAULT, STAGE_FUSE, ON(OP_DIV, OP_MUL), fuse_layer_norm,
      "A spelled-out layer norm becomes LayerNormalization (opset 17)."},
     {"fuse-instance-norm", LEVEL_DEFAULT, STAGE_FUSE, ON(OP_DIV, OP_MUL), fuse_instance_norm,
      "A spelled-out instance norm becomes InstanceNormalization, where the image cannot be empty."},
+    {"fuse-group-norm", LEVEL_DEFAULT, STAGE_FUSE, ON(OP_RESHAPE), fuse_group_norm,
+     "An InstanceNormalization over groups of channels becomes GroupNormalization (`--target-opset` 21), for a target "
+     "without the quirk `group-norm-variance`."},
     {"fuse-rms-norm", LEVEL_DEFAULT, STAGE_FUSE, ON(OP_DIV, OP_MUL), fuse_rms_norm,
      "A spelled-out RMS norm becomes RMSNormalization (opset 23)."},
     {0},

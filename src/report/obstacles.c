@@ -37,11 +37,22 @@ void refuse_for_obstacles(const Job *job, Obstacles obstacles)
 typedef struct Missing {
     Arena *arena;
     Names kernels;
+    bool open_attention;
 } Missing;
+
+/* One that a rule made, and whose queries or keys may be empty. */
+static bool is_open_attention(const Node *node)
+{
+    if (node->kind != OP_ATTENTION || node->from_file)
+        return false;
+    return !dim_at_most(dim_of(1), fact_count(&node_input(node, 0)->fact)) ||
+           !dim_at_most(dim_of(1), fact_count(&node_input(node, 1)->fact));
+}
 
 static void note_missing_kernel(Node *node, void *data)
 {
     Missing *missing = data;
+    missing->open_attention |= is_open_attention(node);
     if (has_ort_kernel(node, node->graph->model->opsets.onnx))
         return;
     const char *kernel = arena_format(missing->arena, "%s %d on %s", node->op_type, node->signature->since,
@@ -57,4 +68,8 @@ void warn_of_missing_kernels(const Job *job)
     if (missing.kernels.count)
         log_line(job, ONNXFOLD_LOG_NOTICE, "the result is valid, but ONNX Runtime has no kernel for %s",
                  join_names(job->arena, missing.kernels, 8));
+    if (missing.open_attention)
+        log_line(job, ONNXFOLD_LOG_NOTICE,
+                 "ONNX Runtime's Attention refuses an empty batch or sequence; if you have those, "
+                 "add --skip-optimization fuse-attention cache-in-attention pack-heads");
 }

@@ -27,6 +27,9 @@ const QuirkInfo quirk_infos[QUIRK_COUNT] = {
                                          "Its InstanceNormalization crashes on an image without pixels."},
     [QUIRK_INSTANCE_NORM_EPSILON] = {"instance-norm-epsilon", ONNX_RUNTIME,
                                      "Its InstanceNormalization loses the bias on a flat channel if epsilon is small."},
+    [QUIRK_GROUP_NORM_VARIANCE] = {"group-norm-variance", ONNX_RUNTIME,
+                                   "Its GroupNormalization takes the square of the mean from the mean of the squares, "
+                                   "which loses the variance if the mean is large."},
     [QUIRK_SCALAR_EXPONENT] = {"scalar-exponent", ONNX_RUNTIME,
                                "Its Pow multiplies where the exponent is a scalar 2 or 3, which rounds differently."},
     [QUIRK_EMPTY_ZERO_DIVISOR] = {"empty-zero-divisor", ONNX_RUNTIME,

@@ -7,30 +7,15 @@ import tempfile
 
 import numpy as np
 import onnx
-import onnx.parser
 import onnx.reference
 import pytest
+from conversion_cases import CASES, parse
 from onnxruntime.capi import onnxruntime_pybind11_state as errors
 from support import ROOT, assert_agree, command, operations, session
 
 OPSETS = (7, 9, 10, 11, 13, 18, 23, 27)
 MOST_FORBIDDEN = 3
 TRIALS = 14
-
-CASES = [line for path in sorted((ROOT / "tests/conversions").glob("*.txt")) for line in path.read_text().splitlines()]
-CASES = [line for line in CASES if line and not line.startswith("#")]
-
-
-def parse(line):
-    opset, required, text = re.fullmatch(r"(\d+)(?: to ([\d ]+))? (\(.*)", line).groups()
-    outputs = ", ".join(dict.fromkeys(re.findall(r"\by\d*\b", text)))
-    declared = "=>" in text
-    text = text if declared else text.replace(")", f") => ({outputs})", 1)
-    model = onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["": {opset}]> g {text}')
-    if not declared:
-        model = onnx.shape_inference.infer_shapes(model)
-        del model.graph.value_info[:]
-    return model, [int(word) for word in (required or "").split()]
 
 
 def values(random, name, dtype, shape):

@@ -6,6 +6,7 @@ import random
 
 import numpy as np
 import onnx
+from conversion_cases import CASES, parse
 from fixtures import all_fixtures
 from onnx import helper, numpy_helper
 from support import walk
@@ -136,9 +137,10 @@ CHANGES = [expose_a_value, repeat_a_node, change_the_type, *[change_a_node, chan
 
 @functools.cache
 def fixture_models():
-    """Those that are small, and whose results ONNX Runtime can judge."""
+    """Those that are small, and whose results ONNX Runtime can judge; and the cases of adapters and lowerings."""
     runnable = [fixture for fixture in all_fixtures() if all(key != "unrun" for key, _ in fixture.directives)]
     models = [fixture.before() for fixture in runnable if fixture.words("fires") or fixture.words("resists")]
+    models += [parse(line)[0] for line in CASES]
     return [model for model in models if model.ByteSize() < 20_000 and model.graph.node and model.ir_version >= 4]
 
 

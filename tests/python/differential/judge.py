@@ -180,10 +180,13 @@ class Trial:
             if data not in outputs_of:
                 judge_second_run(data, flags, fired)
                 outputs_of[data] = self.load_and_run(data, flags)
-            for run, plain, optimized in zip(self.runs, *outputs_of[data], strict=True):
-                problem = self.problem(run, plain, flags) or self.problem_when_optimized(run, optimized)
-                if problem and ("--exact" in flags or not rings(self.model, run.feed, INEXACT)):
-                    raise Fault(problem[0], flags, problem[1], run.feed)
+            self.judge_outcomes(outputs_of[data], flags)
+
+    def judge_outcomes(self, outcomes, flags):
+        for run, plain, optimized in zip(self.runs, *outcomes, strict=True):
+            problem = self.problem(run, plain, flags) or self.problem_when_optimized(run, optimized)
+            if problem and ("--exact" in flags or not rings(self.model, run.feed, INEXACT)):
+                raise Fault(problem[0], flags, problem[1], run.feed)
 
     def problem(self, run, outcome, flags):
         return outcome if isinstance(outcome, tuple) else self.difference(run, outcome, flags)

@@ -5,7 +5,7 @@ import pathlib
 
 from support import COMMAND
 
-LOG_REWRITE = 3
+LOG_NOTICE, LOG_REWRITE = 1, 3
 Log = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int, ctypes.c_char_p)
 
 library = ctypes.CDLL(str(pathlib.Path(COMMAND).resolve().parent / ".libs" / "libonnxfold.so"))
@@ -17,10 +17,11 @@ class Refusal(Exception):
     pass
 
 
-def simplify(data, flags):
+def simplify(data, flags, notices=None):
     """The simplified model's bytes, and the rules that fired, in order. The verifier runs after each."""
     lines, output, size = [], ctypes.c_void_p(), ctypes.c_size_t()
-    log = Log(lambda _, level, text: lines.append(text) if level == LOG_REWRITE else None)
+    logs = {LOG_REWRITE: lines, LOG_NOTICE: [] if notices is None else notices}
+    log = Log(lambda _, level, text: logs.get(level, []).append(text))
     context = ctypes.c_void_p(library.onnxfold_context_new())
 
     def check(status):

@@ -6,13 +6,14 @@ import onnx
 from support import walk
 
 from .cases import Case
+from .conversions import ConversionTrial, is_conversion
 from .cuts import bypassed, cut_at, trial_for, with_outputs
 from .judge import Fault, Trial, sizes_in
 from .precision import CONVERSIONS, judge_precision
 
 
 def fault_of(case, flags):
-    trial = trial_for(case, flags)
+    trial = ConversionTrial(case) if any(map(is_conversion, flags)) else trial_for(case, flags)
     try:
         if trial.runs and flags in CONVERSIONS:
             judge_precision(trial, flags)
