@@ -2,7 +2,7 @@
 
 usage: python pretrained.py FOLDER [--fetch-only | --no-fetch] [--peers NAME,NAME]
 
-FOLDER keeps the models between runs. Exporting two of them needs torch, transformers and timm.
+FOLDER keeps the models between runs. Exporting three of them needs torch, transformers and timm.
 
 An error is the largest difference from the original's outputs, over their largest value. "Rounding alone" is the error
 of the original once ONNX Runtime optimizes it, and so shows how much the model makes of a change in the last bit.
@@ -93,6 +93,12 @@ def export(root: pathlib.Path) -> None:
     )
     images = [{"x": RNG.standard_normal((n, 3, 224, 224), np.float32)} for n in (1, 2)]
     save("resnet18", lambda: timm.create_model("resnet18.a1_in1k", pretrained=True), images, {"x": {0: "batch"}})
+    save(
+        "vit",
+        lambda: transformers.AutoModelForImageClassification.from_pretrained("google/vit-base-patch16-224"),
+        [{"pixel_values": feed["x"]} for feed in images],
+        {"pixel_values": {0: "batch"}},
+    )
 
 
 def outputs_of(path: pathlib.Path, feeds: list[Feed], optimized: bool = False) -> list[Any]:
