@@ -294,12 +294,16 @@ static void keep_untouchable(Plan *plan, const Node *node)
     }
 }
 
-/* There is no Cast for a sequence or an optional. */
+/* There is no Cast for a sequence or an optional, and hardly an operator for one of bfloat16. */
 static void tie_containers(Plan *plan, const Node *node)
 {
-    for (int i = 0; i < node->input_count; i++)
-        if (node_input(node, i) && node_input(node, i)->fact.element)
-            tie(plan, unit_of_value(plan, node_input(node, i)), unit_of_use(plan, &node->inputs[i]));
+    for (int i = 0; i < node->input_count; i++) {
+        const Value *value = node_input(node, i);
+        if (!value || !value->fact.element)
+            continue;
+        tie(plan, unit_of_value(plan, value), unit_of_use(plan, &node->inputs[i]));
+        keep(plan->to == TYPE_BFLOAT16 ? unit_of_value(plan, value) : NULL, no_form);
+    }
 }
 
 Plan *plan_new(Arena *arena, Model *model, const Target *target, ElementType from, ElementType to)

@@ -61,12 +61,12 @@ static const Tensor *contents_of(const Value *value)
     return value->kind == VALUE_CONSTANT ? value->fact.constant : value->initializer;
 }
 
-static Extent extent_of(const Ranges *ranges, const Value *value)
+static Magnitudes magnitudes_of(const Ranges *ranges, const Value *value)
 {
-    return contents_of(value) ? tensor_extent(ranges->plan->arena, contents_of(value)) : (Extent){0};
+    return contents_of(value) ? tensor_magnitudes(ranges->plan->arena, contents_of(value)) : (Magnitudes){0};
 }
 
-static Hazard hazard_of_extent(const Ranges *ranges, double largest)
+static Hazard hazard_of_size(const Ranges *ranges, double largest)
 {
     return largest > ranges->largest                   ? TOO_LARGE
            : largest >= SMALLEST_MASK                  ? MASK
@@ -95,11 +95,11 @@ static Hazard hazard_at(const Ranges *ranges, const Node *node, int input)
         return NO_HAZARD;
     Range *range = &ranges->of_value[value->id];
     if (contents_of(value) && !range->known) {
-        range->hazard = hazard_of_extent(ranges, extent_of(ranges, value).largest);
+        range->hazard = hazard_of_size(ranges, magnitudes_of(ranges, value).largest);
         range->known = true;
     }
     if (range->hazard < DIVISOR && contents_of(value) && is_pole(node, input))
-        return extent_of(ranges, value).smallest < ranges->smallest ? DIVISOR : range->hazard;
+        return magnitudes_of(ranges, value).smallest < ranges->smallest ? DIVISOR : range->hazard;
     return range->hazard;
 }
 
@@ -169,7 +169,7 @@ static Hazard hazard_made_by(const Ranges *ranges, const Node *node)
     case OP_REDUCE_L2:
         return DIVISOR;
     case OP_PAD:
-        return hazard_of_extent(ranges, fabsf(attr_float(node->attributes, "value", 0)));
+        return hazard_of_size(ranges, fabsf(attr_float(node->attributes, "value", 0)));
     default:
         return NO_HAZARD;
     }

@@ -65,7 +65,7 @@ static void observe(const Lab *lab, Arena *arena, const Value *value, Fact *fact
 {
     const Unit *unit = unit_of_value(lab->plan, value);
     if (unit && lab->largest && fact->constant)
-        lab->largest[value->id] = fmax(lab->largest[value->id], tensor_extent(arena, fact->constant).largest);
+        lab->largest[value->id] = fmax(lab->largest[value->id], tensor_magnitudes(arena, fact->constant).largest);
     if (is_rounded(lab, unit))
         *fact = rounded_fact(lab, arena, fact);
 }
@@ -99,7 +99,7 @@ static void add_drift(Arena *arena, Drift *drift, const Fact *expected, const Fa
     if (!fact_is_known(expected) || (want && (want->type == TYPE_STRING || !want->count)))
         return;
     bool comparable = want && got && ints_equal(tensor_dims(want), tensor_dims(got));
-    double scale = comparable ? tensor_extent(arena, want).largest : 0, squares = !comparable;
+    double scale = comparable ? tensor_magnitudes(arena, want).largest : 0, squares = !comparable;
     const double *a = comparable ? tensor_reals(arena, want) : NULL, *b = comparable ? tensor_reals(arena, got) : NULL;
     for (int64_t i = 0; comparable && i < want->count; i++) {
         double error = a[i] == b[i] || !isfinite(a[i]) ? 0

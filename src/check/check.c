@@ -138,7 +138,7 @@ static void compare_numbers(Check *check, const char *output, const Tensor *expe
     const double *want = tensor_reals(check->arena, expected), *got = tensor_reals(check->arena, actual);
     double typical = typical_magnitude(want, expected->count), worst_error = -1;
     if (real && check->converted && coarseness > 1 && settings->rtol < 0 && settings->atol < 0)
-        atol = fmax(atol, HALF_TOLERANCE * coarseness / 100 * tensor_extent(check->arena, expected).largest);
+        atol = fmax(atol, HALF_TOLERANCE * coarseness / 100 * tensor_magnitudes(check->arena, expected).largest);
     int64_t wrong = 0, worst = 0;
     for (int64_t i = 0; i < expected->count; i++) {
         if (want[i] == got[i] || (isnan(want[i]) && isnan(got[i])))

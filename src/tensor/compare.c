@@ -213,14 +213,14 @@ bool tensor_holds_zero(Arena *arena, const Tensor *tensor)
     return buffer->zeros == SOME_ZERO;
 }
 
-static void extend(Extent *extent, double largest, double smallest)
+static void extend(Magnitudes *found, double largest, double smallest)
 {
-    extent->largest = largest > extent->largest && largest < INFINITY ? largest : extent->largest;
-    extent->smallest = smallest < extent->smallest && smallest > 0 ? smallest : extent->smallest;
+    found->largest = largest > found->largest && largest < INFINITY ? largest : found->largest;
+    found->smallest = smallest < found->smallest && smallest > 0 ? smallest : found->smallest;
 }
 
 /* Returns how many it took. The fixed run is for the vectoriser. */
-static int64_t extend_by_floats(Extent *extent, const float *floats, int64_t count)
+static int64_t extend_by_floats(Magnitudes *found, const float *floats, int64_t count)
 {
     enum { RUN = 16 };
     float largest[RUN] = {0}, smallest[RUN];
@@ -236,26 +236,26 @@ static int64_t extend_by_floats(Extent *extent, const float *floats, int64_t cou
         }
     }
     for (int i = 0; i < RUN; i++)
-        extend(extent, largest[i], smallest[i]);
+        extend(found, largest[i], smallest[i]);
     return at;
 }
 
-Extent tensor_extent(Arena *arena, const Tensor *tensor)
+Magnitudes tensor_magnitudes(Arena *arena, const Tensor *tensor)
 {
     ArenaMark mark = arena_mark(arena);
     tensor = tensor->buffer->deferred ? tensor_load(arena, tensor) : tensor;
-    Extent extent = {0, INFINITY};
+    Magnitudes found = {0, INFINITY};
     Piece *piece = piece_for(tensor);
     for (int64_t from = 0; from < tensor->count; from += PIECE) {
         int64_t length = min_int(PIECE, tensor->count - from);
         const char *elements = read_piece(tensor, from, length, piece);
-        int64_t at = tensor->type == TYPE_FLOAT ? extend_by_floats(&extent, (const void *)elements, length) : 0;
+        int64_t at = tensor->type == TYPE_FLOAT ? extend_by_floats(&found, (const void *)elements, length) : 0;
         for (double real; at < length; at++) {
             load_reals(tensor->type, elements + at * element_width(tensor->type), 1, 1, &real);
-            extend(&extent, fabs(real), fabs(real));
+            extend(&found, fabs(real), fabs(real));
         }
     }
     env_release(tensor->buffer->env, piece);
     arena_rewind(arena, mark);
-    return extent;
+    return found;
 }

@@ -15,10 +15,10 @@ Tensor *tensor_uniform_element(Arena *arena, const Tensor *tensor);
 /* Of a numeric tensor; infinity if it holds a NaN. Only this and those below compute a deferred tensor. */
 double tensor_largest_magnitude(Arena *arena, const Tensor *tensor);
 /* The magnitudes of a real tensor's elements, but for zeros, infinities and NaNs. */
-typedef struct Extent {
+typedef struct Magnitudes {
     double largest, smallest; /* 0 and infinity if there are none */
-} Extent;
-Extent tensor_extent(Arena *arena, const Tensor *tensor);
+} Magnitudes;
+Magnitudes tensor_magnitudes(Arena *arena, const Tensor *tensor);
 /* Of an integer tensor. */
 bool tensor_holds_zero(Arena *arena, const Tensor *tensor);
 

@@ -368,3 +368,8 @@ def test_a_bad_sample_is_named(save, message, tmp_path):
     save(tmp_path / "s.npz")
     done = run_command(tmp_path, layers(), "--dtype=fp16", "--sample=s.npz")
     assert (done.returncode, message in done.stderr, (tmp_path / "out.onnx").exists()) == (2, True, False), done.stderr
+
+
+def test_a_sequence_stays_out_of_bfloat16():
+    result = convert(model_of(STRUCTURES["sequence"], 24, w=(8, 8)), dtype="bf16")
+    assert (ports(result)[0], "MatMul" in in_float(result)) == (BRAIN, False)
