@@ -157,7 +157,16 @@ static bool should_defer(const Call *call)
             return false;
         bytes = saturating_add(bytes, packed_size(out->type, fact_count(out).offset));
     }
-    return steps < MAX_DEFERRED_STEPS && bytes / call->output_count >= DEFER_FROM_BYTES;
+    return steps < MAX_DEFERRED_STEPS && (bytes / call->output_count >= DEFER_FROM_BYTES || streaming_of(call));
+}
+
+/* What streams takes no memory, so its size matters only if it is out of all proportion to its inputs. */
+static bool is_free_of_budget(const Call *call, const Fact *result)
+{
+    int64_t elements = 0;
+    for (int i = 0; i < call->input_count; i++)
+        elements = saturating_add(elements, call->in[i] ? call->in[i]->constant->count : 0);
+    return fact_count(result).offset <= elements && streaming_of(call);
 }
 
 static bool compute(Call *call)
@@ -170,6 +179,7 @@ static bool compute(Call *call)
         if (is_needed(call, i) && !call->out[i].type)
             return decline(call, "the type of output %d is not known", i);
         if (is_needed(call, i) && fact_static_dims(call->arena, &call->out[i], &dims) &&
+            !(deferred && is_free_of_budget(call, &call->out[i])) &&
             !affords_tensor(call, call->out[i].type, dims, !deferred))
             return false;
     }

@@ -51,9 +51,14 @@ StagedFile *staged_open(Arena *arena, const char *path)
     }
 }
 
-int staged_write(void *staged, const void *bytes, size_t size)
+static int staged_write(void *staged, const void *bytes, size_t size)
 {
     return file_write(((const StagedFile *)staged)->file, bytes, size);
+}
+
+Outlet staged_outlet(StagedFile *staged)
+{
+    return (Outlet){staged->temporary ? NULL : staged_write, staged, staged->file};
 }
 
 void staged_close(StagedFile *staged, bool durable)

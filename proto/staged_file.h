@@ -2,6 +2,7 @@
 #ifndef ONNXFOLD_PROTO_STAGED_FILE_H
 #define ONNXFOLD_PROTO_STAGED_FILE_H
 
+#include "proto/stream.h"
 #include "src/base/arena.h"
 #include "src/os/file.h"
 
@@ -14,8 +15,7 @@ typedef struct StagedFile {
 
 /* Freeing the arena deletes it, unless it was published. */
 StagedFile *staged_open(Arena *arena, const char *path);
-/* A ByteSink. */
-int staged_write(void *staged, const void *bytes, size_t size);
+Outlet staged_outlet(StagedFile *staged);
 /* With `durable`, waits until the bytes are on the disk. */
 void staged_close(StagedFile *staged, bool durable);
 void staged_publish(StagedFile *staged);

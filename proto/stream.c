@@ -2,6 +2,7 @@
 
 #include "src/base/checked.h"
 #include "src/os/thread.h"
+#include "src/tensor/blocks.h"
 
 #include <string.h>
 
@@ -12,15 +13,17 @@ enum { PIECE_SIZE = 1 << 18, BACKGROUND_FROM = 1 << 20 };
 struct Stream {
     Env *env;
     const char *label;
-    ByteSink *sink;
-    void *data;
+    Outlet outlet;
     int64_t position;
     int error;
     uint8_t *buffer;
     size_t buffered;
     Arena *scratch;
     Tensor *in_flight; /* being written by `thread` */
-    size_t in_flight_size;
+    Runs runs;         /* where it belongs in its tensor */
+    int64_t runs_from; /* where that starts in the output */
+    Arena *runs_arena;
+
     Thread thread;
 };
 
@@ -38,36 +41,40 @@ static void close_stream(void *data)
     Stream *stream = data;
     join(stream);
     arena_free(stream->scratch);
+    arena_free(stream->runs_arena);
 }
 
-Stream *stream_open(Arena *arena, const char *label, ByteSink *sink, void *data)
+Stream *stream_open(Arena *arena, const char *label, Outlet outlet)
 {
     Stream *stream = NEW(arena, Stream, 1);
-    *stream = (Stream){
-        arena->env, label, sink, data, .buffer = NEW(arena, uint8_t, PIECE_SIZE), .scratch = arena_new(arena->env)};
+    *stream = (Stream){arena->env,
+                       label,
+                       outlet,
+                       .buffer = NEW(arena, uint8_t, PIECE_SIZE),
+                       .scratch = arena_new(arena->env),
+                       .runs_arena = arena_new(arena->env)};
     arena_defer(arena, close_stream, stream);
     return stream;
 }
 
-static void send_in_pieces(Stream *stream, const uint8_t *bytes, size_t size)
+static void send_in_pieces(Stream *stream, int64_t offset, const uint8_t *bytes, size_t size)
 {
-    for (size_t done = 0; done < size && !stream->error; done += PIECE_SIZE)
-        stream->error = stream->sink(stream->data, bytes + done, size - done < PIECE_SIZE ? size - done : PIECE_SIZE);
-}
-
-static void send(Stream *stream, const void *bytes, size_t size)
-{
-    join(stream);
-    send_in_pieces(stream, bytes, size);
-    if (stream->error)
-        env_fail_errno(stream->env, stream->error, "cannot write %s", stream->label);
-    env_poll(stream->env);
+    const Outlet *outlet = &stream->outlet;
+    for (size_t done = 0, piece; done < size && !stream->error; done += piece) {
+        piece = size - done < PIECE_SIZE ? size - done : PIECE_SIZE;
+        stream->error = outlet->sink ? outlet->sink(outlet->data, bytes + done, piece)
+                                     : file_write_at(outlet->file, (uint64_t)offset + done, bytes + done, piece);
+    }
 }
 
 static void flush(Stream *stream)
 {
-    send(stream, stream->buffer, stream->buffered);
+    join(stream);
+    send_in_pieces(stream, stream->position - (int64_t)stream->buffered, stream->buffer, stream->buffered);
     stream->buffered = 0;
+    if (stream->error)
+        env_fail_errno(stream->env, stream->error, "cannot write %s", stream->label);
+    env_poll(stream->env);
 }
 
 /* Room for up to `wanted` bytes, counted as written. */
@@ -100,24 +107,29 @@ void stream_pad_to(Stream *stream, int64_t offset)
 static void write_in_flight(void *data)
 {
     Stream *stream = data;
-    send_in_pieces(stream, stream->in_flight->data, stream->in_flight_size);
+    const Runs *runs = &stream->runs;
+    int width = element_width(stream->in_flight->type);
+    for (int64_t run = 0; run < runs->count; run++)
+        send_in_pieces(stream, stream->runs_from + run_start(runs, run) * width,
+                       tensor_at(stream->in_flight, run * runs->length), (size_t)(runs->length * width));
 }
 
-static void write_resident(Stream *stream, const Tensor *tensor, size_t size)
+/* The stream's position stays at the start of the tensor until all its blocks are under way. */
+static void write_block(void *data, const Tensor *block, const Runs *runs)
 {
-    if (size < BACKGROUND_FROM) {
-        stream_write(stream, tensor->data, size);
-        return;
-    }
+    Stream *stream = data;
     flush(stream);
-    stream->position += (int64_t)size;
-    stream->in_flight = tensor_retain(tensor);
-    stream->in_flight_size = size;
+    arena_rewind(stream->runs_arena, (ArenaMark){0});
+    stream->runs = *runs;
+    stream->runs.part = part_copy(stream->runs_arena, runs->part);
+    stream->runs.dims.at = COPY(stream->runs_arena, int64_t, runs->dims.at, runs->dims.count);
+    stream->runs_from = stream->position;
+    stream->in_flight = tensor_retain(block);
     if (stream->env->threads > 1 && thread_start(&stream->thread, write_in_flight, stream))
         return;
+    write_in_flight(stream);
     tensor_release(stream->in_flight);
     stream->in_flight = NULL;
-    send(stream, tensor->data, size);
 }
 
 void stream_write_tensor(Stream *stream, const Tensor *tensor)
@@ -132,13 +144,18 @@ void stream_write_tensor(Stream *stream, const Tensor *tensor)
         return;
     }
     ArenaMark mark = arena_mark(stream->scratch);
-    tensor = tensor_load(stream->scratch, tensor);
     if (element_info(tensor->type)->bits < 8) {
         Tensor *packed = tensor_new(stream->scratch, TYPE_UINT8, INTS(size));
-        pack_elements(tensor->type, tensor->data, tensor->count, packed->data);
+        pack_elements(tensor->type, tensor_load(stream->scratch, tensor)->data, tensor->count, packed->data);
         tensor = packed;
     }
-    write_resident(stream, tensor, (size_t)size);
+    if (size < min_int(BACKGROUND_FROM, stream->env->block_bytes)) {
+        stream_write(stream, tensor_load(stream->scratch, tensor)->data, (size_t)size);
+    } else {
+        for_each_block(stream->scratch, tensor, stream->outlet.sink ? BLOCKS_IN_ORDER : BLOCKS_PLACED, write_block,
+                       stream);
+        stream->position += size;
+    }
     arena_rewind(stream->scratch, mark);
 }
 

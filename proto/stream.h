@@ -6,10 +6,18 @@
 
 typedef struct Stream Stream;
 
+/* A sink takes bytes in order. A regular file takes them in any, so a transposed weight can go out in tiles. */
+typedef struct Outlet {
+    ByteSink *sink; /* NULL for a regular file */
+    void *data;
+    File file;
+} Outlet;
+
 /* `label` names the destination in messages. Freeing the arena waits for a write that is under way. */
-Stream *stream_open(Arena *arena, const char *label, ByteSink *sink, void *data);
+Stream *stream_open(Arena *arena, const char *label, Outlet outlet);
 void stream_write(Stream *stream, const void *bytes, size_t size);
-/* As raw_data. One in a file is copied in pieces; a deferred one is computed while the one before it is written. */
+/* As raw_data. One in a file is copied in pieces. Of a deferred one, each block is computed while the one before it
+ * is written. */
 void stream_write_tensor(Stream *stream, const Tensor *tensor);
 /* Writes zeros up to the offset. */
 void stream_pad_to(Stream *stream, int64_t offset);

@@ -135,12 +135,12 @@ static void append(ProtobufCBuffer *buffer, size_t size, const uint8_t *bytes)
         stream_write(packer->stream, bytes, size);
 }
 
-static int64_t pack(const Job *job, const char *label, ByteSink *sink, void *data)
+static int64_t pack(const Job *job, const char *label, Outlet outlet)
 {
     const Writer *writer = &job->writer;
     if (job->message_size > MAX_MESSAGE_BYTES)
         env_fail(writer->env, STATUS_LIMIT, "cannot write %s: without external data, protobuf's limit is 2 GiB", label);
-    Packer packer = {{append}, writer, stream_open(writer->arena, label, sink, data)};
+    Packer packer = {{append}, writer, stream_open(writer->arena, label, outlet)};
     onnxfold_pb__model_proto__pack_to_buffer(writer->proto, &packer.base);
     return stream_finish(packer.stream);
 }
@@ -148,7 +148,7 @@ static int64_t pack(const Job *job, const char *label, ByteSink *sink, void *dat
 static StagedFile *stage_model(Job *job, bool durable)
 {
     StagedFile *file = staged_open(job->writer.arena, job->destination.model);
-    job->written = pack(job, job->path, staged_write, file);
+    job->written = pack(job, job->path, staged_outlet(file));
     staged_close(file, durable);
     return file;
 }
@@ -156,7 +156,7 @@ static StagedFile *stage_model(Job *job, bool durable)
 static StagedFile *stage_data(const Writer *writer, const char *path, bool durable)
 {
     StagedFile *file = staged_open(writer->arena, path);
-    Stream *stream = stream_open(writer->arena, path, staged_write, file);
+    Stream *stream = stream_open(writer->arena, path, staged_outlet(file));
     for (size_t i = 0; i < writer->tensors.count; i++) {
         const Stored *stored = &writer->tensors.at[i];
         if (stored->offset >= 0) {
@@ -224,7 +224,7 @@ static void write_stream(void *data)
 {
     Job *job = data;
     build(job);
-    job->written = pack(job, "the model", job->sink, job->sink_data);
+    job->written = pack(job, "the model", (Outlet){job->sink, job->sink_data});
 }
 
 /* Whatever happens, threads are joined and temporary files deleted before the call returns. */

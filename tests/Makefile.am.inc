@@ -15,6 +15,7 @@ tests_unit_units_SOURCES += tests/unit/public.c tests/unit/public.h
 tests_unit_units_SOURCES += tests/unit/failing.c tests/unit/failing.h
 tests_unit_units_SOURCES += tests/unit/files.c tests/unit/files.h
 tests_unit_units_SOURCES += tests/unit/test_base.c
+tests_unit_units_SOURCES += tests/unit/test_blocks.c
 tests_unit_units_SOURCES += tests/unit/test_faults.c
 tests_unit_units_SOURCES += tests/unit/test_ir.c
 tests_unit_units_SOURCES += tests/unit/test_reproducible.c

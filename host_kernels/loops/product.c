@@ -96,13 +96,13 @@ typedef struct Job {
 } Job;
 
 /* A part of one product of the batch, for one range of its depth. */
-typedef struct Part {
+typedef struct Share {
     const char *a, *b;
     char *y;
     int64_t row, rows, column, columns, level, depth;
-} Part;
+} Share;
 
-static void read_row(const Job *job, const Part *part, int64_t k, char *run)
+static void read_row(const Job *job, const Share *part, int64_t k, char *run)
 {
     const Product *product = job->product;
     if (product->read_b) {
@@ -123,7 +123,7 @@ static void read_row(const Job *job, const Part *part, int64_t k, char *run)
 }
 
 /* Lays the part of `b` out as panels one tile wide, so that a tile reads it in order. */
-static void pack_panels(const Job *job, const Part *part, char *panels)
+static void pack_panels(const Job *job, const Share *part, char *panels)
 {
     _Alignas(TILE_BYTES) char run[COLUMN_BLOCK_BYTES] = {0};
     for (int64_t k = 0; k < part->depth; k++) {
@@ -148,7 +148,7 @@ static void run_edge_tile(const Job *job, Tile tile, int64_t rows, size_t bytes)
         memcpy(y + row * y_step, copy[row], bytes);
 }
 
-static void run_tiles(const Job *job, const Part *part, const char *panels)
+static void run_tiles(const Job *job, const Share *part, const char *panels)
 {
     const Product *product = job->product;
     Tile tile = {.a_step = product->a.column_step * job->width,
@@ -172,16 +172,16 @@ static void run_tiles(const Job *job, const Part *part, const char *panels)
     }
 }
 
-static Part locate_block(const Job *job, int64_t block)
+static Share locate_block(const Job *job, int64_t block)
 {
     const Product *product = job->product;
     int64_t block_columns = COLUMN_BLOCK_BYTES / job->width;
     int64_t batch = block / job->column_blocks / job->row_blocks;
-    Part part = {.a = product->a.data,
-                 .b = product->b.data,
-                 .y = (char *)product->y + batch * product->rows * product->columns * job->width,
-                 .row = block % job->row_blocks * ROW_BLOCK,
-                 .column = block / job->row_blocks % job->column_blocks * block_columns};
+    Share part = {.a = product->a.data,
+                  .b = product->b.data,
+                  .y = (char *)product->y + batch * product->rows * product->columns * job->width,
+                  .row = block % job->row_blocks * ROW_BLOCK,
+                  .column = block / job->row_blocks % job->column_blocks * block_columns};
     part.rows = min_int(ROW_BLOCK, product->rows - part.row);
     part.columns = min_int(block_columns, product->columns - part.column);
     for (int axis = product->batches.count - 1; axis >= 0 && batch > 0; axis--) {
@@ -198,7 +198,7 @@ static void run_blocks(void *data, int64_t from, int64_t to, int worker)
     const Job *job = data;
     char *panels = job->panels + worker * job->panel_bytes;
     for (int64_t block = from; block < to; block++) {
-        Part part = locate_block(job, block);
+        Share part = locate_block(job, block);
         for (part.level = 0; part.level < job->product->depth; part.level += DEPTH_BLOCK) {
             part.depth = min_int(DEPTH_BLOCK, job->product->depth - part.level);
             pack_panels(job, &part, panels);

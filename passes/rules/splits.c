@@ -2,16 +2,16 @@
 #include "passes/match/match.h"
 
 /* A run [start, start + length) of an axis, and the value that holds it. */
-typedef struct Part {
+typedef struct Piece {
     Value *value;
     int axis;
     int64_t start, length;
     bool squeezed; /* one element, without the axis */
-} Part;
+} Piece;
 
-typedef VEC(Part) Parts;
+typedef VEC(Piece) Parts;
 
-static bool sliced_part(Rewriter *rw, const Node *slice, Part *part)
+static bool sliced_part(Rewriter *rw, const Node *slice, Piece *part)
 {
     const Fact *data = &node_input(slice, 0)->fact;
     SliceRange *ranges;
@@ -22,17 +22,17 @@ static bool sliced_part(Rewriter *rw, const Node *slice, Part *part)
             continue;
         if (range.step != 1 || !dim_is_constant(range.start) || !dim_is_constant(range.length))
             return false;
-        *part = (Part){slice->outputs[0], axis, range.start.offset, range.length.offset};
+        *part = (Piece){slice->outputs[0], axis, range.start.offset, range.length.offset};
         cuts++;
     }
     return cuts == 1;
 }
 
-static bool gathered_part(Rewriter *rw, const Node *gather, Part *part)
+static bool gathered_part(Rewriter *rw, const Node *gather, Piece *part)
 {
     Ints indices;
     int rank = node_input(gather, 1)->fact.rank;
-    *part = (Part){gather->outputs[0], .squeezed = rank == 0};
+    *part = (Piece){gather->outputs[0], .squeezed = rank == 0};
     if (rank > 1 || !known_ints(rw, node_input(gather, 1), &indices) || indices.count == 0 ||
         !axis_of(gather, 0, &part->axis))
         return false;
@@ -45,7 +45,7 @@ static bool gathered_part(Rewriter *rw, const Node *gather, Part *part)
     return true;
 }
 
-static bool part_of(Rewriter *rw, const Node *node, Part *part)
+static bool part_of(Rewriter *rw, const Node *node, Piece *part)
 {
     return node->state == NODE_INFERRED && !node->outputs[0]->fact.symbolic &&
            (node->kind == OP_SLICE ? sliced_part(rw, node, part)
@@ -57,20 +57,20 @@ static bool part_of(Rewriter *rw, const Node *node, Part *part)
 static bool tiling_from(Rewriter *rw, Node *node, Parts *tiles)
 {
     const Value *data = node_input(node, 0);
-    Part first;
+    Piece first;
     Parts siblings = {0};
     if (data->use_count < 2 || data->use_count > MAX_SYMBOLIC_ELEMENTS || !part_of(rw, node, &first) ||
         first.start != 0 || reads_dequantized(node))
         return false;
     FOR_EACH_USE (use, data) {
-        Part part;
+        Piece part;
         if (use_index(use) == 0 && use->user->graph == node->graph && part_of(rw, use->user, &part) &&
             part.axis == first.axis && part.squeezed == first.squeezed && part.length > 0)
             VEC_PUSH(rw->arena, &siblings, part);
     }
     *tiles = (Parts){0};
     int64_t end = 0;
-    for (const Part *next = first.length > 0 ? &first : NULL; next;) {
+    for (const Piece *next = first.length > 0 ? &first : NULL; next;) {
         VEC_PUSH(rw->arena, tiles, *next);
         end += next->length;
         rw->before = next->value->producer->order < rw->before->order ? next->value->producer : rw->before;
@@ -114,7 +114,7 @@ static bool readers_of_parts(Rewriter *rw, const Node *split, bool (*accepts)(co
         if (!reader || !accepts(reader) || node_input(reader, 0) != split->outputs[i] || !dim_is_constant(length) ||
             length.offset == 0 || !fact_has_rank(&reader->outputs[0]->fact))
             return false;
-        VEC_PUSH(rw->arena, parts, ((Part){reader->outputs[0], axis, 0, length.offset}));
+        VEC_PUSH(rw->arena, parts, ((Piece){reader->outputs[0], axis, 0, length.offset}));
     }
     return parts->count > 1;
 }

@@ -24,6 +24,8 @@ struct Trap {
 
 /* Faulting in fresh pages costs more than filling them, so large blocks are kept for the next tensor of their size. */
 enum { SPARE_FROM = 1 << 18 };
+/* Three blocks are in memory at once: an operand, a result, and the one before, which is being written. */
+enum { BLOCK_BYTES = 1 << 24 };
 
 static void create_lasting_arena(void *data)
 {
@@ -38,6 +40,7 @@ Env *env_new(void)
         return NULL;
     env->threads = default_threads();
     env->cpu = detect_cpu();
+    env->block_bytes = BLOCK_BYTES;
     if (env_try(env, create_lasting_arena, env))
         return env;
     env_free(env);

@@ -44,6 +44,7 @@ typedef struct Env {
     char message[ENV_MESSAGE_SIZE];
     int threads;
     CpuLevel cpu;
+    int64_t block_bytes;   /* a larger tensor is handled in blocks of at most this size, where it can be */
     Arena *lasting;        /* lives as long as the Env */
     uint64_t tensor_bytes; /* elements now in memory */
     double progress;       /* of the present work, in [0, 1], for whoever is polled; negative if it cannot be told */

@@ -103,6 +103,17 @@ int file_read_at(File file, uint64_t offset, size_t size, void *into)
     return 0;
 }
 
+int file_write_at(File file, uint64_t offset, const void *bytes, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t written = pwrite(file, (const char *)bytes + done, size - done, (off_t)(offset + done));
+        if (written < 0 && errno != EINTR)
+            return errno;
+        done += written > 0 ? (size_t)written : 0;
+    }
+    return 0;
+}
+
 int file_write(File file, const void *bytes, size_t size)
 {
     for (size_t done = 0; done < size;) {

@@ -2,6 +2,7 @@
 
 #include "src/base/checked.h"
 #include "src/base/table.h"
+#include "src/tensor/blocks.h"
 
 #include <math.h>
 #include <string.h>
@@ -185,30 +186,43 @@ static double largest_in(ElementType type, const void *elements, int64_t count)
     return largest;
 }
 
+static void raise_largest(void *data, const Tensor *block, const Runs *runs)
+{
+    (void)runs;
+    *(double *)data = fmax(*(double *)data, largest_in(block->type, block->data, block->count));
+}
+
 double tensor_largest_magnitude(Arena *arena, const Tensor *tensor)
 {
     Buffer *buffer = tensor->buffer;
-    if (buffer->has_largest)
-        return buffer->largest;
-    ArenaMark mark = arena_mark(arena);
-    tensor = tensor_load(arena, tensor);
-    buffer->largest = largest_in(tensor->type, tensor->data, tensor->count);
-    buffer->has_largest = true;
-    arena_rewind(arena, mark);
+    if (!buffer->has_largest) {
+        buffer->largest = 0;
+        for_each_block(arena, tensor, BLOCKS_ANYHOW, raise_largest, &buffer->largest);
+        buffer->has_largest = true;
+    }
     return buffer->largest;
+}
+
+static void look_for_zero(void *data, const Tensor *block, const Runs *runs)
+{
+    (void)runs;
+    enum { RUN = 256 };
+    bool *found = data;
+    for (int64_t from = 0; from < block->count && !*found; from += RUN) {
+        int64_t ints[RUN];
+        int length = (int)min_int(RUN, block->count - from);
+        load_ints(block->type, tensor_at(block, from), 1, length, ints);
+        *found = ints_contain((Ints){ints, length}, 0);
+    }
 }
 
 bool tensor_holds_zero(Arena *arena, const Tensor *tensor)
 {
     Buffer *buffer = tensor->buffer;
+    bool found = false;
     if (buffer->zeros == ZEROS_UNKNOWN) {
-        ArenaMark mark = arena_mark(arena);
-        const int64_t *elements = tensor_ints(arena, tensor);
-        int64_t at = 0;
-        while (at < tensor->count && elements[at] != 0)
-            at++;
-        buffer->zeros = at < tensor->count ? SOME_ZERO : NO_ZERO;
-        arena_rewind(arena, mark);
+        for_each_block(arena, tensor, BLOCKS_ANYHOW, look_for_zero, &found);
+        buffer->zeros = found ? SOME_ZERO : NO_ZERO;
     }
     return buffer->zeros == SOME_ZERO;
 }
@@ -240,22 +254,17 @@ static int64_t extend_by_floats(Magnitudes *found, const float *floats, int64_t 
     return at;
 }
 
+static void extend_by_block(void *found, const Tensor *block, const Runs *runs)
+{
+    (void)runs;
+    for (int64_t at = block->type == TYPE_FLOAT ? extend_by_floats(found, block->data, block->count) : 0;
+         at < block->count; at++)
+        extend(found, fabs(tensor_real(block, at)), fabs(tensor_real(block, at)));
+}
+
 Magnitudes tensor_magnitudes(Arena *arena, const Tensor *tensor)
 {
-    ArenaMark mark = arena_mark(arena);
-    tensor = tensor->buffer->deferred ? tensor_load(arena, tensor) : tensor;
     Magnitudes found = {0, INFINITY};
-    Piece *piece = piece_for(tensor);
-    for (int64_t from = 0; from < tensor->count; from += PIECE) {
-        int64_t length = min_int(PIECE, tensor->count - from);
-        const char *elements = read_piece(tensor, from, length, piece);
-        int64_t at = tensor->type == TYPE_FLOAT ? extend_by_floats(&found, (const void *)elements, length) : 0;
-        for (double real; at < length; at++) {
-            load_reals(tensor->type, elements + at * element_width(tensor->type), 1, 1, &real);
-            extend(&found, fabs(real), fabs(real));
-        }
-    }
-    env_release(tensor->buffer->env, piece);
-    arena_rewind(arena, mark);
+    for_each_block(arena, tensor, BLOCKS_ANYHOW, extend_by_block, &found);
     return found;
 }

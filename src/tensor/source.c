@@ -1,5 +1,6 @@
 #include "src/tensor/source.h"
 
+#include "src/base/checked.h"
 #include "src/base/parallel.h"
 
 #include <errno.h>
@@ -76,6 +77,8 @@ void source_check(Env *env, const Source *source, int error)
         env_fail_errno(env, error, "cannot read %s", source->path);
 }
 
+enum { BYTES_PER_THREAD = 1 << 20 };
+
 typedef struct Reading {
     const Source *source;
     uint64_t offset;
@@ -95,8 +98,42 @@ static void read_share(void *data, int64_t from, int64_t to, int worker)
 
 void source_read(Env *env, const Source *source, uint64_t offset, size_t size, void *into)
 {
-    enum { BYTES_PER_THREAD = 1 << 20 };
     Reading reading = {source, offset, into};
     parallel_for(env, (int64_t)size, BYTES_PER_THREAD, read_share, &reading);
     source_check(env, source, reading.error);
+}
+
+typedef struct RunReading {
+    Reading reading;
+    const SourceRuns *runs;
+} RunReading;
+
+/* Only the last read asks whether the file has changed, which would otherwise take as long as the short reads do. */
+static void read_runs_share(void *data, int64_t from, int64_t to, int worker)
+{
+    (void)worker;
+    RunReading *job = data;
+    const Source *source = job->reading.source;
+    size_t size = job->runs->size;
+    int error = 0;
+    for (int64_t run = from; run < to && !error; run++) {
+        uint64_t offset = job->runs->offset_of(job->runs->data, run);
+        char *into = job->reading.into + (size_t)run * size;
+        error = !source->bytes && source->file != NO_FILE && run < to - 1
+                    ? file_read_at(source->file, offset, size, into)
+                    : source_try_read(source, offset, size, into);
+    }
+    if (error)
+        job->reading.error = error;
+}
+
+void source_read_runs(Env *env, const Source *source, const SourceRuns *runs, void *into)
+{
+    if (runs->count == 1) {
+        source_read(env, source, runs->offset_of(runs->data, 0), runs->size, into);
+        return;
+    }
+    RunReading job = {{source, 0, into}, runs};
+    parallel_for(env, runs->count, ceil_div(BYTES_PER_THREAD, (int64_t)runs->size), read_runs_share, &job);
+    source_check(env, source, job.reading.error);
 }

@@ -26,7 +26,17 @@ void source_require_current(Env *env, const Source *source);
 /* Fails if the range cannot be read, or the file has been written to since it was first opened. */
 void source_read(Env *env, const Source *source, uint64_t offset, size_t size, void *into);
 
-/* The same in two steps, for worker threads, which cannot fail. The first returns 0, an errno or SOURCE_CHANGED. */
+/* Ranges of one size, which are read one after the other into the same place. */
+typedef struct SourceRuns {
+    int64_t count;
+    size_t size;
+    uint64_t (*offset_of)(const void *data, int64_t run); /* called on any thread */
+    const void *data;
+} SourceRuns;
+
+void source_read_runs(Env *env, const Source *source, const SourceRuns *runs, void *into);
+
+/* source_read in two steps, for worker threads, which cannot fail. The first returns 0, an errno or SOURCE_CHANGED. */
 enum { SOURCE_CHANGED = FILE_ENDED };
 int source_try_read(const Source *source, uint64_t offset, size_t size, void *into);
 void source_check(Env *env, const Source *source, int error);

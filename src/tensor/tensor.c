@@ -1,6 +1,7 @@
 #include "src/tensor/tensor.h"
 
 #include "src/base/checked.h"
+#include "src/tensor/parts.h"
 
 #include <string.h>
 
@@ -114,10 +115,15 @@ Tensor *tensor_in_source(Arena *arena, ElementType type, Ints dims, const Source
 
 Tensor *tensor_deferred(Arena *arena, ElementType type, Ints dims, const Deferred *deferred)
 {
+    size_t dims_size = (size_t)dims.count * sizeof *dims.at, inputs_at = deferred->size + dims_size;
     Buffer *buffer =
-        buffer_new(arena->env, BUFFER_DEFERRED, deferred->size + (size_t)deferred->input_count * sizeof(Tensor *));
+        buffer_new(arena->env, BUFFER_DEFERRED, inputs_at + (size_t)deferred->input_count * sizeof(Tensor *));
     buffer->deferred = memcpy(buffer->elements, deferred, deferred->size);
-    buffer->deferred->inputs = (Tensor **)(buffer->elements + deferred->size);
+    buffer->deferred->inputs = (Tensor **)(buffer->elements + inputs_at);
+    int64_t *own_dims = (int64_t *)(buffer->elements + deferred->size);
+    for (int i = 0; i < dims.count; i++)
+        own_dims[i] = dims.at[i];
+    buffer->deferred->dims = (Ints){own_dims, dims.count};
     buffer->steps = 1;
     for (int i = 0; i < deferred->input_count; i++) {
         const Tensor *input = buffer->deferred->inputs[i] = tensor_retain(deferred->inputs[i]);
@@ -147,6 +153,8 @@ Tensor *tensor_load(Arena *arena, const Tensor *tensor)
         return (Tensor *)tensor;
     if (buffer->kind == BUFFER_FILE)
         return read_tensor(arena, tensor->type, tensor_dims(tensor), buffer->source, buffer->offset);
+    if (buffer->deferred->streaming)
+        return tensor_part(arena, tensor, whole_part(arena, tensor_dims(tensor)));
     /* Its inputs are freed as soon as it is computed. */
     ArenaMark mark = arena_mark(arena);
     Tensor *computed = tensor_retain(buffer->deferred->compute(arena, buffer->deferred));

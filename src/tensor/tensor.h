@@ -14,6 +14,20 @@ typedef struct Deferred Deferred;
 /* Tensors of up to this many bytes are always in memory. */
 enum { SMALL_TENSOR_BYTES = 4096 };
 
+/* A box of a tensor: along each axis, the first index and the length. It is never empty, unless it is said to be. */
+typedef struct Part {
+    int rank;
+    int64_t *starts, *dims;
+} Part;
+
+/* How a deferred tensor computes a part of itself from parts of its inputs. */
+typedef struct Streaming {
+    /* Narrows `inputs`, which start as the whole of each and may end empty. Widens `part` if it must compute more. */
+    void (*select)(Arena *arena, const Deferred *deferred, Part *part, Part *inputs);
+    /* From what `select` gave, in memory. */
+    Tensor *(*compute)(Arena *arena, const Deferred *deferred, Part part, Tensor *const *inputs);
+} Streaming;
+
 /* How to compute a tensor that is not held. The first member of a larger structure, which `size` covers. */
 struct Deferred {
     Tensor *(*compute)(Arena *arena, const Deferred *deferred);
@@ -22,7 +36,9 @@ struct Deferred {
     size_t size;
     uint64_t step_hash;
     int input_count;
-    Tensor **inputs; /* NULL for an omitted one */
+    Tensor **inputs;            /* NULL for an omitted one */
+    const Streaming *streaming; /* NULL if it can only be computed whole */
+    Ints dims;                  /* as it is computed, whatever shape a view gives it; tensor_deferred sets them */
 };
 
 typedef enum BufferKind { BUFFER_MEMORY, BUFFER_FILE, BUFFER_DEFERRED } BufferKind;

@@ -17,6 +17,7 @@
     X(symbolic_arithmetic) \
     X(product) \
     X(slice) \
+    X(blocks) \
     X(input_cache) \
     X(transpose) \
     X(unique) \
