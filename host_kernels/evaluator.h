@@ -16,6 +16,7 @@ struct Evaluator {
     Env *env;
     Budget budget;
     bool follow_specification; /* where ONNX Runtime does otherwise */
+    bool must_run;             /* as a runtime does, it gives something for a real that no integer holds */
     bool computed_zeros_copy;  /* a computed 0 in a Reshape's target is never read as a length */
     bool defer;                /* large results may be deferred tensors */
     InputCache *cache;         /* NULL if every input is loaded anew */

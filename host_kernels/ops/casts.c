@@ -1,4 +1,5 @@
 /* Conversions between element types. */
+#include "host_kernels/evaluator.h"
 #include "host_kernels/loops/spans.h"
 
 #include <errno.h>
@@ -17,6 +18,7 @@ typedef struct Conversion {
     bool saturate;
     bool saturate_infinity;
     int rounding; /* for float8e8m0 */
+    bool must_run;
 } Conversion;
 
 enum { MAX_NUMBER_TEXT = 128 };
@@ -26,7 +28,8 @@ static Conversion conversion_of(const Call *call)
     ElementType to = call->out[0].type;
     return (Conversion){to, attr_int(call->attributes, "saturate", 1) != 0,
                         call->version >= 24 || element_info(to)->specials != SPECIALS_NAN_FOR_MINUS,
-                        attr_choice(call->attributes, "round_mode", CHOICES("up", "down", "nearest"))};
+                        attr_choice(call->attributes, "round_mode", CHOICES("up", "down", "nearest")),
+                        call->evaluator->must_run};
 }
 
 static bool is_float8(ElementType type)
@@ -74,7 +77,7 @@ static bool convert_reals(const Conversion *conversion, double *reals, int count
     } else if (is_integer(to)) {
         /* Integers of under 8 bits wrap, as in ONNX Runtime. */
         ElementType range = is_narrow_integer(to) ? TYPE_INT32 : to;
-        for (int i = 0; i < count; i++)
+        for (int i = 0; i < count && !conversion->must_run; i++)
             defined &= fits_integer(range, reals[i]);
     }
     return defined;

@@ -17,7 +17,7 @@ Run run_in_full(Arena *arena, const Extensions *extensions)
     Run run = run_for_shapes(arena, extensions);
     Evaluator *evaluator = run.interpreter.evaluator;
     evaluator->defer = false;
-    evaluator->follow_specification = run.interpreter.dequantize = true;
+    evaluator->follow_specification = evaluator->must_run = run.interpreter.dequantize = true;
     evaluator->budget = (Budget){FULL_RUN_BYTES, INT64_MAX, INT64_MAX};
     run.interpreter.steps_left = INT64_MAX;
     return run;

@@ -373,3 +373,14 @@ def test_a_bad_sample_is_named(save, message, tmp_path):
 def test_a_sequence_stays_out_of_bfloat16():
     result = convert(model_of(STRUCTURES["sequence"], 24, w=(8, 8)), dtype="bf16")
     assert (ports(result)[0], "MatMul" in in_float(result)) == (BRAIN, False)
+
+
+def test_a_sample_runs_through_an_undefined_cast_that_nothing_uses(tmp_path):
+    """T5 takes the logarithm of a distance of 0, casts it, and chooses another value."""
+    text = (
+        "(float[2] x) => (int64[2] y) <float one = {1}, int64 zero = {0}>"
+        " { l = Log(x) k = Cast<to=7>(l) near = Less(x, one) y = Where(near, zero, k) }"
+    )
+    np.savez(tmp_path / "s.npz", x=np.float32([0, 30]))
+    done = run_command(tmp_path, model_of(text), "--dtype=fp16", "--sample=s.npz", "--check")
+    assert "the check passed" in done.stderr
