@@ -197,6 +197,49 @@ static Term root(Form *form, const Term *in)
                                            : CALL(form, OP_SQRT, NO_ATTRIBUTES, cast_term(form, in[0], form->type));
 }
 
+static Term bits(Form *form, const Term *in)
+{
+    int64_t count;
+    if (!term_int(form, in[0], &count))
+        return NOT_CONSTANT;
+    return int_term(count > 1 ? 64 - __builtin_clzll((uint64_t)count - 1) : 0);
+}
+
+static Term from_front(Form *form, const Term *in)
+{
+    Term index = cast_term(form, in[0], TYPE_INT64);
+    if (term_holds(form, nonnegative(form, in)))
+        return index;
+    return CALL(form, OP_WHERE, NO_ATTRIBUTES, combine(form, OP_LESS, index, int_term(0)),
+                combine(form, OP_ADD, index, in[1]), index);
+}
+
+/* One Concat takes all the parts, so that none is copied twice. */
+static Term append(Form *form, const Term *in)
+{
+    if (in[0].kind == TERM_NONE)
+        return in[1];
+    const Node *earlier = in[0].value->use_count == 0 ? producer_of(in[0].value, OP_CONCAT) : NULL;
+    Terms parts = {0};
+    if (!earlier || attr_int(earlier->attributes, "axis", 0) != 0)
+        VEC_PUSH(form->arena, &parts, in[0]);
+    else
+        for (int i = 0; i < earlier->input_count; i++)
+            VEC_PUSH(form->arena, &parts, value_term(node_input(earlier, i)));
+    VEC_PUSH(form->arena, &parts, in[1]);
+    return call_operator(form, OP_CONCAT, parts, ATTRIBUTES(int_attribute("axis", 0)), 1)[0];
+}
+
+static Term activate(Form *form, const Term *in)
+{
+    Strings names = attr_strings(form->attributes, "activations");
+    String name = in[1].i < names.count ? names.at[in[1].i] : string_of(in[2].text);
+    OpKind kind = op_named(DOMAIN_ONNX, arena_text(form->arena, name.data, name.size));
+    if (kind != OP_SIGMOID && kind != OP_TANH && kind != OP_RELU)
+        return failed_term("it has an activation other than Sigmoid, Tanh and Relu");
+    return CALL(form, kind, NO_ATTRIBUTES, in[0]);
+}
+
 static const struct {
     const char *name;
     size_t arguments;
@@ -217,13 +260,17 @@ static const struct {
     {"lowest", 1, lowest},             /* the finite limits of a type */
     {"highest", 1, highest},
     {"rank", 1, rank},
-    {"dim", 2, dim},         /* (x, axis): a number, or else a scalar computed at run time */
-    {"forward", 2, forward}, /* (x, axes): the same axes, none of them negative */
-    {"range", 2, range},     /* (from, to) */
-    {"repeat", 2, repeat},   /* (number, count): a list */
-    {"move", 3, move},       /* (x, from, to): moves one axis */
-    {"along", 3, along},     /* (x, axis, rank): adds axes of 1, so that the last of x broadcasts along `axis` */
-    {"root", 1, root},       /* the square root of a size, as a real */
+    {"dim", 2, dim},               /* (x, axis): a number, or else a scalar computed at run time */
+    {"forward", 2, forward},       /* (x, axes): the same axes, none of them negative */
+    {"range", 2, range},           /* (from, to) */
+    {"repeat", 2, repeat},         /* (number, count): a list */
+    {"move", 3, move},             /* (x, from, to): moves one axis */
+    {"along", 3, along},           /* (x, axis, rank): adds axes of 1, so that the last of x broadcasts along `axis` */
+    {"root", 1, root},             /* the square root of a size, as a real */
+    {"bits", 1, bits},             /* how many times a size must be halved to reach 1 */
+    {"from_front", 2, from_front}, /* (indices, size): as int64, none of them negative */
+    {"append", 2, append},         /* (all, part): joins along the first axis; `all` may be NONE */
+    {"activate", 3, activate},     /* (x, number, 'Usual'): by that one of a recurrent layer's activations */
 };
 
 Term call_builtin(Form *form, const char *name, Terms arguments)

@@ -234,21 +234,62 @@ static Term read_expression(Reader *reader)
     return holds ? then : otherwise;
 }
 
+static Term read_statements(Reader *reader);
+
+/* The body is read again on each trip. */
+static Term read_loop(Reader *reader)
+{
+    const char *counter = take_name(reader);
+    expect(reader, counter && take(reader, "<"));
+    Term limit = read_expression(reader);
+    expect(reader, take(reader, "{"));
+    int64_t trips;
+    if (!term_int(reader->form, limit, &trips))
+        return limit.kind == TERM_FAILED ? limit : failed_term("a size or an argument of it is not constant");
+    if (trips > MAX_TRIPS)
+        return failed_term("it would take too many nodes");
+    const char *body = reader->at;
+    for (int64_t i = 0; i < trips; i++) {
+        reader->at = body;
+        bind(reader->form, counter, int_term(i));
+        Term last = read_statements(reader);
+        if (last.kind == TERM_FAILED)
+            return last;
+    }
+    reader->at = body;
+    for (int depth = 1; depth > 0; reader->at++) {
+        expect(reader, *reader->at);
+        depth += (*reader->at == '{') - (*reader->at == '}');
+    }
+    return NO_TERM;
+}
+
+static Term read_statement(Reader *reader)
+{
+    reader->outputs = 1;
+    if (take(reader, "for "))
+        return read_loop(reader);
+    Names names = take_assignment(reader, true);
+    reader->outputs = names.count ? (int)names.count : 1;
+    reader->results = NULL;
+    Term last = read_expression(reader);
+    for (size_t i = 0; i < names.count; i++)
+        bind(reader->form, names.at[i],
+             i > 0 && last.kind != TERM_FAILED && reader->results ? reader->results[i] : last);
+    return names.count ? NO_TERM : last;
+}
+
+static Term read_statements(Reader *reader)
+{
+    Term last;
+    do
+        last = read_statement(reader);
+    while (last.kind != TERM_FAILED && take(reader, ";"));
+    expect(reader, last.kind == TERM_FAILED || !*reader->at || *reader->at == '}');
+    return last;
+}
+
 Term run_formula(Form *form, const char *formula)
 {
-    Reader reader = {form, formula};
-    Term last = NO_TERM;
-    do {
-        Names names = take_assignment(&reader, true);
-        reader.outputs = names.count ? (int)names.count : 1;
-        reader.results = NULL;
-        last = read_expression(&reader);
-        if (!names.count && last.kind == TERM_FAILED)
-            return last;
-        for (size_t i = 0; i < names.count; i++)
-            bind(form, names.at[i], i > 0 && last.kind != TERM_FAILED && reader.results ? reader.results[i] : last);
-        last = names.count ? NO_TERM : last;
-    } while (take(&reader, ";"));
-    expect(&reader, !*reader.at);
-    return last;
+    return read_statements(&(Reader){form, formula});
 }

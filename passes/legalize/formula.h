@@ -11,7 +11,8 @@
  *   int64. NONE drops out of a sum, a product or a list.
  * - A number takes the type of the operands beside it. Failing that, 1 is int64, and 1.0 has the type of the data.
  * - `condition ? a : b` chooses while converting, so the condition must be known by then. A list holds if all of it
- * does.
+ *   does.
+ * - `for i < count { statements }` writes them out for each i from 0. The count must be known.
  * - `require(condition, 'why')` gives up unless the condition is known to hold. A special case gives NONE for why.
  *
  * Whatever is known is computed at once, so a formula may reckon with shapes and attributes at no cost. */
@@ -19,6 +20,8 @@
 #define ONNXFOLD_PASSES_LEGALIZE_FORMULA_H
 
 #include "passes/legalize/form.h"
+
+enum { MAX_TRIPS = 512 };
 
 /* The value of the last expression. Assignments stay in the form, for later formulas. */
 Term run_formula(Form *form, const char *formula);

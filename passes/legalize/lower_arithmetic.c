@@ -7,7 +7,6 @@ static bool accumulate(Form *form, const char *step)
     bind(form, "count", int_term((int64_t)form->inputs.count));
     Term total = value_term(form_input(form, 0));
     for (size_t i = 1; i < form->inputs.count && total.kind != TERM_FAILED; i++) {
-        form->bindings.count = 1;
         bind(form, "total", total);
         bind(form, "next", value_term(form->inputs.at[i]));
         total = run_formula(form, step);

@@ -1,11 +1,12 @@
 /* Operators that move, pick or make elements. */
 #include "passes/legalize/lowering.h"
 
-#include "passes/legalize/adapter.h"
-
-#include <limits.h>
-
 #define IMAGE "b = blocksize; c = dim(input, 1); h = dim(input, 2); w = dim(input, 3);"
+
+#define FOR_EACH_PADDED_AXIS                                              \
+    "over = otherwise(axes, range(0, rank(data))); count = dim(over, 0);" \
+    "for i < count { a = forward(data, over[i]); before = pads[i]; after = pads[i + count]; size = dim(data, a);"
+#define FILLED(length) "Expand(fill, [Shape(data, end=a), Max(" length ", 0), Shape(data, start=a + 1)])"
 
 /* Binds `shape` to the input's dimensions, with the 1s of a Squeeze left out or those of an Unsqueeze put in. */
 static bool bind_output_shape(Form *form)
@@ -40,33 +41,6 @@ static bool slice_parts(Form *form)
                                              "Slice(input, [from], [to], [axis])");
     }
     return true;
-}
-
-/* Each padded axis becomes a Gather of the positions that the mode repeats. */
-static bool gather_padding(Form *form)
-{
-    int64_t count;
-    if (attr_choice(form->attributes, "mode", CHOICES("constant")) == 0)
-        return false;
-    if (!run_steps(form, "over = otherwise(axes, range(0, rank(data)))") ||
-        !term_int(form, run_formula(form, "dim(over, 0)"), &count))
-        return give_up(form, "its axes are not known");
-    bind(form, "count", int_term(count));
-    for (int i = 0; i < count; i++) {
-        bind(form, "i", int_term(i));
-        run_formula(form, "before = pads[i]; after = pads[i + count]; size = dim(data, over[i]);"
-                          "first = Max(-before, 0); n = size - first - Max(-after, 0);"
-                          "at = range(-before, size + after) - first; period = Max(2 * n - 2, 1);"
-                          "at = mode == 'wrap' ? Mod(at, n) : mode == 'edge' ? Clip(at, 0, n - 1)"
-                          "   : Min(Mod(at, period), period - Mod(at, period));"
-                          "data = surely(before == 0 & after == 0) ? data : Gather(data, at + first, axis=over[i])");
-    }
-    return true;
-}
-
-static bool as_version_10(Form *form)
-{
-    return adapt(form, signature_at(OP_RESIZE, 10));
 }
 
 /* clang-format off */
@@ -117,21 +91,22 @@ const Lowering movement_lowerings[] = {
      "over = otherwise(axes, range(0, rank(input_data))); have = Shape(input_data)[over]; want = cast(shape, INT64);"
      "from = Max(have - want, 0) / 2; missing = Max(want - have, 0);"
      "Pad(Slice(input_data, from, from + want, over), [missing / 2, missing - missing / 2], NONE, over)"},
-    {OP_PAD, "data", .prepare = gather_padding},
-
-    {OP_SCATTER, "ScatterElements(data, indices, updates, ...)", .until = 10},
-    {OP_SCATTER_ELEMENTS, "require(reduction == 'none', 'nothing else reduces as it scatters');"
-                          "at = Where(indices < 0, indices + like(dim(data, axis), indices), indices);"
-                          "Scatter(data, nonnegative(indices) ? indices : at, updates, ...)"},
-    {OP_UPSAMPLE, "Resize(X, NONE, scales, ..., coordinate_transformation_mode='asymmetric', nearest_mode='floor')",
-     .until = 9},
-    /* Version 10 rounds up where it shrinks, and down where it grows. */
-    {OP_RESIZE,
-     "require(mode == 'nearest', NONE);"
-     "small = Resize(X, NONE, Min(scales, 1), coordinate_transformation_mode='asymmetric', nearest_mode='ceil');"
-     "Resize(small, NONE, Max(scales, 1), coordinate_transformation_mode='asymmetric', nearest_mode='floor')",
-     .until = 10},
-    {OP_RESIZE, "require(scales >= 1, 'it may shrink'); Upsample(X, scales, ...)", .until = INT_MAX, .prepare = as_version_10},
+    /* Each padded axis becomes a Gather of the positions that the mode repeats. */
+    {OP_PAD,
+     "require(mode != 'constant', NONE);" FOR_EACH_PADDED_AXIS
+     "  first = Max(-before, 0); n = size - first - Max(-after, 0);"
+     "  at = range(-before, size + after) - first; period = Max(2 * n - 2, 1);"
+     "  at = mode == 'wrap' ? Mod(at, n) : mode == 'edge' ? Clip(at, 0, n - 1)"
+     "     : Min(Mod(at, period), period - Mod(at, period));"
+     "  data = surely(before == 0 & after == 0) ? data : Gather(data, at + first, axis=a)"
+     "}; data"},
+    {OP_PAD,
+     "require(mode == 'constant', NONE); fill = given(constant_value) ? Reshape(constant_value, []) : like(0, data);"
+     FOR_EACH_PADDED_AXIS
+     "  data = surely(before >= 0 & after >= 0) ? data : Slice(data, [Max(-before, 0)], [size + Min(after, 0)], [a]);"
+     "  data = surely(before <= 0) ? data : Concat(" FILLED("before") ", data, axis=a);"
+     "  data = surely(after <= 0) ? data : Concat(data, " FILLED("after") ", axis=a)"
+     "}; data"},
     {0},
 };
 /* clang-format on */

@@ -9,6 +9,16 @@
     "single ? Reshape(" input ", []) : block_size ? Gather(" input ", block, axis=axis) : along(" input \
     ", axis, rank(x))"
 
+/* The sums of products, in `sum`, as steps of the result. */
+#define REQUANTIZE(scale)                                                                            \
+    "Clip(Round(cast(sum, FLOAT) * (" scale " / cast(y_scale, FLOAT))) + cast(y_zero_point, FLOAT)," \
+    "     lowest(type(OUT)), highest(type(OUT)))"
+/* A vector has one number for each row of `a`. */
+#define BY_ROW(input) "(given(" input ") & rank(" input ") == 1 ? Unsqueeze(" input ", [1]) : " input ")"
+#define CENTRED_CONVOLUTION                                                                                        \
+    "sum = Conv(cast(x, FLOAT) - cast(x_zero_point, FLOAT), cast(w, FLOAT) - along(cast(w_zero_point, FLOAT), 0, " \
+    "rank(w)), ...);"
+
 /* clang-format off */
 const Lowering quantization_lowerings[] = {
     {OP_DEQUANTIZE_LINEAR,
@@ -18,6 +28,24 @@ const Lowering quantization_lowerings[] = {
      "require(!real(OUT) & highest(type(OUT)) > 100, 'it gives reals, or fewer than 8 bits');" SPREAD
      "wide = precision ? precision : FLOAT; steps = cast(Round(cast(x, wide) / cast(scale, wide)), FLOAT);"
      "Clip(steps + cast(zero, FLOAT), lowest(type(OUT)), highest(type(OUT)))"},
+    {OP_DYNAMIC_QUANTIZE_LINEAR,
+     "low = Min(ReduceMin(x, keepdims=0), 0); high = Max(ReduceMax(x, keepdims=0), 0);"
+     "y_scale = Where(high == low, 1, (high - low) / 255); y_zero_point = cast(Round(Clip(0 - low / y_scale, 0, 255)), UINT8);"
+     "QuantizeLinear(x, y_scale, y_zero_point)"},
+
+    {OP_MATMUL_INTEGER,
+     "zero = surely(Size(a_zero_point) == 1) ? Reshape(a_zero_point, []) : " BY_ROW("a_zero_point") ";"
+     "MatMul(cast(A, INT32) - cast(zero, INT32), cast(B, INT32) - cast(b_zero_point, INT32))"},
+    {OP_QLINEAR_MATMUL,
+     "require(!real(a) & !real(b) & !real(OUT), 'it works on 8-bit reals');"
+     "sum = MatMulInteger(a, b, a_zero_point, b_zero_point);"
+     "scale = surely(Size(a_scale) == 1) ? Reshape(a_scale, []) : " BY_ROW("a_scale") ";"
+     REQUANTIZE("cast(scale, FLOAT) * cast(b_scale, FLOAT)")},
+    /* Conv has no integers, and a float holds only so many products of 255 and 255 exactly. */
+    {OP_CONV_INTEGER,
+     "require(Size(w) / dim(w, 0) <= 258, 'its sums are too long to be exact in float');" CENTRED_CONVOLUTION "Round(sum)"},
+    {OP_QLINEAR_CONV,
+     CENTRED_CONVOLUTION "sum = sum + along(cast(B, FLOAT), 1, rank(x));" REQUANTIZE("along(x_scale * w_scale, 1, rank(x))")},
     {0},
 };
 /* clang-format on */

@@ -1,4 +1,4 @@
-/* Reductions, pools and running sums. */
+/* Reductions and running sums. */
 #include "passes/legalize/lowering.h"
 
 #define OF_NO_AXIS "require(noop_with_empty_axes & empty(axes), NONE); data"
@@ -12,6 +12,17 @@
     "require(select_last_index, NONE);" \
     "dim(data, axis) - 1 - Self(Slice(data, [-1], [-END], [axis], [-1]), ..., select_last_index=NONE)"
 
+/* Each step takes in what lies twice as far back as the last did. */
+#define RUNNING(sign, neutral)                                                                         \
+    "a = [axis]; n = dim(x, a[0]); require(known(n), 'the length of its axis is not fixed'); far = 1;" \
+    "x = exclusive & n > 0 ? " SHIFTED(neutral) " : x;"                                                \
+                                                "for i < bits(n) { x = x " sign                        \
+                                                " " SHIFTED(neutral) "; far = far * 2 }; x",           \
+        IN_FLOAT
+#define SHIFTED(neutral)                                                \
+    "(reverse ? Pad(Slice(x, [far], [n], a), [0, far], " neutral ", a)" \
+    "         : Pad(Slice(x, [0], [n - far], a), [far, 0], " neutral ", a))"
+
 /* clang-format off */
 const Lowering reduction_lowerings[] = {
     {OP_REDUCE_SUM, OF_NO_AXIS},
@@ -19,6 +30,16 @@ const Lowering reduction_lowerings[] = {
     {OP_REDUCE_MEAN, OF_NO_AXIS},
     {OP_REDUCE_MEAN, "ReduceSum(data, axes, ...) / like(Max(" COUNT ", 1), data)", IN_FLOAT},
     {OP_REDUCE_PROD, OF_NO_AXIS},
+    /* One half of an axis times the other, until it is 1 long. */
+    {OP_REDUCE_PROD,
+     "over = empty(axes) ? range(0, rank(data)) : axes; require(!noop_with_empty_axes | !empty(axes), NONE);"
+     "for i < dim(over, 0) {"
+     "  a = [over[i]]; n = dim(data, over[i]); require(n > 0, 'the length of an axis is not fixed');"
+     "  for j < bits(n) {"
+     "    half = (n + 1) / 2; rest = Slice(data, [half], [n], a);"
+     "    data = Slice(data, [0], [half], a) * (half * 2 == n ? rest : Pad(rest, [0, 1], 1, a)); n = half"
+     "  }"
+     "}; keepdims | empty(over) ? data : Squeeze(data, over)", IN_FLOAT},
     {OP_REDUCE_MAX, OF_NO_AXIS},
     {OP_REDUCE_MAX, "require(type(data) == BOOL, NONE); ReduceSum(cast(data, FLOAT), axes, ...)"},
     {OP_REDUCE_MAX, "-ReduceMin(-data, axes, ...)", REALS_ONLY},
@@ -43,9 +64,14 @@ const Lowering reduction_lowerings[] = {
     {OP_ARG_MIN, "ArgMax(real(data) ? -data : BitwiseNot(data), ...)"},
     {OP_TOP_K, "require(!largest, 'nothing else sorts'); top, Indices = TopK(-X, K, ..., largest=1); -top", REALS_ONLY},
 
-    {OP_GLOBAL_AVERAGE_POOL, "ReduceMean(X, range(2, rank(X)))"},
-    {OP_GLOBAL_MAX_POOL, "ReduceMax(X, range(2, rank(X)))"},
-    {OP_GLOBAL_LP_POOL, "Pow(ReduceSum(Pow(Abs(X), p * 1.0), range(2, rank(X))), 1.0 / p)", IN_FLOAT},
+    {OP_CUM_SUM, RUNNING("+", "0")},
+    /* Each result sums the whole axis under a mask, so memory grows with the square of its length. */
+    {OP_CUM_SUM,
+     "a = forward(x, [axis][0]);"
+     "n = dim(x, a); require(!known(n), NONE); ahead = range(0, n) - Unsqueeze(range(0, n), [1]);"
+     "counts = along((reverse ? -ahead : ahead) < 1 - exclusive, a + 1, rank(x) + 1);"
+     "ReduceSum(Where(counts, Unsqueeze(x, [a]), 0), [a + 1], keepdims=0)", IN_FLOAT},
+    {OP_CUM_PROD, RUNNING("*", "1")},
     {0},
 };
 /* clang-format on */

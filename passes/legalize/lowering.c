@@ -2,15 +2,34 @@
 
 #include "passes/legalize/adapter.h"
 
-/* Each ends in a row of zeros. */
-extern const Lowering activation_lowerings[], arithmetic_lowerings[], attention_lowerings[], logic_lowerings[],
-    loss_lowerings[], movement_lowerings[], normalization_lowerings[], quantization_lowerings[], reduction_lowerings[],
-    signal_lowerings[];
+/* clang-format off */
+#define FAMILIES(X) \
+    X(activation_lowerings) \
+    X(arithmetic_lowerings) \
+    X(attention_lowerings) \
+    X(indexing_lowerings) \
+    X(logic_lowerings) \
+    X(loop_lowerings) \
+    X(loss_lowerings) \
+    X(microsoft_lowerings) \
+    X(movement_lowerings) \
+    X(normalization_lowerings) \
+    X(pool_lowerings) \
+    X(quantization_lowerings) \
+    X(recurrent_lowerings) \
+    X(reduction_lowerings) \
+    X(sampling_lowerings) \
+    X(signal_lowerings) \
+    /* end */
+/* clang-format on */
 
-static const Lowering *const families[] = {
-    activation_lowerings, arithmetic_lowerings,    attention_lowerings,    logic_lowerings,     loss_lowerings,
-    movement_lowerings,   normalization_lowerings, quantization_lowerings, reduction_lowerings, signal_lowerings,
-};
+/* Each ends in a row of zeros. */
+#define DECLARE(family) extern const Lowering family[];
+#define LIST(family) family,
+
+FAMILIES(DECLARE)
+
+static const Lowering *const families[] = {FAMILIES(LIST)};
 
 const Lowering *lowering_of(OpKind kind, int index)
 {

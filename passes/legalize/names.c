@@ -20,17 +20,26 @@ static const Binding constants[] = {
     {"DOUBLE", {TERM_INT, .i = TYPE_DOUBLE}},
 };
 
+static Term *binding_of(const Form *form, const char *name)
+{
+    for (size_t i = 0; i < form->bindings.count; i++)
+        if (strcmp(form->bindings.at[i].name, name) == 0)
+            return &form->bindings.at[i].term;
+    return NULL;
+}
+
 void bind(Form *form, const char *name, Term term)
 {
-    VEC_PUSH(form->arena, &form->bindings, ((Binding){name, term}));
+    Term *old = binding_of(form, name);
+    if (old)
+        *old = term;
+    else
+        VEC_PUSH(form->arena, &form->bindings, ((Binding){name, term}));
 }
 
 const Term *bound(const Form *form, const char *name)
 {
-    for (size_t i = form->bindings.count; i-- > 0;)
-        if (strcmp(form->bindings.at[i].name, name) == 0)
-            return &form->bindings.at[i].term;
-    return NULL;
+    return binding_of(form, name);
 }
 
 Term look_up(Form *form, const char *name)
