@@ -4,16 +4,16 @@
 #include "passes/legalize/search.h"
 
 /* What stands for a value of the body on this trip. */
-static Value *copy_of(const SideTable *copies, const Graph *body, Value *value)
+static Value *copy_of(const Table *copies, const Graph *body, Value *value)
 {
     if (!value)
         return OMITTED;
     bool is_own = value->graph == body && (value->kind == VALUE_RESULT || value->kind == VALUE_INPUT);
-    return is_own ? side_get(copies, value->id) : value;
+    return is_own ? address_get(copies, value) : value;
 }
 
 /* One trip. The body's outputs, or NULL. */
-static Term *run_body(Form *form, SideTable *copies, const Term *inputs)
+static Term *run_body(Form *form, Table *copies, const Term *inputs)
 {
     const Graph *body = node_subgraph(form->node, 0);
     for (size_t i = 0; i < body->inputs.count; i++) {
@@ -22,7 +22,7 @@ static Term *run_body(Form *form, SideTable *copies, const Term *inputs)
                     inputs[i].kind == TERM_FAILED && inputs[i].text ? inputs[i].text : "an input is missing");
             return NULL;
         }
-        side_set(copies, body->inputs.at[i]->id, inputs[i].value);
+        *address_slot(copies, body->inputs.at[i]) = inputs[i].value;
     }
     FOR_EACH_NODE (node, body) {
         if (!node->signature || node_subgraph(node, 0) || node->traits & RANDOM) {
@@ -37,7 +37,7 @@ static Term *run_body(Form *form, SideTable *copies, const Term *inputs)
         if (!outputs)
             return NULL;
         for (int i = 0; i < node->output_count; i++)
-            side_set(copies, node->outputs[i]->id, outputs[i]);
+            *address_slot(copies, node->outputs[i]) = outputs[i];
     }
     Term *outputs = NEW(form->arena, Term, body->output_count);
     for (int i = 0; i < body->output_count; i++)
@@ -71,7 +71,7 @@ static bool unroll_loop(Form *form)
     inputs[CONDITION] = run_formula(form, "otherwise(cond, cast(1, BOOL))");
     for (int i = 0; i < states; i++)
         inputs[STATES + i] = value_term(form_input(form, STATES + i));
-    SideTable copies = {form->arena};
+    Table copies = {form->arena};
     for (int64_t trip = 0; trip < trips; trip++) {
         if (!term_holds(form, inputs[CONDITION]))
             return give_up(form, "it may end early");
@@ -98,7 +98,7 @@ static bool unroll_scan(Form *form)
     Term *inputs = NEW(form->arena, Term, count);
     for (int i = 0; i < states; i++)
         inputs[i] = value_term(form_input(form, i));
-    SideTable copies = {form->arena};
+    Table copies = {form->arena};
     for (int64_t trip = 0; trip < trips; trip++) {
         bind(form, "t", int_term(trip));
         for (int i = states; i < count; i++) {

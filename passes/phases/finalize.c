@@ -4,6 +4,7 @@
 #include "passes/functions.h"
 #include "passes/shields.h"
 #include "passes/specialize/specialize.h"
+#include "src/ir/edit.h"
 #include "src/ir/names.h"
 
 /* Before opset 11 both must give one shape, but a runtime runs those that it cannot see to differ. */
@@ -24,6 +25,33 @@ static void note_misfit_branch(Node *node, void *unused)
         (node->state == NODE_INVALID && node->graph->owner) || branches_disagree(node);
 }
 
+/* An Identity that gives an output its name becomes another operator that changes nothing, if the target lacks it. */
+static void replace_identity(Node *node, void *unused)
+{
+    (void)unused;
+    Model *model = node->graph->model;
+    const Fact *fact = node->kind == OP_IDENTITY ? &node->outputs[0]->fact : NULL;
+    if (!fact || fact->kind != FACT_TENSOR || !fact->type || !target_lack(model->target, node))
+        return;
+    const struct {
+        OpKind kind;
+        bool fits;
+        Attributes attributes;
+    } stand_ins[] = {
+        {OP_CAST, true, ATTRIBUTES(int_attribute("to", fact->type))},
+        {OP_CONCAT, fact->rank > 0, ATTRIBUTES(int_attribute("axis", 0))},
+        {OP_TRANSPOSE, fact->rank == 0, NO_ATTRIBUTES},
+    };
+    for (int i = 0; i < COUNT_OF(stand_ins); i++) {
+        const Signature *signature = signature_at(stand_ins[i].kind, model->opsets.onnx);
+        if (stand_ins[i].fits && signature && parameter_accepts(signature_input(signature, 0), fact->type) &&
+            target_has_operator(model->target, signature->kind, fact->type) && !is_storage_type(fact->type)) {
+            node_set_operator(node, signature, stand_ins[i].attributes);
+            return;
+        }
+    }
+}
+
 void finalize_phase(Job *job, Optimizer *optimizer)
 {
     add_shields(optimizer);
@@ -32,4 +60,6 @@ void finalize_phase(Job *job, Optimizer *optimizer)
     if (has_quirk(&job->options->target, QUIRK_CHECKS_DEAD_BRANCHES))
         for_all_nodes(job->model->graph, note_misfit_branch, NULL);
     settle_names(job->model);
+    if (job->options->target.lacks[OP_IDENTITY])
+        for_all_nodes(job->model->graph, replace_identity, NULL);
 }

@@ -102,3 +102,18 @@ void legalize_phase(Job *job, Optimizer *optimizer)
     else if (asks_for_conversion(target))
         legalize(optimizer, target, job->model->opsets.onnx);
 }
+
+/* What the rules have folded or shown since may be what a lowering lacked. */
+void retry_phase(Job *job, Optimizer *optimizer)
+{
+    enum { MAX_ROUNDS = 4 };
+    const Target *target = &job->options->target;
+    for (int round = 0; round < MAX_ROUNDS && asks_for_conversion(target); round++) {
+        int64_t rewrites = optimizer->journal.rewrites;
+        if (find_obstacles(optimizer, job->arena, target).count)
+            legalize(optimizer, target, job->model->opsets.onnx);
+        if (optimizer->journal.rewrites == rewrites)
+            return;
+        tidy_phase(job, optimizer);
+    }
+}

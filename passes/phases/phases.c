@@ -20,6 +20,7 @@ static void (*const phases[])(Job *job, Optimizer *optimizer) = {
     simplify_phase,   /* folds, and runs the rules */
     legalize_phase,   /* converts to an older opset, and lowers what the target lacks */
     tidy_phase,       /* runs the exact rules on what was made since */
+    retry_phase,      /* lowers what could not be lowered before that */
     narrow_phase,     /* converts to half precision what can bear it */
     finalize_phase,   /* settles names */
     verify_phase,     /* fails if anything is left that the target lacks */

@@ -11,6 +11,7 @@ void widen_phase(Job *job, Optimizer *optimizer);
 void simplify_phase(Job *job, Optimizer *optimizer);
 void legalize_phase(Job *job, Optimizer *optimizer);
 void tidy_phase(Job *job, Optimizer *optimizer);
+void retry_phase(Job *job, Optimizer *optimizer);
 void narrow_phase(Job *job, Optimizer *optimizer);
 void finalize_phase(Job *job, Optimizer *optimizer);
 void verify_phase(Job *job, Optimizer *optimizer);

@@ -192,6 +192,15 @@ void node_set_version(Node *node, const Signature *signature, int input_count, V
     inputs_changed(node);
 }
 
+void node_set_operator(Node *node, const Signature *signature, Attributes attributes)
+{
+    node->signature = signature;
+    node->kind = signature->kind;
+    node->op_type = op_name(node->kind);
+    node->attributes = attributes_copy(node->graph->model->arena, attributes);
+    inputs_changed(node);
+}
+
 static void unlink_node(Node *node)
 {
     *(node->previous ? &node->previous->next : &node->graph->first) = node->next;

@@ -24,6 +24,9 @@ void node_set_input(Node *node, int index, Value *value);
 /* Makes it another version of its operator, which must compute the same from these inputs. */
 void node_set_version(Node *node, const Signature *signature, int input_count, Value *const *inputs);
 
+/* Makes it another standard operator, which must compute the same from the same inputs. */
+void node_set_operator(Node *node, const Signature *signature, Attributes attributes);
+
 /* Outputs come before pins. */
 void graph_add_output(Graph *graph, Value *value, Port port);
 void graph_remove_outputs(Graph *graph, const bool *doomed);

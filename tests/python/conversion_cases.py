@@ -15,7 +15,8 @@ def parse(line):
     outputs = ", ".join(dict.fromkeys(re.findall(r"\by\d*\b", text)))
     declared = "=>" in text
     text = text if declared else text.replace(")", f") => ({outputs})", 1)
-    model = onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["": {opset}]> g {text}')
+    domains = ', "com.microsoft": 1' * ("com.microsoft." in text)
+    model = onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["": {opset}{domains}]> g {text}')
     if not declared:
         model = onnx.shape_inference.infer_shapes(model)
         del model.graph.value_info[:]

@@ -74,7 +74,7 @@ class Case:
         return result
 
     def check(self, result, opset, forbidden, has_kernels):
-        assert [entry.version for entry in result.opset_import] == [opset]
+        assert [entry.version for entry in result.opset_import if not entry.domain] == [opset]
         assert not set(operations(result)) & set(forbidden)
         onnx.checker.check_model(result, full_check=True)
         for optimized in (False, True) if has_kernels else ():
@@ -106,7 +106,7 @@ def lowerings_used_by(line):
 
 
 @pytest.mark.parametrize(
-    "line", CASES, ids=lambda line: "-".join([line.split()[0], *re.findall(r"= ([A-Z]\w+)", line)])
+    "line", CASES, ids=lambda line: "-".join([line.split()[0], *re.findall(r"= (?:com.microsoft.)?([A-Z]\w+)", line)])
 )
 def test_results_agree_with_the_original(line):
     lowerings_used_by(line)
