@@ -32,7 +32,7 @@ def text_feeds(*names: str) -> list[Feed]:
         arrays = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         return {name: arrays[name] for name in names}
 
-    return [feed(1, 9), feed(3, 20)]
+    return [feed(1, 9), feed(3, 20), feed(1, 256)]
 
 
 def prepare(folder: pathlib.Path, feeds: list[Feed]) -> pathlib.Path | None:

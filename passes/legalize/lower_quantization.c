@@ -19,6 +19,17 @@
     "sum = Conv(cast(x, FLOAT) - cast(x_zero_point, FLOAT), cast(w, FLOAT) - along(cast(w_zero_point, FLOAT), 0, " \
     "rank(w)), ...);"
 
+/* The quirk saturating-products: two products of an unsigned and a signed byte may not fit 16 bits. */
+static bool cannot_saturate(Form *form)
+{
+    enum { LARGEST_SAFE_FACTOR = 64 };
+    const Value *a = form_input(form, 0), *b = form_input(form, form->node->kind == OP_QLINEAR_CONV ? 3 : 1);
+    return a->fact.type == b->fact.type || !has_quirk(form->rw->target, QUIRK_SATURATING_PRODUCTS) ||
+           largest_magnitude(form->rw, a->fact.type == TYPE_INT8 ? a : b) <= LARGEST_SAFE_FACTOR ||
+           give_up(form, "exact sums would differ from ONNX Runtime's on some CPUs; a target without the quirk "
+                         "saturating-products gets them");
+}
+
 /* clang-format off */
 const Lowering quantization_lowerings[] = {
     {OP_DEQUANTIZE_LINEAR,
@@ -35,7 +46,7 @@ const Lowering quantization_lowerings[] = {
 
     {OP_MATMUL_INTEGER,
      "zero = surely(Size(a_zero_point) == 1) ? Reshape(a_zero_point, []) : " BY_ROW("a_zero_point") ";"
-     "MatMul(cast(A, INT32) - cast(zero, INT32), cast(B, INT32) - cast(b_zero_point, INT32))"},
+     "MatMul(cast(A, INT32) - cast(zero, INT32), cast(B, INT32) - cast(b_zero_point, INT32))", .prepare = cannot_saturate},
     {OP_QLINEAR_MATMUL,
      "require(!real(a) & !real(b) & !real(OUT), 'it works on 8-bit reals');"
      "sum = MatMulInteger(a, b, a_zero_point, b_zero_point);"
@@ -43,9 +54,11 @@ const Lowering quantization_lowerings[] = {
      REQUANTIZE("cast(scale, FLOAT) * cast(b_scale, FLOAT)")},
     /* Conv has no integers, and a float holds only so many products of 255 and 255 exactly. */
     {OP_CONV_INTEGER,
-     "require(Size(w) / dim(w, 0) <= 258, 'its sums are too long to be exact in float');" CENTRED_CONVOLUTION "Round(sum)"},
+     "require(Size(w) / dim(w, 0) <= 258, 'its sums are too long to be exact in float');" CENTRED_CONVOLUTION "Round(sum)",
+     .prepare = cannot_saturate},
     {OP_QLINEAR_CONV,
-     CENTRED_CONVOLUTION "sum = sum + along(cast(B, FLOAT), 1, rank(x));" REQUANTIZE("along(x_scale * w_scale, 1, rank(x))")},
+     CENTRED_CONVOLUTION "sum = sum + along(cast(B, FLOAT), 1, rank(x));" REQUANTIZE("along(x_scale * w_scale, 1, rank(x))"),
+     .prepare = cannot_saturate},
     {0},
 };
 /* clang-format on */

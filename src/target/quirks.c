@@ -30,6 +30,9 @@ const QuirkInfo quirk_infos[QUIRK_COUNT] = {
     [QUIRK_GROUP_NORM_VARIANCE] = {"group-norm-variance", ONNX_RUNTIME,
                                    "Its GroupNormalization takes the square of the mean from the mean of the squares, "
                                    "which loses the variance if the mean is large."},
+    [QUIRK_SATURATING_PRODUCTS] = {"saturating-products", ONNX_RUNTIME,
+                                   "On an x86 CPU without VNNI, its products of uint8 and int8 saturate, so an exact "
+                                   "lowering gives other results."},
     [QUIRK_SCALAR_EXPONENT] = {"scalar-exponent", ONNX_RUNTIME,
                                "Its Pow multiplies where the exponent is a scalar 2 or 3, which rounds differently."},
     [QUIRK_EMPTY_ZERO_DIVISOR] = {"empty-zero-divisor", ONNX_RUNTIME,

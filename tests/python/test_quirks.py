@@ -50,9 +50,22 @@ def test_quirk(fixture, tmp_path):
     assert any(symptom(runtime, before, results[False], feed, tmp_path) for feed in feeds)
 
 
+def test_products_that_may_saturate_are_lowered_only_without_the_quirk(tmp_path):
+    """It has no fixture, since only some CPUs show it."""
+    model = onnx.parser.parse_model("""<ir_version: 9, opset_import: ["": 13]>
+        g (uint8[1,2] x) => (int32[1,1] y) <int8[2,1] w = {127, 127}> { y = MatMulInteger(x, w) }""")
+    onnx.save(model, tmp_path / "in.onnx")
+    refused = command(tmp_path / "in.onnx", tmp_path / "out.onnx", "--forbid-op", "MatMulInteger")
+    assert refused.returncode == 1
+    assert "saturating-products" in refused.stderr
+    (tmp_path / "target.json").write_text(json.dumps({"version": 1, "quirks": {"saturating-products": False}}))
+    lowered = simplify(model, "--forbid-op", "MatMulInteger", f"--target={tmp_path}/target.json")
+    assert run(lowered, {"x": np.uint8([[255, 255]])})[0].item() == 2 * 255 * 127
+
+
 def test_every_quirk_has_a_fixture():
     quirks = json.loads(command("--show-target", "default").stdout)["quirks"]
-    assert {fixture.words("quirk")[0] for fixture in FIXTURES} == set(quirks)
+    assert {fixture.words("quirk")[0] for fixture in FIXTURES} == set(quirks) - {"saturating-products"}
 
 
 @pytest.mark.parametrize(
