@@ -55,7 +55,7 @@ def test_products_that_may_saturate_are_lowered_only_without_the_quirk(tmp_path)
     model = onnx.parser.parse_model("""<ir_version: 9, opset_import: ["": 13]>
         g (uint8[1,2] x) => (int32[1,1] y) <int8[2,1] w = {127, 127}> { y = MatMulInteger(x, w) }""")
     onnx.save(model, tmp_path / "in.onnx")
-    refused = command(tmp_path / "in.onnx", tmp_path / "out.onnx", "--forbid-op", "MatMulInteger")
+    refused = command(tmp_path / "in.onnx", tmp_path / "out.onnx", "--allow-op", "MatMul", "Cast")
     assert refused.returncode == 1
     assert "saturating-products" in refused.stderr
     (tmp_path / "target.json").write_text(json.dumps({"version": 1, "quirks": {"saturating-products": False}}))
