@@ -158,6 +158,8 @@ Term join_terms(Form *form, Terms items)
             item = ints_term(form, INTS(item.i));
         else if (item.kind == TERM_VALUE && item.value->fact.rank == 0)
             item = CALL(form, OP_UNSQUEEZE, NO_ATTRIBUTES, item, ints_term(form, INTS(0)));
+        else if (item.kind == TERM_VALUE && !fact_has_rank(&item.value->fact))
+            item = CALL(form, OP_RESHAPE, NO_ATTRIBUTES, item, ints_term(form, INTS(-1)));
         bool is_empty = item.kind == TERM_VALUE && item.value->fact.constant && item.value->fact.constant->count == 0;
         if (item.kind != TERM_NONE && !is_empty)
             VEC_PUSH(form->arena, &lists, cast_term(form, item, TYPE_INT64));

@@ -1,7 +1,7 @@
 /* Operators that move, pick or make elements. */
 #include "passes/legalize/lowering.h"
 
-#define IMAGE "b = blocksize; c = dim(input, 1); h = dim(input, 2); w = dim(input, 3);"
+#define IMAGE "b = blocksize; n = dim(input, 0); c = dim(input, 1); h = dim(input, 2); w = dim(input, 3);"
 
 #define FOR_EACH_PADDED_AXIS                                              \
     "over = otherwise(axes, range(0, rank(data))); count = dim(over, 0);" \
@@ -82,11 +82,13 @@ const Lowering movement_lowerings[] = {
                  "hot = Where(at < 0, at + n, at) == along(range(0, n), axis, rank(indices) + 1);"
                  "values[cast(hot, INT64)]"},
     {OP_DEPTH_TO_SPACE,
-     IMAGE "c = c / (b * b); blocks = Reshape(input, mode == 'DCR' ? [0, b, b, c, h, w] : [0, c, b, b, h, w]);"
-     "Reshape(Transpose(blocks, perm=mode == 'DCR' ? [0, 3, 4, 1, 5, 2] : [0, 1, 4, 2, 5, 3]), [0, c, h * b, w * b])"},
+     IMAGE "c = c / (b * b); blocks = Reshape(input, mode == 'DCR' ? [n, b, b, c, h, w] : [n, c, b, b, h, w], allowzero=1);"
+     "blocks = Transpose(blocks, perm=mode == 'DCR' ? [0, 3, 4, 1, 5, 2] : [0, 1, 4, 2, 5, 3]);"
+     "Reshape(blocks, [n, c, h * b, w * b], allowzero=1)"},
     {OP_SPACE_TO_DEPTH,
-     IMAGE "blocks = Reshape(input, [0, c, h / b, b, w / b, b]);"
-     "Reshape(Transpose(blocks, perm=mode == 'DCR' ? [0, 3, 5, 1, 2, 4] : [0, 1, 3, 5, 2, 4]), [0, c * b * b, h / b, w / b])"},
+     IMAGE "blocks = Reshape(input, [n, c, h / b, b, w / b, b], allowzero=1);"
+     "blocks = Transpose(blocks, perm=mode == 'DCR' ? [0, 3, 5, 1, 2, 4] : [0, 1, 3, 5, 2, 4]);"
+     "Reshape(blocks, [n, c * b * b, h / b, w / b], allowzero=1)"},
     {OP_CENTER_CROP_PAD,
      "over = otherwise(axes, range(0, rank(input_data))); have = Shape(input_data)[over]; want = cast(shape, INT64);"
      "from = Max(have - want, 0) / 2; missing = Max(want - have, 0);"

@@ -12,9 +12,9 @@
     "  both = same ? (n + stride - 1) / stride * stride - stride + span - n : empty(pads) ? 0 : pads[i] + pads[i + " \
     "k];"                                                                                                            \
     "  before = same ? (both + (auto_pad == 'SAME_LOWER')) / 2 : empty(pads) ? 0 : pads[i];"                         \
-    "  count = (n + both - span + (ceil_mode ? stride - 1 : 0)) / stride + 1;"                                       \
+    "  count = ceil_mode ? (n + both - span + 2 * stride - 1) / stride : (n + both - span) / stride + 1;"            \
     "  count = ceil_mode ? Min(count, (n + before - 1) / stride + 1) : count;"                                       \
-    "  reach = (count - 1) * stride + 1; over = ceil_mode ? Max(reach + span - 1 - n - both, 0) : 0;"
+    "  reach = count * stride; over = ceil_mode ? Max(reach - stride + span - n - both, 0) : 0;"
 #define PADDED(x, fill) "(surely(both + over == 0) ? " x " : Pad(" x ", [before, both - before + over], " fill ", a))"
 #define TAP(x, axis) "Slice(" x ", [j * step], [j * step + reach], " axis ", [stride])"
 

@@ -59,10 +59,11 @@ static Node *sketch(const Form *form)
     Node *node = COPY(form->arena, Node, form->node, 1);
     node->signature = form->signature;
     node->attributes = form->attributes;
-    node->input_count = (int)form->inputs.count;
+    /* A Loop lists its optional inputs even where both are omitted. */
+    node->input_count = (int)max_int((int64_t)form->inputs.count, form->signature->min_inputs);
     node->inputs = NEW(form->arena, Use, node->input_count);
     for (int i = 0; i < node->input_count; i++)
-        node->inputs[i].value = form->inputs.at[i];
+        node->inputs[i].value = form_input(form, i);
     if (node->output_count > 0 && !signature_output(form->signature, node->output_count - 1))
         node->output_count = form->signature->output_count;
     return node;
@@ -104,7 +105,10 @@ static void change_in_place(const Form *form, Node *node)
         node_remove_outputs(node, doomed);
     if (form->attributes.at != node->attributes.at)
         node->attributes = attributes_copy(form->rw->model->arena, form->attributes);
-    node_set_version(node, form->signature, changed->input_count, form->inputs.at);
+    Value **inputs = NEW(form->arena, Value *, changed->input_count);
+    for (int i = 0; i < changed->input_count; i++)
+        inputs[i] = form_input(form, i);
+    node_set_version(node, form->signature, changed->input_count, inputs);
     infer_node(&form->rw->optimizer->inferrer, node);
 }
 

@@ -164,10 +164,13 @@ static Value *emit_shared_heads(Rewriter *rw, const Block *block, Value *value)
                : emit_heads(rw, block, value);
 }
 
-static Value *emit_keys(Rewriter *rw, Value *transposed, double *scale)
+static Value *emit_keys(Rewriter *rw, const Block *block, Value *transposed, double *scale)
 {
     for (Value *unscaled; (unscaled = beside_scale(rw, transposed, scale));)
         transposed = unscaled;
+    const Node *view = producer_of(transposed, OP_UNKNOWN);
+    if (regroups_heads(view) && has_heads(&node_input(view, 0)->fact, block->batch, block->heads))
+        transposed = node_input(view, 0);
     Ints swap = transposed->fact.rank == RANK ? INTS(0, 1, 3, 2) : INTS(0, 2, 1), order;
     const Node *transpose = producer_of(transposed, OP_TRANSPOSE);
     if (transposed->fact.rank != swap.count)
@@ -307,7 +310,7 @@ static bool fuse_attention(Rewriter *rw, Node *node)
         return false;
     double scale = 1;
     Value *q = emit_heads(rw, &block, node_input(block.product, 0));
-    Value *k = emit_shared_heads(rw, &block, emit_keys(rw, node_input(block.product, 1), &scale));
+    Value *k = emit_shared_heads(rw, &block, emit_keys(rw, &block, node_input(block.product, 1), &scale));
     Value *v = emit_shared_heads(rw, &block, node_input(node, 1));
     if (!q || !k || !v || !operands_fit(&q->fact, &k->fact, &v->fact))
         return false;

@@ -95,3 +95,28 @@ def test_missing_kernel_is_a_warning(tmp_path):
 def test_operator_is_lowered_where_onnx_runtime_stops_inlining_it():
     model = model_of(24, "(float[2,3] x) => (float[2,3] y) { y = Swish(x) }")
     assert "Swish" not in operations(converted(model, 25, X))
+
+
+def test_a_lowered_pool_finds_no_window_in_too_short_an_input():
+    pool = "y = AveragePool<kernel_shape=[3], strides=[2], ceil_mode=1>(x)"
+    model = model_of(19, f"(float[1,2,N] x) => (float[1,2,?] y) {{ {pool} }}")
+    feed = {"x": np.ones((1, 2, 1), np.float32)}
+    assert_agree(run(model, feed), run(simplify(model, "--forbid-op", "AveragePool"), feed))
+
+
+@pytest.mark.parametrize(("allowed", "rank"), [("Cast", 1), ("Concat", 1), ("Transpose", 0)])
+def test_an_output_gets_its_name_without_identity(allowed, rank):
+    shape = "[3]" * rank
+    model = model_of(18, f"(float{shape} x) => (float{shape} y) {{ y = Dropout(x) }}")
+    result, feed = simplify(model, "--allow-op", allowed), {"x": np.full([3] * rank, 2.5, np.float32)}
+    assert operations(result) == [allowed]
+    assert_agree([feed["x"]], run(result, feed))
+
+
+def test_what_tidying_makes_known_is_lowered_too():
+    """The length of the product's axis comes out of the loop, and is known only once that is written out."""
+    body = "b (int64 i, bool c, float[?] s) => (bool d, float[?] t) { d = Identity(c)  t = Concat<axis=0>(s, x) }"
+    nodes = f'a = Loop(n, "", x) <body = {body}>  r = Relu(a)  y = ReduceProd<keepdims=0>(r)'
+    graph = f"(float[2] x) => (float y) <int64 n = {{2}}> {{ {nodes} }}"
+    result = simplify(model_of(13, graph), "--forbid-op", "Loop", "ReduceProd")
+    assert run(result, {"x": np.float32([2, 3])})[0] == 6**3
