@@ -90,7 +90,8 @@ static void try_rules(const Driver *driver, Node *node, Stage from)
     Rewriter rw = rewriter_at(optimizer, node);
     for (size_t i = 0; i < driver->rules[node->kind].count; i++) {
         NumberedRule entry = driver->rules[node->kind].at[i];
-        if (entry.rule->stage < from || (entry.rule->level > LEVEL_EXACT && node->sensitivity))
+        if (entry.rule->stage < from ||
+            (entry.rule->level > LEVEL_EXACT && node->sensitivity && !entry.rule->minds_sensitivity))
             continue;
         if (end_rewrite(&rw, node, entry.rule->apply(&rw, node))) {
             record_rewrite(&optimizer->journal, entry.number, label);

@@ -2,6 +2,7 @@
 
 #include "passes/optimizer.h"
 #include "src/ir/edit.h"
+#include "src/target/kernels.h"
 #include "src/tensor/compare.h"
 
 #include <math.h>
@@ -191,6 +192,20 @@ Value *emit(Rewriter *rw, OpKind kind, Attributes attributes, int input_count, V
     return node ? node->outputs[0] : NULL;
 }
 
+int count_emitted(const Rewriter *rw)
+{
+    int count = 0;
+    for (size_t i = 0; i < rw->emitted.count; i++)
+        count += rw->emitted.at[i]->state != NODE_KNOWN;
+    return count;
+}
+
+Value *if_runnable(const Rewriter *rw, Value *value)
+{
+    const Node *node = value ? value->producer : NULL;
+    return !node || !has_quirk(rw->target, QUIRK_MISSING_KERNELS) || has_ort_kernel(node, rw->opset) ? value : NULL;
+}
+
 Value **inputs_of(Rewriter *rw, const Node *node)
 {
     Value **inputs = NEW(rw->arena, Value *, node->input_count);
@@ -252,6 +267,14 @@ Value *emit_transpose(Rewriter *rw, Value *data, Ints order)
     return EMIT(rw, OP_TRANSPOSE, ATTRIBUTES(ints_attribute("perm", order)), data);
 }
 
+Value *emit_reduction(Rewriter *rw, OpKind kind, Value *data, Ints axes, bool keepdims)
+{
+    Attribute keep = int_attribute("keepdims", keepdims);
+    if (rw->opset >= (kind == OP_REDUCE_SUM ? 13 : 18))
+        return EMIT(rw, kind, ATTRIBUTES(keep), data, emit_ints(rw, axes));
+    return EMIT(rw, kind, ATTRIBUTES(keep, ints_attribute("axes", axes)), data);
+}
+
 Node *emit_split(Rewriter *rw, Value *data, int axis, Ints sizes)
 {
     if (rw->opset >= 13)
@@ -293,6 +316,14 @@ bool rewrite_value(Rewriter *rw, Value *value, Value *with)
         VEC_PUSH(rw->arena, &rw->bypassed, value->producer);
     value_replace(value, with);
     return true;
+}
+
+bool rewrite_values(Rewriter *rw, Replacements replacements)
+{
+    bool changed = false;
+    for (size_t i = 0; i < replacements.count; i++)
+        changed |= rewrite_value(rw, replacements.at[i].value, replacements.at[i].with);
+    return changed;
 }
 
 bool rewrite_to(Rewriter *rw, Node *node, Value *with)

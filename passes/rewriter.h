@@ -77,6 +77,10 @@ Node *emit_version(Rewriter *rw, const Signature *signature, Attributes attribut
 Value *emit(Rewriter *rw, OpKind kind, Attributes attributes, int input_count, Value *const *inputs);
 #define EMIT(rw, kind, attributes, ...) \
     emit(rw, kind, attributes, COUNT_OF(((Value *[]){__VA_ARGS__})), (Value *[]){__VA_ARGS__})
+/* How many of the nodes emitted so far will run. */
+int count_emitted(const Rewriter *rw);
+/* The value, or NULL if runtimes lack a kernel for its node. For an operator that the original did not have. */
+Value *if_runnable(const Rewriter *rw, Value *value);
 /* The node's inputs, with OMITTED for those that are, in an array of the caller's own. */
 Value **inputs_of(Rewriter *rw, const Node *node);
 
@@ -92,6 +96,7 @@ Value *emit_unsqueeze(Rewriter *rw, Value *data, Ints axes);
 Value *emit_cast(Rewriter *rw, Value *data, ElementType type);
 /* `data` itself if no axis moves. */
 Value *emit_transpose(Rewriter *rw, Value *data, Ints order);
+Value *emit_reduction(Rewriter *rw, OpKind kind, Value *data, Ints axes, bool keepdims);
 Node *emit_split(Rewriter *rw, Value *data, int axis, Ints sizes);
 
 /* These three are in match/view_forms.c and match/dim_lists.c. */
@@ -105,8 +110,16 @@ Value *emit_dims(Rewriter *rw, Dims dims);
 
 /* ---- Committing. Each returns whether it did. ---- */
 
+typedef struct Replacement {
+    Value *value, *with;
+} Replacement;
+
+typedef VEC(Replacement) Replacements;
+
 /* Every reader of `value` reads `with` instead, which must equal it on every valid run and come before them. */
 bool rewrite_value(Rewriter *rw, Value *value, Value *with);
+/* The same for each pair. */
+bool rewrite_values(Rewriter *rw, Replacements replacements);
 /* The same for the node's first output. */
 bool rewrite_to(Rewriter *rw, Node *node, Value *with);
 /* If that changes what the node computes, the rule must make up for it in all its readers, and call value_forget. */

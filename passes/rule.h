@@ -25,6 +25,8 @@ typedef struct Rule {
      * built-in pass. */
     bool (*apply)(Rewriter *rw, Node *node);
     const char *summary;
+    /* Above LEVEL_EXACT, and yet called where the last bit matters: it asks the node's `sensitivity` itself. */
+    bool minds_sensitivity;
 } Rule;
 
 #define ON(...) ((const OpKind[]){__VA_ARGS__, OP_UNKNOWN})

@@ -1,37 +1,17 @@
 /* Einsum, as a chain of matrix products from left to right. */
+#include "host_kernels/ops/einsum.h"
+
 #include "host_kernels/loops/copy.h"
 #include "host_kernels/loops/pattern.h"
 #include "host_kernels/loops/product.h"
 
 #include <string.h>
 
-/* A label names an axis: the letters in ASCII order, then the axes of the ellipsis from last to first. */
-enum { LETTERS = 52, MAX_LABELS = 64 };
-
-typedef uint64_t Labels; /* a set */
-
-typedef struct Subscripts {
-    int rank;
-    uint8_t labels[MAX_LABELS];
-} Subscripts;
-
-typedef struct Equation {
-    Subscripts *inputs, output;
-    Dim lengths[MAX_LABELS];
-    int uses[MAX_LABELS];
-    int ellipsis_rank;
-} Equation;
-
-static Labels only(int label)
-{
-    return (Labels)1 << label;
-}
-
-static Labels labels_of(const Subscripts *subscripts)
+Labels labels_of(const Subscripts *subscripts)
 {
     Labels set = 0;
     for (int i = 0; i < subscripts->rank; i++)
-        set |= only(subscripts->labels[i]);
+        set |= only_label(subscripts->labels[i]);
     return set;
 }
 
@@ -131,11 +111,15 @@ static bool find_lengths(Call *call, Equation *equation)
     return true;
 }
 
+bool read_equation(Call *call, Equation *equation)
+{
+    return parse_equation(call, equation) ? find_lengths(call, equation)
+                                          : decline(call, "the equation does not fit what is known of its inputs");
+}
+
 static bool plan_einsum(Call *call, Equation *equation)
 {
-    if (!parse_equation(call, equation))
-        return decline(call, "the equation does not fit what is known of its inputs");
-    if (!find_lengths(call, equation))
+    if (!read_equation(call, equation))
         return false;
     Dim *dims = output_rank(call, 0, equation->output.rank);
     for (int i = 0; i < equation->output.rank; i++)
@@ -161,7 +145,7 @@ static Term term_of(const Tensor *tensor, const Subscripts *subscripts)
     Term term = {tensor};
     for (int i = 0; i < tensor->rank; i++) {
         if (tensor->dims[i] != 1) {
-            term.labels |= only(subscripts->labels[i]);
+            term.labels |= only_label(subscripts->labels[i]);
             term.strides[subscripts->labels[i]] += tensor_span(tensor, i + 1, tensor->rank);
         }
     }
@@ -175,7 +159,7 @@ static Subscripts in_order(Labels first, Labels second, Labels third)
     Labels sets[] = {first, second, third};
     for (int i = 0; i < COUNT_OF(sets); i++)
         for (int label = 0; label < MAX_LABELS; label++)
-            if (sets[i] & only(label))
+            if (sets[i] & only_label(label))
                 order.labels[order.rank++] = (uint8_t)label;
     return order;
 }

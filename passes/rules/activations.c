@@ -231,6 +231,17 @@ static bool fuse_prelu(Rewriter *rw, Node *node)
     return false;
 }
 
+/* The x and the one axis of this reduction, with the axis kept. */
+static Value *reduced_along(Rewriter *rw, const Node *reduction, int *axis)
+{
+    Ints axes;
+    if (!reduction || !attr_int(reduction->attributes, "keepdims", 1) || !reduced_axes(rw, reduction, &axes) ||
+        axes.count != 1)
+        return NULL;
+    *axis = (int)axes.at[0];
+    return node_input(reduction, 0);
+}
+
 /* The x and the one axis of Log(ReduceSum(Exp(x))) or ReduceLogSumExp(x), with the axis kept. */
 static Value *log_sum_exp_of(Rewriter *rw, const Value *value, int *axis)
 {
@@ -238,11 +249,7 @@ static Value *log_sum_exp_of(Rewriter *rw, const Value *value, int *axis)
     const Node *sum =
         log ? sole_producer(node_input(log, 0), OP_REDUCE_SUM) : sole_producer(value, OP_REDUCE_LOG_SUM_EXP);
     const Node *first = sum && log ? sole_producer(node_input(sum, 0), OP_EXP) : sum;
-    Ints axes;
-    if (!first || !attr_int(sum->attributes, "keepdims", 1) || !reduced_axes(rw, sum, &axes) || axes.count != 1)
-        return NULL;
-    *axis = (int)axes.at[0];
-    return node_input(first, 0);
+    return first && reduced_along(rw, sum, axis) ? node_input(first, 0) : NULL;
 }
 
 /* Log(Softmax(x)) and x - Log(ReduceSum(Exp(x))) => LogSoftmax(x) */
@@ -256,6 +263,22 @@ static bool fuse_log_softmax(Rewriter *rw, Node *node)
     return is_fusable(x) && log_sum_exp_of(rw, node_input(node, 1), &axis) == x &&
            (rw->opset >= 13 || axis == x->fact.rank - 1) &&
            fuse_to(rw, node, OP_LOG_SOFTMAX, ATTRIBUTES(int_attribute("axis", axis)), x);
+}
+
+/* e / ReduceSum(e), for e = Exp(x - ReduceMax(x)) => Softmax(x) */
+static bool fuse_softmax(Rewriter *rw, Node *node)
+{
+    Value *powers = node_input(node, 0);
+    const Node *exp = powers->use_count == 2 ? producer_of(powers, OP_EXP) : NULL;
+    const Node *shift = exp ? producer_of(node_input(exp, 0), OP_SUB) : NULL;
+    int axis = 0, top_axis = 0;
+    if (!shift || !is_fusable(powers) ||
+        reduced_along(rw, sole_producer(node_input(node, 1), OP_REDUCE_SUM), &axis) != powers)
+        return false;
+    Value *x = node_input(shift, 0);
+    return reduced_along(rw, producer_of(node_input(shift, 1), OP_REDUCE_MAX), &top_axis) == x && top_axis == axis &&
+           (rw->opset >= 13 || axis == x->fact.rank - 1) &&
+           fuse_to(rw, node, OP_SOFTMAX, ATTRIBUTES(int_attribute("axis", axis)), x);
 }
 
 const Rule activation_rules[] = {
@@ -272,6 +295,7 @@ const Rule activation_rules[] = {
      "x * Tanh(Softplus(x)) => Mish(x) (`--target-opset` 18)"},
     {"fuse-prelu", LEVEL_DEFAULT, STAGE_FUSE, ON(OP_ADD, OP_SUB), fuse_prelu,
      "Relu(x) - Relu(-x) * slope => PRelu(x, slope)"},
+    {"fuse-softmax", LEVEL_DEFAULT, STAGE_FUSE, ON(OP_DIV), fuse_softmax, "A spelled-out Softmax becomes Softmax."},
     {"fuse-log-softmax", LEVEL_DEFAULT, STAGE_FUSE, ON(OP_LOG, OP_SUB), fuse_log_softmax,
      "A spelled-out LogSoftmax becomes LogSoftmax, which stays finite where Softmax underflows to 0."},
     {0},

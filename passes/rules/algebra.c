@@ -1,46 +1,6 @@
 /* Identities of elementwise operators. Measure: the number of nodes, then the length of chains. */
 #include "passes/match/match.h"
 
-static bool holds_every_value(ElementType wide, ElementType narrow)
-{
-    const ElementInfo *from = element_info(narrow);
-    const ElementInfo *to = element_info(wide);
-    if (narrow == TYPE_BOOL)
-        return is_integer(wide) ? to->bits >= 8 : is_real(wide) && to->bits >= 16;
-    if (is_integer(narrow) && is_integer(wide))
-        return integer_min(wide) <= integer_min(narrow) && integer_max(wide) >= integer_max(narrow);
-    if (!is_real(wide) || to->bits < 16)
-        return false;
-    return is_integer(narrow) ? from->bits <= to->mantissa_bits
-                              : is_real(narrow) && from->bits >= 16 && from->mantissa_bits <= to->mantissa_bits &&
-                                    from->bias <= to->bias;
-}
-
-/* Cast(Cast(x, wider), t) => Cast(x, t) */
-static bool merge_casts(Rewriter *rw, Node *node)
-{
-    (void)rw;
-    const Node *inner = producer_of(node_input(node, 0), OP_CAST);
-    if (!inner)
-        return false;
-    ElementType first = node_input(inner, 0)->fact.type;
-    ElementType middle = inner->outputs[0]->fact.type;
-    ElementType last = node->outputs[0]->fact.type;
-    /* An integer that is too large wraps, but as a real it would not. */
-    bool same_route = is_real(middle) == is_real(first) || !is_integer(last) || last == first || first == TYPE_BOOL;
-    return holds_every_value(middle, first) && same_route && last != TYPE_STRING && element_info(last)->bits >= 8 &&
-           rewrite_input(node, 0, node_input(inner, 0));
-}
-
-/* NonZero(Cast(x, bool)) => NonZero(x) */
-static bool skip_truth_cast(Rewriter *rw, Node *node)
-{
-    const Node *cast = sole_producer(node_input(node, 0), OP_CAST);
-    ElementType type = cast && cast->outputs[0]->fact.type == TYPE_BOOL ? node_input(cast, 0)->fact.type : TYPE_UNKNOWN;
-    return (is_real(type) || is_integer(type)) && runtimes_have(rw->target, OP_NON_ZERO, type) &&
-           rewrite_input(node, 0, node_input(cast, 0));
-}
-
 static bool may_reorder(Rewriter *rw, const Value *constant)
 {
     ElementType type = constant->fact.type;
@@ -149,15 +109,28 @@ static bool swap_where(Rewriter *rw, Node *node)
                                        node_input(node, 1)));
 }
 
+/* Where(c, a, Where(c, b, d)) => Where(c, a, d) */
+static bool merge_wheres(Rewriter *rw, Node *node)
+{
+    for (int side = 1; side <= 2; side++) {
+        const Node *inner = producer_of(node_input(node, side), OP_WHERE);
+        if (!inner || node_input(inner, 0) != node_input(node, 0))
+            continue;
+        Value **inputs = inputs_of(rw, node);
+        inputs[side] = node_input(inner, side);
+        Value *merged = emit(rw, OP_WHERE, NO_ATTRIBUTES, node->input_count, inputs);
+        return same_shape(merged, node->outputs[0]) && rewrite_to(rw, node, merged);
+    }
+    return false;
+}
+
 const Rule algebra_rules[] = {
-    {"merge-casts", LEVEL_EXACT, STAGE_CLEAN, ON(OP_CAST), merge_casts,
-     "A Cast skips an earlier one that loses nothing."},
-    {"skip-truth-cast", LEVEL_EXACT, STAGE_FUSE, ON(OP_NON_ZERO), skip_truth_cast,
-     "NonZero(Cast(x, bool)) => NonZero(x)"},
     {"remove-repeated-unary", LEVEL_EXACT, STAGE_CLEAN,
      ON(OP_NEG, OP_NOT, OP_ABS, OP_FLOOR, OP_CEIL, OP_ROUND, OP_SIGN), remove_repeated_unary,
      "Two Negs or Nots cancel; a second Abs, Floor, Ceil, Round or Sign goes."},
     {"swap-where", LEVEL_EXACT, STAGE_CLEAN, ON(OP_WHERE), swap_where, "Where(Not(c), a, b) => Where(c, b, a)"},
+    {"merge-wheres", LEVEL_EXACT, STAGE_FUSE, ON(OP_WHERE), merge_wheres,
+     "Where(c, a, Where(c, b, d)) => Where(c, a, d)"},
     {"absorb-negation", LEVEL_EXACT, STAGE_FUSE, ON(OP_ADD, OP_SUB), absorb_negation,
      "x + -y => x - y, and x - -y => x + y"},
     {"gather-constants", LEVEL_DEFAULT, STAGE_FUSE, ON(OP_ADD, OP_SUB, OP_MUL), gather_constants,

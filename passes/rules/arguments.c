@@ -1,6 +1,8 @@
 /* Computed arguments that a constant or a default can stand for. Measure: the number of computed arguments. */
 #include "passes/rewriter.h"
 
+#include <math.h>
+
 static bool computed_list(Rewriter *rw, const Node *node, int index, Dims *list)
 {
     const Value *value = node_input(node, index);
@@ -69,6 +71,50 @@ static bool make_slice_constant(Rewriter *rw, Node *node)
     return make_bounds_constant(rw, node, 1) || make_bounds_constant(rw, node, 2);
 }
 
+/* A scale that gives the same length in float and in double, as runtimes differ in which they use. */
+static bool scale_between(Dim from, Dim to, bool may_round, double *scale)
+{
+    if (!dim_is_constant(from)) {
+        Dim factor = dim_same(from, to) ? dim_of(1) : dim_floor_div(to, from);
+        *scale = (double)factor.offset;
+        return dim_is_constant(factor) && factor.offset > 0 && factor.offset <= INT16_MAX &&
+               dim_same(dim_mul(from, factor), to);
+    }
+    if (!dim_is_constant(to) || from.offset < 1 || to.offset < 1)
+        return false;
+    double before = (double)from.offset, after = (double)to.offset;
+    float ratio = (float)(after / before);
+    ratio = ratio * before < after ? nextafterf(ratio, INFINITY) : ratio;
+    *scale = ratio;
+    return (may_round || ratio * before == after) && floor(ratio * before) == after &&
+           floorf(ratio * (float)before) == after;
+}
+
+/* Resize(x, sizes = [n, c, 2 * h, 8]) => Resize(x, scales = [1, 1, 2, 8 / w]) */
+static bool resize_by_scales(Rewriter *rw, Node *node)
+{
+    enum { SCALES = 2, SIZES = 3 };
+    const Fact *data = &node_input(node, 0)->fact;
+    Dims sizes;
+    if (!computed_list(rw, node, SIZES, &sizes) || sizes.count != data->rank || attr_find(node->attributes, "axes") ||
+        attr_choice(node->attributes, "keep_aspect_ratio_policy", CHOICES("stretch")) != 0 ||
+        attr_choice(node->attributes, "coordinate_transformation_mode",
+                    CHOICES("half_pixel", "pytorch_half_pixel", "align_corners", "asymmetric")) < 0)
+        return false;
+    /* A coordinate that is a little off picks another pixel, unless it only weighs two. */
+    bool may_round = rw->level > LEVEL_EXACT && !node->sensitivity && is_real(data->type) &&
+                     attr_choice(node->attributes, "mode", CHOICES("nearest")) != 0 &&
+                     !attr_int(node->attributes, "antialias", 0);
+    double *scales = NEW(rw->arena, double, sizes.count);
+    for (int axis = 0; axis < sizes.count; axis++)
+        if (!scale_between(data->dims[axis], sizes.at[axis], may_round, &scales[axis]))
+            return false;
+    Value **inputs = inputs_of(rw, node);
+    inputs[SCALES] = emit_constant(rw, tensor_of_reals(rw->arena, TYPE_FLOAT, INTS(sizes.count), scales));
+    Value *scaled = emit(rw, OP_RESIZE, node->attributes, SIZES, inputs);
+    return same_shape(scaled, node->outputs[0]) && rewrite_to(rw, node, scaled);
+}
+
 static bool needs_state(const Rewriter *rw, const Node *layer)
 {
     Dim batch = fact_dim(&node_input(layer, 0)->fact, attr_int(layer->attributes, "layout", 0) ? 0 : 1);
@@ -93,6 +139,9 @@ const Rule argument_rules[] = {
      "A computed Expand target becomes a constant, with 1 for what stays."},
     {"make-slice-constant", LEVEL_EXACT, STAGE_CLEAN, ON(OP_SLICE), make_slice_constant,
      "Slice bounds that are computed from the axis's length become constants."},
+    {"resize-by-scales", LEVEL_EXACT, STAGE_FUSE, ON(OP_RESIZE), resize_by_scales,
+     "Computed sizes of a Resize become constant scales. With --exact, or for the nearest pixel, only scales that need "
+     "no rounding."},
     {"omit-zero-state", LEVEL_DEFAULT, STAGE_FUSE, ON(OP_RNN, OP_GRU, OP_LSTM), omit_zero_state,
      "A recurrent layer's first state of zeros is omitted."},
     {0},

@@ -21,27 +21,37 @@ static const Rule passes[] = {
 #define FAMILIES(X) \
     X(no_op_rules) \
     X(symbolic_value_rules) \
+    X(real_dim_rules) \
     X(view_rules) \
     X(argument_rules) \
     X(sequence_rules) \
     X(control_rules) \
+    X(loop_rules) \
     X(activation_rules) \
     X(clip_rules) \
+    X(reduction_rules) \
     X(normalization_rules) \
     X(layer_rules) \
     X(scale_rules) \
+    X(cast_rules) \
     X(algebra_rules) \
     X(broadcasting_rules) \
+    X(fill_rules) \
     X(padding_rules) \
+    X(convolution_rules) \
     X(transpose_rules) \
     X(layout_rules) \
     X(view_region_rules) \
+    X(batch_rules) \
     X(slice_rules) \
+    X(assignment_rules) \
+    X(concat_rules) \
     X(split_rules) \
     X(gather_rules) \
     X(attention_rules) \
     X(rotary_rules) \
     X(head_rules) \
+    X(einsum_rules) \
     X(gemm_rules) \
     X(join_rules) \
     X(shuffle_rules) \

@@ -1,5 +1,7 @@
 /* Views and Transposes around a Gather. Measure: the number of nodes, then of views that read a Gather. */
+#include "passes/match/affine.h"
 #include "passes/match/match.h"
+#include "passes/match/selection.h"
 
 /* Gather(Transpose(x), i) => Gather(x, i), where i is a scalar and only its axis was moved */
 static bool gather_untransposed(Rewriter *rw, Node *node)
@@ -55,7 +57,52 @@ static bool view_before_gather(Rewriter *rw, Node *last)
     return false;
 }
 
+static bool gathers_in_order(Rewriter *rw, const Node *node)
+{
+    const Value *indices = node_input(node, 1);
+    Affine affine;
+    int axis;
+    if (!axis_of(node, 0, &axis) || !dim_same(fact_count(&indices->fact), node_input(node, 0)->fact.dims[axis]) ||
+        !affine_of(rw, indices, &affine))
+        return false;
+    Dim stride = dim_of(1);
+    for (int i = indices->fact.rank - 1; i >= 0; stride = dim_mul(stride, indices->fact.dims[i--]))
+        if (!dim_is(indices->fact.dims[i], 1) && !dim_same(affine.steps[i], stride))
+            return false;
+    return dim_is(affine.offset, 0);
+}
+
+static bool gathers_tuples_in_order(Rewriter *rw, const Node *node)
+{
+    const Fact *data = &node_input(node, 0)->fact;
+    Selection *selections;
+    int count;
+    if (attr_int(node->attributes, "batch_dims", 0) ||
+        !dim_same(fact_count(data), fact_count(&node->outputs[0]->fact)) ||
+        !selections_of(rw, node, &selections, &count))
+        return false;
+    for (int axis = 0; axis < count; axis++)
+        if (!selects_all(selections[axis], data->dims[axis]))
+            return false;
+    return true;
+}
+
+/* mask[rows[:, None, None], columns[None, None, :]] => Unsqueeze(mask), and so for all indices that only count */
+static bool gather_to_view(Rewriter *rw, Node *node)
+{
+    Value *data = node_input(node, 0);
+    const Fact *result = &node->outputs[0]->fact;
+    if (!fact_has_rank(result) || result->symbolic ||
+        !(node->kind == OP_GATHER ? gathers_in_order(rw, node) : gathers_tuples_in_order(rw, node)))
+        return false;
+    const Node *before = producer_of(data, OP_UNKNOWN);
+    Value *view = is_view(before) ? emit_view(rw, node_input(before, 0), fact_dims(result)) : NULL;
+    return rewrite_to(rw, node, view ? view : emit_view(rw, data, fact_dims(result)));
+}
+
 const Rule gather_rules[] = {
+    {"gather-to-view", LEVEL_EXACT, STAGE_CLEAN, ON(OP_GATHER, OP_GATHER_ND), gather_to_view,
+     "A Gather or GatherND that takes every element in order becomes a view."},
     {"gather-untransposed", LEVEL_EXACT, STAGE_FUSE, ON(OP_GATHER), gather_untransposed,
      "A Gather of one element needs no Transpose that moves only its axis."},
     {"view-before-gather", LEVEL_EXACT, STAGE_FUSE, VIEWS, view_before_gather,

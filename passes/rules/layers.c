@@ -10,6 +10,8 @@
 /* A half-precision weight whose largest element is smaller than this has lost its precision to underflow. */
 #define LEAST_HALF_WEIGHT 1e-3
 
+enum { MAX_MOVES = 8 };
+
 static bool is_inference_batch_norm(const Node *node)
 {
     return node->kind == OP_BATCH_NORMALIZATION && node->output_count == 1 && node->signature->since >= 7 &&
@@ -143,38 +145,80 @@ static Value *normalized(Rewriter *rw, Value *x, Statistics statistics)
                 statistics.shift);
 }
 
-/* BatchNormalization(x @ w), perhaps flattened between => x @ (w * s) + b, which can become a Gemm or lose its views */
-static bool fuse_batch_norm_into_product(Rewriter *rw, Node *node)
+/* The same statistics, for the input of the view or Transpose that gives `moved`. */
+static bool hoist_statistics(Rewriter *rw, const Value *moved, Statistics *statistics)
 {
-    const Fact *rows = &node_input(node, 0)->fact;
-    const Node *view = sole_producer(node_input(node, 0), OP_UNKNOWN);
-    const Node *product = is_view(view) ? sole_producer(node_input(view, 0), OP_UNKNOWN) : view;
-    Value *weight =
-        product && product->kind == OP_MATMUL && !reads_dequantized(product) ? node_input(product, 1) : NULL;
-    Statistics statistics;
-    if (rows->rank != 2 || rows->type != working_type(node) || !weight || !can_remake(rw, weight) ||
-        weight->fact.rank != 2 || !dim_same(weight->fact.dims[1], rows->dims[1]) ||
-        !statistics_of(rw, node, &statistics))
-        return false;
-    Value *bias = normalized(rw, emit_scalar(rw, rows->type, 0), statistics);
-    Value *scaled = EMIT(rw, OP_MATMUL, NO_ATTRIBUTES, node_input(product, 0),
-                         EMIT(rw, OP_MUL, NO_ATTRIBUTES, weight, statistics.factor));
-    return rewrite_to(rw, node, emit_view(rw, EMIT(rw, OP_ADD, NO_ATTRIBUTES, scaled, bias), fact_dims(rows)));
+    Value **parts[] = {&statistics->factor, &statistics->mean, &statistics->shift};
+    for (int i = 0; i < COUNT_OF(parts); i++)
+        if (!*parts[i] || !(*parts[i] = hoist_operand(rw, moved, *parts[i], 0)))
+            return false;
+    return true;
 }
 
-/* BatchNormalization(Layer(x, w, b)) => Layer(x, w * s, (b - mean) * s + shift), for s = scale / sqrt(var + epsilon) */
+static Statistics for_channels_of(Rewriter *rw, const Node *layer, Statistics statistics)
+{
+    return (Statistics){per_channel(rw, layer, statistics.factor), per_channel(rw, layer, statistics.mean),
+                        per_channel(rw, layer, statistics.shift)};
+}
+
+static Statistics for_rank(Rewriter *rw, int rank, Statistics statistics)
+{
+    Ints ones = ints_range(rw->arena, 1, rank - 1);
+    return (Statistics){emit_unsqueeze(rw, statistics.factor, ones), emit_unsqueeze(rw, statistics.mean, ones),
+                        emit_unsqueeze(rw, statistics.shift, ones)};
+}
+
+static Value *emit_normalized_layer(Rewriter *rw, const Node *layer, Statistics statistics)
+{
+    Value *bias = normalized(rw, bias_of(rw, layer), statistics);
+    return emit_layer(rw, layer, scaled_weight(rw, layer, OP_MUL, statistics.factor), bias);
+}
+
+/* x @ (w * s) + b, which can become a Gemm or lose its views */
+static Value *emit_normalized_product(Rewriter *rw, const Node *product, Statistics statistics)
+{
+    Value *weight = node_input(product, 1);
+    if (reads_dequantized(product) || !can_remake(rw, weight) || weight->fact.rank != 2 ||
+        weight->fact.type != statistics.factor->fact.type || statistics.factor->fact.rank > 1)
+        return NULL;
+    Value *bias = normalized(rw, emit_scalar(rw, weight->fact.type, 0), statistics);
+    Value *scaled = EMIT(rw, OP_MATMUL, NO_ATTRIBUTES, node_input(product, 0),
+                         EMIT(rw, OP_MUL, NO_ATTRIBUTES, weight, statistics.factor));
+    return EMIT(rw, OP_ADD, NO_ATTRIBUTES, scaled, bias);
+}
+
+/* BatchNormalization(Layer(x, w, b)) => Layer(x, w * s, (b - mean) * s + shift), for s = scale / sqrt(var + epsilon),
+ * and so through views and Transposes */
 static bool fuse_batch_norm(Rewriter *rw, Node *node)
 {
-    const Node *layer = sole_producer(node_input(node, 0), OP_UNKNOWN);
-    Statistics statistics;
-    if (!is_inference_batch_norm(node))
+    Value *path[MAX_MOVES + 1] = {node_input(node, 0)};
+    int moves = 0;
+    Node *layer;
+    while ((layer = sole_producer(path[moves], OP_UNKNOWN)) && (is_view(layer) || is_transpose(layer)) &&
+           moves < MAX_MOVES)
+        path[++moves] = node_input(layer, 0);
+    if (!is_inference_batch_norm(node) || !layer || path[0]->fact.rank < 2 ||
+        (layer->kind != OP_MATMUL && !is_layer(rw, layer)))
         return false;
-    if (!is_layer(rw, layer))
-        return fuse_batch_norm_into_product(rw, node);
+    Statistics statistics;
+    rw->before = layer;
     if (!statistics_of(rw, node, &statistics))
         return false;
-    Value *bias = normalized(rw, bias_of(rw, layer), statistics);
-    return rewrite_to(rw, node, emit_layer(rw, layer, scaled_weight(rw, layer, OP_MUL, statistics.factor), bias));
+    statistics = for_rank(rw, path[0]->fact.rank, statistics);
+    for (int i = 0; i < moves; i++)
+        if (!hoist_statistics(rw, path[i], &statistics))
+            return false;
+    Value *fused = !statistics.factor ? NULL
+                   : layer->kind == OP_MATMUL
+                       ? emit_normalized_product(rw, layer, statistics)
+                       : emit_normalized_layer(rw, layer, for_channels_of(rw, layer, statistics));
+    if (moves == 0)
+        return rewrite_to(rw, node, fused);
+    if (!same_shape(fused, path[moves]) || !rewrite_input(path[moves - 1]->producer, 0, fused))
+        return false;
+    for (int i = 0; i < moves; i++)
+        value_forget(rw->arena, path[i]);
+    return rewrite_to(rw, node, path[0]);
 }
 
 static Value *emit_offset_layer(Rewriter *rw, const Node *layer, OpKind kind, Value *offset)
@@ -219,7 +263,6 @@ static bool offset_bias(Rewriter *rw, Node *node, OpKind kind, Value *offset)
 /* 1 + Split(Layer(x, w, b))[0] => Split(Layer(x, w, b + [1 ... 0 ...]))[0], and so through any moves */
 static bool absorb_offset(Rewriter *rw, Node *node)
 {
-    enum { MAX_MOVES = 8 };
     Value *offset;
     Value *path[MAX_MOVES + 1] = {beside_constant(node, &offset)};
     if (!same_shape(path[0], node->outputs[0]) ||
@@ -247,7 +290,7 @@ static bool absorb_offset(Rewriter *rw, Node *node)
 
 const Rule layer_rules[] = {
     {"fuse-batch-norm", LEVEL_DEFAULT, STAGE_FUSE, ON(OP_BATCH_NORMALIZATION), fuse_batch_norm,
-     "BatchNormalization goes into the Conv, ConvTranspose, Gemm or MatMul before it."},
+     "BatchNormalization goes into the Conv, ConvTranspose, Gemm or MatMul before it, through views and Transposes."},
     {"fuse-bias", LEVEL_DEFAULT, STAGE_FUSE, ON(OP_ADD, OP_SUB), fuse_bias,
      "A per-channel sum goes into the bias of the Conv, ConvTranspose, Gemm, BatchNormalization or "
      "InstanceNormalization before it."},

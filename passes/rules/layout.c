@@ -26,10 +26,6 @@ typedef struct Member {
     ClosureItem *turns;
 } Member;
 
-typedef struct Replacement {
-    Value *old, *new;
-} Replacement;
-
 typedef struct Layout {
     Rewriter *rw;
     bool (*admits)(const Node *node);
@@ -39,7 +35,7 @@ typedef struct Layout {
     VEC(Member *) members;
     Table known; /* the link of a value, and the member of a node */
     Closure choice;
-    VEC(Replacement) replacements;
+    Replacements replacements;
 } Layout;
 
 static bool is_idle(Ints order)
@@ -425,10 +421,7 @@ static bool rebuild(Layout *layout)
     for (size_t i = 0; i < layout->links.count; i++)
         if (layout->links.at[i]->turned && !reconnect(layout, layout->links.at[i], &parties[i], converters[i]))
             return false;
-    bool changed = false;
-    for (size_t i = 0; i < layout->replacements.count; i++)
-        changed |= rewrite_value(layout->rw, layout->replacements.at[i].old, layout->replacements.at[i].new);
-    return changed;
+    return rewrite_values(layout->rw, layout->replacements);
 }
 
 /* The region that a Transpose reads, or the one that it feeds. */

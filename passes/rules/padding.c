@@ -1,4 +1,5 @@
 /* A Pad, into the window that slides over it. Measure: the number of nodes. */
+#include "passes/match/dim_lists.h"
 #include "passes/match/match.h"
 
 #include <math.h>
@@ -35,12 +36,20 @@ static bool any_above(Ints list, int64_t limit)
     return false;
 }
 
+static bool is_convolution(const Node *node)
+{
+    return node->kind == OP_CONV || node->kind == OP_CONV_INTEGER || node->kind == OP_QLINEAR_CONV;
+}
+
 /* Whether the node's own padding counts as this number does. */
-static bool pads_with(const Node *node, const Node *pad, double number)
+static bool pads_with(Rewriter *rw, const Node *node, const Node *pad, double number)
 {
     Attributes attributes = node->attributes;
-    if (node->kind == OP_CONV)
-        return number == 0;
+    enum { ZERO_POINT = 2 };
+    if (is_convolution(node))
+        return node->kind != OP_CONV && node_input(node, ZERO_POINT)
+                   ? is_filled_with(rw, node_input(node, ZERO_POINT), number)
+                   : number == 0;
     if (attr_int(attributes, "ceil_mode", 0) || any_above(attr_ints(attributes, "dilations"), 1) ||
         node->output_count > 1)
         return false;
@@ -57,7 +66,7 @@ static bool fuse_pad(Rewriter *rw, Node *node)
     int64_t *amounts;
     double number;
     if (!pad || attr_choice(node->attributes, "auto_pad", CHOICES("NOTSET", "VALID")) < 0 ||
-        !padding_of(rw, pad, &amounts, &number) || !pads_with(node, pad, number) || reads_dequantized(pad))
+        !padding_of(rw, pad, &amounts, &number) || !pads_with(rw, node, pad, number) || reads_dequantized(pad))
         return false;
     int rank = node_input(pad, 0)->fact.rank;
     int spatial = rank - 2;
@@ -67,7 +76,7 @@ static bool fuse_pad(Rewriter *rw, Node *node)
     int64_t *pads = NEW(rw->arena, int64_t, 2 * spatial);
     for (int i = 0; i < 2 * spatial; i++) {
         pads[i] = saturating_add(amounts[2 + i % spatial + (i < spatial ? 0 : rank)], i < own.count ? own.at[i] : 0);
-        if (node->kind != OP_CONV && has_quirk(rw->target, QUIRK_POOL_OF_PADDING) &&
+        if (!is_convolution(node) && has_quirk(rw->target, QUIRK_POOL_OF_PADDING) &&
             (kernel.count != spatial || pads[i] >= kernel.at[i % spatial] ||
              (pads[i] > 0 && !dim_at_most(dim_of(1), node_input(pad, 0)->fact.dims[2 + i % spatial]))))
             return false;
@@ -81,9 +90,81 @@ static bool fuse_pad(Rewriter *rw, Node *node)
     return rewrite_to(rw, node, emit(rw, node->kind, attributes, node->input_count, inputs));
 }
 
+/* The least step of the symbol that adds whole strides to the length; 0 if there is no small one. */
+static int64_t period_of(Dim length, Dim symbol, int64_t stride)
+{
+    enum { MAX_PERIOD = 256 };
+    for (int64_t period = 1; period <= MAX_PERIOD; period++) {
+        Dim growth = dim_sub(dim_substitute(length, symbol, dim_add(symbol, dim_of(period))), length);
+        if (dim_is_constant(growth) && growth.offset % stride == 0)
+            return period;
+    }
+    return 0;
+}
+
+/* Exporters write the amounts in many ways, but for each remainder of the length they come to numbers. */
+static bool pads_to_same(Dim length, Dim before, Dim after, int64_t kernel, int64_t stride)
+{
+    if (kernel < stride || stride < 1)
+        return false;
+    Dim symbol = dim_sole_symbol(length);
+    int64_t period = dim_is_unknown(symbol) ? dim_is_constant(length) : period_of(length, symbol, stride);
+    for (int64_t remainder = 0; remainder < period; remainder++) {
+        Dim parts[] = {length, before, after};
+        for (int i = 0; i < COUNT_OF(parts) && !dim_is_unknown(symbol); i++)
+            parts[i] = dim_substitute(parts[i], symbol, dim_add(dim_mul(symbol, dim_of(period)), dim_of(remainder)));
+        Dim over = dim_mod(parts[0], dim_of(stride));
+        int64_t total = kernel - (over.offset ? over.offset : stride);
+        if (!dim_is_constant(over) || !dim_is(parts[1], total / 2) || !dim_is(parts[2], total - total / 2))
+            return false;
+    }
+    return period > 0;
+}
+
+/* Conv(Pad(x, what keeps ceil(h / stride) rows)) => Conv(x, auto_pad = SAME_UPPER). Runtimes have no such Conv that is
+ * also dilated. */
+static bool fuse_same_pad(Rewriter *rw, Node *node)
+{
+    const Node *pad = producer_of(node_input(node, 0), OP_PAD);
+    const Value *list = pad ? node_input(pad, 1) : NULL;
+    Attributes attributes = node->attributes;
+    Dims amounts;
+    double number = 0;
+    if (!list || !symbolic_value_of(list, &amounts) || node_input(pad, 3) || reads_dequantized(pad) ||
+        attr_choice(pad->attributes, "mode", CHOICES("constant")) != 0 ||
+        (node_input(pad, 2) && !known_fill(rw, node_input(pad, 2), &number)) || !pads_with(rw, node, pad, number) ||
+        attr_choice(attributes, "auto_pad", CHOICES("NOTSET", "VALID")) < 0 ||
+        any_above(attr_ints(attributes, "pads"), 0) || any_above(attr_ints(attributes, "dilations"), 1))
+        return false;
+    const Fact *image = &node_input(pad, 0)->fact;
+    Ints kernel = attr_ints(attributes, "kernel_shape"), strides = attr_ints(attributes, "strides");
+    for (int axis = 0; axis < image->rank && amounts.count == 2 * image->rank; axis++) {
+        Dim before = amounts.at[axis], after = amounts.at[image->rank + axis];
+        Dim size = axis < 2                  ? dim_of(1)
+                   : axis - 2 < kernel.count ? dim_of(kernel.at[axis - 2])
+                   : node->kind == OP_CONV   ? fact_dim(&node_input(node, 1)->fact, axis)
+                                             : dim_unknown();
+        int64_t stride = axis >= 2 && axis - 2 < strides.count ? strides.at[axis - 2] : 1;
+        if (!dim_is_constant(size) ||
+            !pads_to_same(stride == 1 ? dim_of(1) : image->dims[axis], before, after, size.offset, stride))
+            return false;
+    }
+    attributes = attributes_with(rw->arena, attributes_without(rw->arena, attributes, "pads"),
+                                 text_attribute("auto_pad", "SAME_UPPER"));
+    Value **inputs = inputs_of(rw, node);
+    inputs[0] = node_input(pad, 0);
+    return amounts.count == 2 * image->rank &&
+           rewrite_to(rw, node, emit(rw, node->kind, attributes, node->input_count, inputs));
+}
+
 const Rule padding_rules[] = {
-    {"fuse-pad", LEVEL_EXACT, STAGE_FUSE, ON(OP_CONV, OP_AVERAGE_POOL, OP_MAX_POOL), fuse_pad,
-     "A Pad goes into a Conv or AveragePool if it adds zeros, and into a MaxPool if it adds nothing larger than the "
+    /* In the first stage, before the next layer's lengths are built on the Pad's long formula. */
+    {"fuse-same-pad", LEVEL_EXACT, STAGE_CLEAN, ON(OP_CONV, OP_MAX_POOL), fuse_same_pad,
+     "A Pad that is computed to be \"same\" becomes the auto_pad of a Conv or MaxPool."},
+    {"fuse-pad", LEVEL_EXACT, STAGE_FUSE, ON(OP_CONV, OP_CONV_INTEGER, OP_QLINEAR_CONV, OP_AVERAGE_POOL, OP_MAX_POOL),
+     fuse_pad,
+     "A Pad goes into a convolution or AveragePool if it adds zeros, and into a MaxPool if it adds nothing larger than "
+     "the "
      "input."},
     {0},
 };

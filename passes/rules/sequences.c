@@ -92,6 +92,26 @@ static bool is_only_read_by_position(const Value *sequence)
     return true;
 }
 
+/* NULL unless the parts have fixed lengths, or the node is given a list of them. */
+static const Node *emit_same_split(Rewriter *rw, const Node *node, int axis)
+{
+    const Fact *sequence = &node->outputs[0]->fact;
+    Value *data = node_input(node, 0), *lengths = node_input(node, 1);
+    int64_t *sizes = NEW(rw->arena, int64_t, sequence->length);
+    bool fixed = true;
+    for (int i = 0; i < sequence->length; i++) {
+        Dim size = fact_dim(&sequence->items[i], axis);
+        fixed &= dim_is_constant(size);
+        sizes[i] = size.offset;
+    }
+    if (fixed)
+        return emit_split(rw, data, axis, (Ints){sizes, sequence->length});
+    if (!lengths || lengths->fact.rank != 1 || rw->opset < 13)
+        return NULL;
+    return emit_node(rw, OP_SPLIT, ATTRIBUTES(int_attribute("axis", axis)), 2,
+                     (Value *[]){data, emit_cast(rw, lengths, TYPE_INT64)}, sequence->length);
+}
+
 /* SplitToSequence(x) => [Split(x)...], whose readers then take their parts */
 static bool split_directly(Rewriter *rw, Node *node)
 {
@@ -102,20 +122,12 @@ static bool split_directly(Rewriter *rw, Node *node)
         !normalize_axis(attr_int(node->attributes, "axis", 0), data->fact.rank, &axis))
         return false;
     bool squeezed = sequence->items[0].rank < data->fact.rank;
-    int64_t *sizes = NEW(rw->arena, int64_t, sequence->length);
+    const Node *split = squeezed ? NULL : emit_same_split(rw, node, axis);
     Value **parts = NEW(rw->arena, Value *, sequence->length);
-    for (int i = 0; i < sequence->length; i++) {
-        Dim size = squeezed ? dim_of(1) : fact_dim(&sequence->items[i], axis);
-        if (!dim_is_constant(size))
-            return false;
-        sizes[i] = size.offset;
-        if (squeezed)
-            parts[i] =
-                EMIT(rw, OP_GATHER, ATTRIBUTES(int_attribute("axis", axis)), data, emit_scalar(rw, TYPE_INT64, i));
-    }
-    const Node *split = squeezed ? NULL : emit_split(rw, data, axis, (Ints){sizes, sequence->length});
-    for (int i = 0; split && i < sequence->length; i++)
-        parts[i] = split->outputs[i];
+    for (int i = 0; i < sequence->length && (squeezed || split); i++)
+        parts[i] =
+            split ? split->outputs[i]
+                  : EMIT(rw, OP_GATHER, ATTRIBUTES(int_attribute("axis", axis)), data, emit_scalar(rw, TYPE_INT64, i));
     return rewrite_to(rw, node, emit(rw, OP_SEQUENCE_CONSTRUCT, NO_ATTRIBUTES, sequence->length, parts));
 }
 

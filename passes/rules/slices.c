@@ -1,71 +1,8 @@
 /* Chains of Slice, Gather and Concat. Measure: the number of nodes, then the length of chains. */
-#include "passes/match/match.h"
-
-/* A Slice's arguments, with an entry for every axis. */
-typedef struct Bounds {
-    int64_t start, end, step;
-} Bounds;
-
-static bool is_whole(Bounds bounds)
-{
-    return bounds.start == 0 && bounds.end == INT64_MAX && bounds.step == 1;
-}
-
-static bool bounds_of(Rewriter *rw, const Node *slice, int rank, Bounds **bounds)
-{
-    Call *call = call_of(rw, slice);
-    Ints starts;
-    Ints ends;
-    Ints axes;
-    Ints steps;
-    Given has_axes = ints_argument(call, "axes", 3, &axes);
-    if (ints_argument(call, "starts", 1, &starts) != GIVEN_KNOWN ||
-        ints_argument(call, "ends", 2, &ends) != GIVEN_KNOWN || has_axes == GIVEN_UNKNOWN ||
-        ints_argument(call, "steps", 4, &steps) == GIVEN_UNKNOWN ||
-        !normalize_axes(rw->arena, has_axes ? axes : ints_range(rw->arena, 0, starts.count), rank, &axes) ||
-        starts.count != axes.count || ends.count != axes.count)
-        return false;
-    *bounds = NEW(rw->arena, Bounds, rank);
-    for (int axis = 0; axis < rank; axis++)
-        (*bounds)[axis] = (Bounds){0, INT64_MAX, 1};
-    for (int i = 0; i < axes.count; i++)
-        (*bounds)[axes.at[i]] = (Bounds){starts.at[i], ends.at[i], i < steps.count ? steps.at[i] : 1};
-    return true;
-}
-
-static Value *emit_slice(Rewriter *rw, Value *data, const Bounds *bounds)
-{
-    int rank = data->fact.rank;
-    int64_t *lists = NEW(rw->arena, int64_t, 4 * rank);
-    int count = 0;
-    bool strided = false;
-    for (int axis = 0; axis < rank; axis++) {
-        const int64_t entries[] = {bounds[axis].start, bounds[axis].end, axis, bounds[axis].step};
-        for (int list = 0; list < 4 && !is_whole(bounds[axis]); list++)
-            lists[list * rank + count] = entries[list];
-        count += !is_whole(bounds[axis]);
-        strided |= bounds[axis].step != 1;
-    }
-    Ints starts = {lists, count};
-    Ints ends = {lists + rank, count};
-    Ints axes = {lists + 2 * rank, count};
-    if (count == 0)
-        return data;
-    if (rw->opset < 10)
-        return EMIT(
-            rw, OP_SLICE,
-            ATTRIBUTES(ints_attribute("starts", starts), ints_attribute("ends", ends), ints_attribute("axes", axes)),
-            data);
-    Value *inputs[] = {data, emit_ints(rw, starts), NULL, NULL, OMITTED};
-    inputs[2] = emit_ints(rw, ends);
-    inputs[3] = emit_ints(rw, axes);
-    if (strided)
-        inputs[4] = emit_ints(rw, (Ints){lists + 3 * rank, count});
-    return emit(rw, OP_SLICE, NO_ATTRIBUTES, COUNT_OF(inputs), inputs);
-}
+#include "passes/match/slicing.h"
 
 /* Counts from the front where the length is fixed. False unless it then runs forwards from there. */
-static bool from_the_front(Bounds *bounds, Dim length)
+static bool from_the_front(SliceBounds *bounds, Dim length)
 {
     if (dim_is_constant(length)) {
         bounds->start = bounds->start < 0 ? max_int(bounds->start + length.offset, 0) : bounds->start;
@@ -75,39 +12,60 @@ static bool from_the_front(Bounds *bounds, Dim length)
 }
 
 /* Whether it takes off so many elements at the front and so many at the back, whatever the length. */
-static bool is_trim(Bounds bounds)
+static bool is_trim(SliceBounds bounds)
 {
     return bounds.step == 1 && bounds.start >= 0 && (bounds.end < 0 || bounds.end >= MAX_OPEN_DIM);
 }
 
-static Bounds both_trims(Bounds a, Bounds b)
+static SliceBounds both_trims(SliceBounds a, SliceBounds b)
 {
     int64_t end = saturating_add(min_int(a.end, 0), min_int(b.end, 0));
-    return (Bounds){saturating_add(a.start, b.start), end < 0 ? end : INT64_MAX, 1};
+    return (SliceBounds){saturating_add(a.start, b.start), end < 0 ? end : INT64_MAX, 1};
+}
+
+/* Other Slices of one tensor are left for a Split. */
+static bool is_only_read_by_strides(Rewriter *rw, const Value *value)
+{
+    if (value->use_count > MAX_SIBLINGS || value->fact.rank < 1)
+        return false;
+    FOR_EACH_USE (use, value) {
+        SliceBounds *bounds;
+        bool strides = false;
+        if (use->user->kind != OP_SLICE || use->user->state != NODE_INFERRED ||
+            !slice_bounds(rw, use->user, value->fact.rank, &bounds))
+            return false;
+        for (int axis = 0; axis < value->fact.rank; axis++)
+            strides |= bounds[axis].step > 1;
+        if (!strides)
+            return false;
+    }
+    return true;
 }
 
 /* Slice(Slice(x)) => Slice(x) */
 static bool merge_slices(Rewriter *rw, Node *outer)
 {
-    const Node *inner = sole_producer(node_input(outer, 0), OP_SLICE);
+    const Value *between = node_input(outer, 0);
+    const Node *inner =
+        sole_reader(between) || is_only_read_by_strides(rw, between) ? producer_of(between, OP_SLICE) : NULL;
     Value *data = inner ? node_input(inner, 0) : NULL;
-    Bounds *first;
-    Bounds *second;
-    if (!data || data->fact.rank < 1 || !bounds_of(rw, inner, data->fact.rank, &first) ||
-        !bounds_of(rw, outer, data->fact.rank, &second))
+    SliceBounds *first;
+    SliceBounds *second;
+    if (!data || data->fact.rank < 1 || !slice_bounds(rw, inner, data->fact.rank, &first) ||
+        !slice_bounds(rw, outer, data->fact.rank, &second))
         return false;
     for (int axis = 0; axis < data->fact.rank; axis++) {
-        Bounds a = first[axis];
-        Bounds b = second[axis];
-        if (is_whole(a) || is_whole(b))
-            first[axis] = is_whole(a) ? b : a;
+        SliceBounds a = first[axis];
+        SliceBounds b = second[axis];
+        if (takes_all(a) || takes_all(b))
+            first[axis] = takes_all(a) ? b : a;
         else if (!dim_is_constant(data->fact.dims[axis]) && is_trim(a) && is_trim(b))
             first[axis] = both_trims(a, b);
         else if (from_the_front(&a, data->fact.dims[axis]) &&
                  from_the_front(&b, fact_dim(&inner->outputs[0]->fact, axis)))
             first[axis] =
-                (Bounds){saturating_add(a.start, saturating_mul(b.start, a.step)),
-                         min_int(a.end, saturating_add(a.start, saturating_mul(b.end, a.step))), a.step * b.step};
+                (SliceBounds){saturating_add(a.start, saturating_mul(b.start, a.step)),
+                              min_int(a.end, saturating_add(a.start, saturating_mul(b.end, a.step))), a.step * b.step};
         else
             return false;
     }
@@ -170,6 +128,37 @@ static bool take_concat_input(Rewriter *rw, Node *node)
     return changed;
 }
 
+static bool lies_in_one_input(Rewriter *rw, const Node *concat, const Node *slice, Run *run)
+{
+    int axis;
+    if (!run_of(rw, slice, run) || !axis_of(concat, 1, &axis) || axis != run->axis || !dim_is_constant(run->start) ||
+        !dim_is_constant(run->length) || run->length.offset == 0)
+        return false;
+    int64_t end = 0;
+    for (int i = 0; i < concat->input_count && end <= run->start.offset; i++) {
+        Dim length = fact_dim(&node_input(concat, i)->fact, axis);
+        if (!dim_is_constant(length))
+            return false;
+        end += length.offset;
+    }
+    return run->start.offset + run->length.offset <= end;
+}
+
+/* Slice(Concat(a, b)) => Slice(b), where that leaves no reader that needs the Concat */
+static bool slice_concat_input(Rewriter *rw, Node *node)
+{
+    Value *joined = node_input(node, 0);
+    const Node *concat = producer_of(joined, OP_CONCAT);
+    Run run;
+    if (!concat || joined->fact.symbolic || concat->input_count > MAX_SIBLINGS || joined->use_count > MAX_SIBLINGS ||
+        reads_dequantized(concat))
+        return false;
+    FOR_EACH_USE (use, joined)
+        if (!lies_in_one_input(rw, concat, use->user, &run))
+            return false;
+    return lies_in_one_input(rw, concat, node, &run) && rewrite_to(rw, node, emit_run_of_inputs(rw, concat, run));
+}
+
 /* Unsqueeze(Gather(x, i)) => Gather(x, [i]), and so for any view that regroups only the axes of constant indices */
 static bool reshape_indices(Rewriter *rw, Node *view)
 {
@@ -199,18 +188,18 @@ static Value *emit_element(Rewriter *rw, Value *data, int axis, int64_t index)
 static Value *squeezed_element(Rewriter *rw, const Node *squeeze, const Node *slice)
 {
     Value *data = node_input(slice, 0);
-    Bounds *bounds;
+    SliceBounds *bounds;
     Ints axes;
     int cut;
     if (squeeze->kind != OP_SQUEEZE || ints_argument(call_of(rw, squeeze), "axes", 1, &axes) != GIVEN_KNOWN ||
         axes.count != 1 || data->fact.rank < 1 || !normalize_axis(axes.at[0], data->fact.rank, &cut) ||
-        dim_is_constant(data->fact.dims[cut]) || !bounds_of(rw, slice, data->fact.rank, &bounds))
+        dim_is_constant(data->fact.dims[cut]) || !slice_bounds(rw, slice, data->fact.rank, &bounds))
         return NULL;
     for (int axis = 0; axis < data->fact.rank; axis++)
         if (bounds[axis].step != 1 ||
             (axis != cut && !dim_same(data->fact.dims[axis], fact_dim(&slice->outputs[0]->fact, axis))))
             return NULL;
-    Bounds one = bounds[cut];
+    SliceBounds one = bounds[cut];
     bool is_one = one.start == -1 ? one.end >= MAX_OPEN_DIM : one.end == saturating_add(one.start, 1);
     return is_one ? emit_element(rw, data, cut, one.start) : NULL;
 }
@@ -245,6 +234,8 @@ const Rule slice_rules[] = {
      "A Concat of a Concat on the same axis becomes one."},
     {"take-concat-input", LEVEL_EXACT, STAGE_FUSE, ON(OP_SLICE, OP_SPLIT), take_concat_input,
      "A Slice or Split that takes back an input of a Concat becomes that input."},
+    {"slice-concat-input", LEVEL_EXACT, STAGE_CLEAN, ON(OP_SLICE), slice_concat_input,
+     "Slices that each lie within one input of a Concat read those inputs."},
     {"reshape-indices", LEVEL_EXACT, STAGE_FUSE, VIEWS, reshape_indices,
      "A view of a Gather goes into its constant indices."},
     {"gather-one-slice", LEVEL_EXACT, STAGE_FUSE, VIEWS, gather_one_slice,

@@ -1,5 +1,5 @@
 /* Parts of one tensor: taken by one Split, after the work that they have in common. Measure: the number of nodes. */
-#include "passes/match/match.h"
+#include "passes/match/slicing.h"
 
 /* A run [start, start + length) of an axis, and the value that holds it. */
 typedef struct Piece {
@@ -13,19 +13,11 @@ typedef VEC(Piece) Parts;
 
 static bool sliced_part(Rewriter *rw, const Node *slice, Piece *part)
 {
-    const Fact *data = &node_input(slice, 0)->fact;
-    SliceRange *ranges;
-    int cuts = 0;
-    for (int axis = 0; axis < data->rank && (axis > 0 || ranges_of(rw, slice, &ranges)); axis++) {
-        SliceRange range = ranges[axis];
-        if (range.step == 1 && dim_same(range.length, data->dims[axis]))
-            continue;
-        if (range.step != 1 || !dim_is_constant(range.start) || !dim_is_constant(range.length))
-            return false;
-        *part = (Piece){slice->outputs[0], axis, range.start.offset, range.length.offset};
-        cuts++;
-    }
-    return cuts == 1;
+    Run run;
+    if (!run_of(rw, slice, &run) || !dim_is_constant(run.start) || !dim_is_constant(run.length))
+        return false;
+    *part = (Piece){slice->outputs[0], run.axis, run.start.offset, run.length.offset};
+    return true;
 }
 
 static bool gathered_part(Rewriter *rw, const Node *gather, Piece *part)
@@ -250,6 +242,31 @@ static bool rejoin_split(Rewriter *rw, Node *node)
     return rewrite_to(rw, node, node_input(split, 0));
 }
 
+/* Split(one part of Split(x)) => Split(x), along one axis */
+static bool merge_splits(Rewriter *rw, Node *node)
+{
+    const Value *between = node_input(node, 0);
+    Node *first = sole_reader(between) ? between->producer : NULL;
+    int axis, first_axis;
+    if (!first || first->kind != OP_SPLIT || first->state != NODE_INFERRED || reads_dequantized(first) ||
+        first->output_count + node->output_count > MAX_SIBLINGS || !axis_of(node, 0, &axis) ||
+        !axis_of(first, 0, &first_axis) || axis != first_axis)
+        return false;
+    Parts parts = {0};
+    for (int i = 0; i < first->output_count; i++) {
+        bool opens = first->outputs[i] == between;
+        for (int j = 0; j < (opens ? node->output_count : 1); j++) {
+            Value *part = opens ? node->outputs[j] : first->outputs[i];
+            Dim length = fact_dim(&part->fact, axis);
+            if (!dim_is_constant(length) || part->pinned)
+                return false;
+            VEC_PUSH(rw->arena, &parts, ((Piece){part, axis, .length = length.offset}));
+        }
+    }
+    rw->before = first;
+    return split_among(rw, node_input(first, 0), axis, parts, 1);
+}
+
 const Rule split_rules[] = {
     {"slices-to-split", LEVEL_EXACT, STAGE_FUSE, ON(OP_SLICE, OP_GATHER), slices_to_split,
      "Slices or Gathers that tile a fixed axis become one Split."},
@@ -261,6 +278,8 @@ const Rule split_rules[] = {
      "The same Transpose of each part of a Split becomes one before it."},
     {"transpose-most-before-split", LEVEL_AGGRESSIVE, STAGE_RESTRUCTURE, ON(OP_SPLIT), transpose_most_before_split,
      "The same, where one part keeps a Transpose of its own."},
+    {"merge-splits", LEVEL_EXACT, STAGE_FUSE, ON(OP_SPLIT), merge_splits,
+     "A Split of a Split on the same axis becomes one."},
     {"rejoin-split", LEVEL_EXACT, STAGE_FUSE, ON(OP_CONCAT), rejoin_split, "Concat(Split(x)) => x"},
     {0},
 };

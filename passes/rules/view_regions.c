@@ -19,16 +19,14 @@ static Value *viewed_operand(const Reshaping *change, Value *operand)
         return operand;
     if (address_get(&change->reshaped, operand))
         return address_get(&change->reshaped, operand);
+    if (is_view(producer) && facts_same_shape(fact, change->from) &&
+        facts_same_shape(&node_input(producer, 0)->fact, change->to))
+        return node_input(producer, 0);
     bool on_shared_axes = fact_has_rank(fact) &&
                           (fact->rank == 0 || (fact->rank <= change->to->rank && fact->rank <= change->from->rank));
     for (int back = 1; on_shared_axes && back <= fact->rank; back++)
         on_shared_axes = dim_same(fact_dim(change->from, -back), fact_dim(change->to, -back));
-    if (on_shared_axes)
-        return operand;
-    return is_view(producer) && facts_same_shape(fact, change->from) &&
-                   facts_same_shape(&node_input(producer, 0)->fact, change->to)
-               ? node_input(producer, 0)
-               : NULL;
+    return on_shared_axes ? operand : NULL;
 }
 
 /* The region's first node again, in the new shape. */

@@ -4,8 +4,8 @@
 #include "src/ir/edit.h"
 
 typedef struct Cloner {
-    const Node *call;
-    Table copies; /* by the original's address */
+    const Node *call; /* or the owner of a subgraph */
+    Table copies;     /* by the original's address */
 } Cloner;
 
 static void name_after(Cloner *cloner, const Value *original, Value *copy)
@@ -18,8 +18,12 @@ static void name_after(Cloner *cloner, const Value *original, Value *copy)
 /* NULL for an input that the call omits. Initializers are shared between the copies. */
 static Value *copy_of(Cloner *cloner, Value *value)
 {
-    if (!value || value->kind == VALUE_RESULT || value->kind == VALUE_INPUT)
-        return value ? address_get(&cloner->copies, value) : NULL;
+    if (!value || value->kind == VALUE_RESULT || value->kind == VALUE_INPUT) {
+        Value *copy = value ? address_get(&cloner->copies, value) : NULL;
+        return copy || cloner->call->callee ? copy : value; /* a subgraph reads outer values too */
+    }
+    if (!cloner->call->callee && graph_depth(value->graph) <= graph_depth(cloner->call->graph))
+        return value;
     value->graph = value->graph->model->graph;
     value->name_is_hint = true;
     return value;
@@ -101,4 +105,16 @@ void inline_call(Arena *scratch, Node *call)
     for (int i = 0; i < call->output_count; i++)
         value_replace(call->outputs[i], copy_of(&cloner, graph_output(body, i)));
     node_remove(call);
+}
+
+Value **copy_subgraph(Arena *scratch, Node *owner, const Graph *graph, Value *const *inputs)
+{
+    Cloner cloner = {owner, {scratch}};
+    for (size_t i = 0; i < graph->inputs.count; i++)
+        *address_slot(&cloner.copies, graph->inputs.at[i]) = inputs[i];
+    clone_nodes(&cloner, graph, owner);
+    Value **outputs = NEW(scratch, Value *, graph->output_count);
+    for (int i = 0; i < graph->output_count; i++)
+        outputs[i] = copy_of(&cloner, graph_output(graph, i));
+    return outputs;
 }

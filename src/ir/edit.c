@@ -295,6 +295,17 @@ void graph_remove_outputs(Graph *graph, const bool *doomed)
     graph->output_count -= remove_ports(graph, 0, graph->output_count, doomed);
 }
 
+void graph_remove_input(Graph *graph, int index)
+{
+    Fact *declared = COPY(graph->model->arena, Fact, graph->declared_inputs, graph->inputs.count);
+    graph->inputs.count--;
+    for (size_t i = (size_t)index; i < graph->inputs.count; i++) {
+        graph->inputs.at[i] = graph->inputs.at[i + 1];
+        declared[i] = declared[i + 1];
+    }
+    graph->declared_inputs = declared;
+}
+
 void graph_remove_pins(Graph *graph, const bool *doomed)
 {
     for (int i = graph->output_count; i < graph->sink->input_count; i++)

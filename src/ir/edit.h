@@ -30,6 +30,8 @@ void node_set_operator(Node *node, const Signature *signature, Attributes attrib
 /* Outputs come before pins. */
 void graph_add_output(Graph *graph, Value *value, Port port);
 void graph_remove_outputs(Graph *graph, const bool *doomed);
+/* Of an inner graph. Nothing may read it. */
+void graph_remove_input(Graph *graph, int index);
 void value_pin(Value *value);
 /* `doomed` has an entry for each pin. */
 void graph_remove_pins(Graph *graph, const bool *doomed);

@@ -89,6 +89,8 @@ bool dim_is_nameable(Dim dim);
 bool dim_has_small_coefficients(Dim dim, int64_t limit);
 /* Calls `visit` with something that identifies each symbol in it, as often as that occurs. */
 void dim_for_symbols(Dim dim, void (*visit)(const void *symbol, void *data), void *data);
+/* The one symbol that it depends on. Unknown if there is none, or more. */
+Dim dim_sole_symbol(Dim dim);
 Dim dim_substitute(Dim dim, Dim symbol, Dim value);
 /* "batch", "past + seq", "floor((height + 1)/2)"; a fresh symbol is "?7", and the unknown is "?". */
 const char *dim_text(Arena *arena, Dim dim);

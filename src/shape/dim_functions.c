@@ -207,6 +207,25 @@ void dim_for_symbols(Dim dim, void (*visit)(const void *symbol, void *data), voi
     }
 }
 
+typedef struct SymbolsSeen {
+    const Atom *last;
+    bool several;
+} SymbolsSeen;
+
+static void note_symbol(const void *symbol, void *data)
+{
+    SymbolsSeen *seen = data;
+    seen->several |= seen->last && seen->last != symbol;
+    seen->last = symbol;
+}
+
+Dim dim_sole_symbol(Dim dim)
+{
+    SymbolsSeen seen = {0};
+    dim_for_symbols(dim, note_symbol, &seen);
+    return seen.last && !seen.several ? dim_of_atom(seen.last) : dim_unknown();
+}
+
 Dim dim_substitute(Dim dim, Dim symbol, Dim value)
 {
     return dim_replace(dim, sole_atom(symbol), value);
