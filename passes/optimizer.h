@@ -14,6 +14,10 @@ typedef struct Optimizer {
     Inferrer inferrer;
     Merger merger;
     Folder folder;
+    struct {
+        unsigned fusions; /* a bit for each pattern of unchecked_fusions.c */
+        bool shared_constants;
+    } waived;        /* see waive_shields */
     Table dim_lists; /* values that hold dimensions, by those */
     struct {
         VEC(Dim) pixels; /* of each open size of image that a convolution gives */

@@ -352,6 +352,14 @@ Rewriter rewriter_at(Optimizer *optimizer, Node *node)
                       node};
 }
 
+Rewriter rewriter_for_any_target(Optimizer *optimizer, Node *node)
+{
+    static const Target any = {.quirks[QUIRK_MISSING_KERNELS] = QUIRK_ABSENT};
+    Rewriter rw = rewriter_at(optimizer, node);
+    rw.target = &any;
+    return rw;
+}
+
 bool end_rewrite(Rewriter *rw, Node *node, bool changed)
 {
     for (size_t i = rw->emitted.count; i-- > 0;)

@@ -30,6 +30,8 @@ struct Rewriter {
 /* For whoever calls a rule. The second removes what was emitted and not committed, and returns `changed`. */
 Rewriter rewriter_at(Optimizer *optimizer, Node *node);
 bool end_rewrite(Rewriter *rw, Node *node, bool changed);
+/* For a pass whose nodes are made legal afterwards. */
+Rewriter rewriter_for_any_target(Optimizer *optimizer, Node *node);
 
 /* ---- Matching. Each accepts NULL, and gives NULL or false where there is no match. ---- */
 

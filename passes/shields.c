@@ -1,7 +1,11 @@
 #include "passes/shields.h"
 
 #include "passes/hazards.h"
+#include "passes/optimizer.h"
 #include "passes/rewriter.h"
+#include "passes/unchecked_fusions.h"
+#include "src/base/side_table.h"
+#include "src/ir/edit.h"
 
 /* ---- range-gather-fusion ---- */
 
@@ -93,24 +97,117 @@ static const struct {
     {OP_MOD, 1, QUIRK_STORED_ZERO_DIVISOR, hide_zero_divisor},
 };
 
-static void shield(Node *node, void *data)
+/* ---- stored-bool ---- */
+
+static Value *cast_from_bytes(Rewriter *rw, Value *stored)
 {
-    Optimizer *optimizer = data;
+    const Value *bytes = emit_cast(rw, stored, TYPE_INT8);
+    return bytes && bytes->fact.constant ? emit_cast(rw, emit_constant(rw, bytes->fact.constant), TYPE_BOOL) : NULL;
+}
+
+/* ---- shared-constant ---- */
+
+/* Notes the constant as read. OpenCV folds a Concat of shapes, and has no trouble with those. */
+static bool rereads_constant(SideTable *read, const Node *node, int index)
+{
+    const Value *input = node_input(node, index);
+    if (!input || input->kind != VALUE_CONSTANT || input->use_count < 2)
+        return false;
+    bool again = side_get(read, input->id);
+    side_set(read, input->id, node);
+    return again && (node->kind == OP_GATHER_ELEMENTS || (node->kind == OP_MATMUL && index == 0) ||
+                     (node->kind == OP_CONCAT && (is_real(input->fact.type) || input->fact.rank > 1)));
+}
+
+static void unshare_constants(Optimizer *optimizer, SideTable *read, Node *node)
+{
+    for (int i = 0; i < node->input_count; i++) {
+        const Tensor *tensor = rereads_constant(read, node, i) ? node_input(node, i)->fact.constant : NULL;
+        Rewriter rw = rewriter_at(optimizer, node);
+        if (tensor && affords(&rw, tensor_file_size(tensor)))
+            node_set_input(node, i, constant_new(node->graph, tensor));
+    }
+}
+
+/* ---- All of them ---- */
+
+typedef struct Walk {
+    Optimizer *optimizer;
+    SideTable constants_read;
+} Walk;
+
+static void commit(Rewriter *rw, Node *node, int input, Value *between, Quirk quirk)
+{
+    if (end_rewrite(rw, node, rewrite_input(node, input, between)))
+        between->producer->reason =
+            reason_of_text(arena_format(rw->model->arena, "it works around the quirk %s", quirk_infos[quirk].name));
+}
+
+static void shield_inputs(Optimizer *optimizer, Node *node)
+{
     for (int i = 0; i < COUNT_OF(shields); i++) {
         if (node->kind != shields[i].kind || !node_input(node, 0) || !node_input(node, 1) ||
             !has_quirk(&optimizer->options->target, shields[i].quirk))
             continue;
-        ArenaMark mark = arena_mark(optimizer->scratch);
         Rewriter rw = rewriter_at(optimizer, node);
-        Value *between = shields[i].emit(&rw, node, node_input(node, shields[i].input));
-        if (end_rewrite(&rw, node, rewrite_input(node, shields[i].input, between)))
-            between->producer->reason = reason_of_text(
-                arena_format(rw.model->arena, "it works around the quirk %s", quirk_infos[shields[i].quirk].name));
-        arena_rewind(optimizer->scratch, mark);
+        int input = shields[i].input;
+        commit(&rw, node, input, shields[i].emit(&rw, node, node_input(node, input)), shields[i].quirk);
     }
+}
+
+static void shield_stored_bools(Optimizer *optimizer, Node *node)
+{
+    for (int i = 0; i < node->input_count; i++) {
+        Value *input = node_input(node, i);
+        Rewriter rw = rewriter_at(optimizer, node);
+        if (input && input->kind == VALUE_CONSTANT && input->fact.type == TYPE_BOOL)
+            commit(&rw, node, i, cast_from_bytes(&rw, input), QUIRK_STORED_BOOL);
+    }
+}
+
+/* Twice, since either operand may begin a pattern. */
+static void break_fusions(Optimizer *optimizer, Node *node)
+{
+    for (int i = 0, input; i < 2 && (input = input_fused_wrongly(node, optimizer->waived.fusions)) >= 0; i++) {
+        Rewriter rw = rewriter_at(optimizer, node);
+        commit(&rw, node, input, EMIT(&rw, OP_IDENTITY, NO_ATTRIBUTES, node_input(node, input)),
+               QUIRK_UNCHECKED_FUSIONS);
+    }
+}
+
+static void shield(Node *node, void *data)
+{
+    Walk *walk = data;
+    Optimizer *optimizer = walk->optimizer;
+    const Target *target = &optimizer->options->target;
+    ArenaMark mark = arena_mark(optimizer->scratch);
+    shield_inputs(optimizer, node);
+    if (has_quirk(target, QUIRK_STORED_BOOL))
+        shield_stored_bools(optimizer, node);
+    if (has_quirk(target, QUIRK_UNCHECKED_FUSIONS))
+        break_fusions(optimizer, node);
+    if (has_quirk(target, QUIRK_SHARED_CONSTANT) && !optimizer->waived.shared_constants)
+        unshare_constants(optimizer, &walk->constants_read, node);
+    arena_rewind(optimizer->scratch, mark);
 }
 
 void add_shields(Optimizer *optimizer)
 {
-    for_all_nodes(optimizer->model->graph, shield, optimizer);
+    for_all_nodes(optimizer->model->graph, shield, &(Walk){optimizer, {optimizer->arena}});
+}
+
+static void waive_for_node(Node *node, void *data)
+{
+    Walk *walk = data;
+    Optimizer *optimizer = walk->optimizer;
+    const QuirkSetting *quirks = optimizer->options->target.quirks;
+    if (quirks[QUIRK_UNCHECKED_FUSIONS] == QUIRK_BY_SCOPE)
+        optimizer->waived.fusions |= harmful_patterns(node);
+    for (int i = 0; i < node->input_count && quirks[QUIRK_SHARED_CONSTANT] == QUIRK_BY_SCOPE; i++)
+        optimizer->waived.shared_constants |= rereads_constant(&walk->constants_read, node, i);
+}
+
+void waive_shields(Optimizer *optimizer)
+{
+    for_all_nodes(optimizer->model->graph, waive_for_node, &(Walk){optimizer, {optimizer->arena}});
 }

@@ -8,4 +8,8 @@
 /* The rules would remove them, so this comes after the last. */
 void add_shields(Optimizer *optimizer);
 
+/* Call it before any rule. OpenCV does not take a model that meets one of its quirks already, so a shield against that
+ * quirk would be wasted, unless the target asks for it. */
+void waive_shields(Optimizer *optimizer);
+
 #endif

@@ -79,11 +79,13 @@ def rule_table(build: pathlib.Path) -> str:
 
 def quirk_table(_build: pathlib.Path) -> str:
     source = (ROOT / "src" / "target" / "quirks.c").read_text()
-    runtimes = dict(re.findall(r'#define (\w+) "(.*)"', source))
-    rows = re.findall(r'\{"([a-z-]+)",\s*(\w+),\s*((?:"[^"]*"\s*)+)', source)
+    rows = re.findall(r'\{"([a-z-]+)",\s*([\w |]+),\s*((?:"[^"]*"\s*)+)(,\s*QUIRK_OF_NAMED)?', source)
     return table(
-        ["quirk", "seen in", "what the runtime does"],
-        ([f"`{name}`", runtimes[runtime], "".join(re.findall(r'"([^"]*)"', text))] for name, runtime, text in rows),
+        ["quirk", "seen in", "by default", "what the runtime does"],
+        (
+            [f"`{name}`", seen.lower().replace(" |", ","), "no" if named else "yes", "".join(text.split('"')[1::2])]
+            for name, seen, text, named in rows
+        ),
     )
 
 

@@ -21,7 +21,7 @@ typedef struct Legalizer {
 
 bool asks_for_conversion(const Target *target)
 {
-    bool asks = target->opset || target->lacks_types || target->max_rank;
+    bool asks = target->opset || target->lacks_types || target->max_rank || target->lacks_scalars;
     for (int kind = 0; kind < OP_COUNT; kind++)
         asks |= target->lacks[kind] != 0;
     return asks;
@@ -132,7 +132,7 @@ static void note_obstacle(Node *node, void *data)
     Obstacle *obstacle = obstacle_like(legalizer, node, why ? why : "it is needed to name an output, or was kept");
     if (!obstacle)
         return;
-    obstacle->count++;
+    VEC_PUSH(legalizer->arena, &obstacle->nodes, node);
     int64_t *opset = &obstacle->lowest_opset;
     *opset = why && legalizer->target->opset ? *opset : 0;
     while (*opset && why_stuck(legalizer, node, *opset))

@@ -80,7 +80,7 @@ static bool applies(const Form *form, const Lowering *lowering)
 
 bool lower(Form *form, const Lowering *lowering)
 {
-    if (!applies(form, lowering) || (!lowering->until && !adapt(form, newest_signature(lowering->kind))) ||
+    if (!applies(form, lowering) || (!lowering->until && !adapt(form, newest_signature(form->node->kind))) ||
         (lowering->flags & IN_FLOAT && !cast_halves(form)) || (lowering->prepare && !lowering->prepare(form)))
         return false;
     if (!lowering->formula)

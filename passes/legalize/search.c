@@ -3,6 +3,7 @@
 #include "passes/legalize/adapter.h"
 #include "passes/legalize/formula.h"
 #include "passes/legalize/lowering.h"
+#include "passes/legalize/respell.h"
 #include "passes/optimizer.h"
 #include "src/ir/edit.h"
 #include "src/target/kernels.h"
@@ -180,8 +181,10 @@ static Choice attempt(Search *search, const Node *node, const Lowering *lowering
 
 static Value **cheapest_lowering(Search *search, const Node *node, const char **why)
 {
-    Choice best = {0};
-    const Lowering *lowering;
+    const Lowering *lowering = respelling_of(search->target, node);
+    Choice best = lowering ? attempt(search, node, lowering, why) : (Choice){0};
+    if (best.outputs && search->depth == 0)
+        search->lowered_by = arena_format(search->rw.arena, "%s in another spelling", node->op_type);
     for (int i = 0; (!best.outputs || best.nodes > 1) && (lowering = lowering_of(node->kind, i)); i++) {
         Choice choice = attempt(search, node, lowering, why);
         if (!choice.outputs || (best.outputs && choice.nodes >= best.nodes))
@@ -220,6 +223,10 @@ Value **legal_outputs(Search *search, Node *node, const char **why)
         outputs = cheapest_lowering(search, node, &why_not_lowered);
     }
     search->rw.before = before;
+    /* Other operators would meet the same type or rank, and that is no news. */
+    Lack lack = outputs ? LACKS_NOTHING : target_lack(search->target, node);
+    if (lack == LACKS_TYPE || lack == LACKS_RANK || lack == LACKS_SPELLING)
+        why_not_lowered = NULL;
     if (!outputs)
         *why = why_not_lowered && !form.needs_all ? arena_format(form.arena, "%s, and %s", form.why, why_not_lowered)
                                                   : form.why;

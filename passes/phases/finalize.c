@@ -57,6 +57,7 @@ void finalize_phase(Job *job, Optimizer *optimizer)
     add_shields(optimizer);
     drop_unused_functions(&optimizer->journal);
     settle_inputs(job);
+    suit_inputs(optimizer);
     if (has_quirk(&job->options->target, QUIRK_CHECKS_DEAD_BRANCHES))
         for_all_nodes(job->model->graph, note_misfit_branch, NULL);
     settle_names(job->model);

@@ -1,4 +1,4 @@
-/* The two phases that convert: up before the rules, and down after them. */
+/* The phases that convert: up before the rules, down after them, and to other spellings last. */
 #include "passes/phases/steps.h"
 
 #include "passes/driver.h"
@@ -6,12 +6,16 @@
 #include "passes/legalize/legalize.h"
 #include "passes/legalize/search.h"
 #include "src/report/report.h"
+#include "src/target/misreadings.h"
 
 #include <inttypes.h>
 
 void refuse_obstacles(Job *job, Optimizer *optimizer, const Target *target)
 {
-    Obstacles obstacles = find_obstacles(optimizer, job->arena, target);
+    Target lenient = *target;
+    for (OpKind kind = 1; kind < OP_COUNT; kind++)
+        lenient.lacks[kind] = target->tolerates[kind] ? 0 : target->lacks[kind];
+    Obstacles obstacles = find_obstacles(optimizer, job->arena, &lenient);
     if (obstacles.count)
         refuse_for_obstacles(job, obstacles);
 }
@@ -94,9 +98,8 @@ void raise_phase(Job *job, Optimizer *optimizer)
         legalize(optimizer, &versions, own);
 }
 
-void legalize_phase(Job *job, Optimizer *optimizer)
+void legalize_for(Job *job, Optimizer *optimizer, const Target *target)
 {
-    const Target *target = &job->options->target;
     if (target->opset)
         move_to_opset(job, optimizer, target, target->opset);
     else if (asks_for_conversion(target))
@@ -116,4 +119,22 @@ void retry_phase(Job *job, Optimizer *optimizer)
             return;
         tidy_phase(job, optimizer);
     }
+}
+
+void legalize_phase(Job *job, Optimizer *optimizer)
+{
+    legalize_for(job, optimizer, &job->options->target);
+}
+
+/* No rule runs after this, since it would take such a spelling for a detour. */
+void respell_phase(Job *job, Optimizer *optimizer)
+{
+    Target target = job->options->target;
+    if (!may_misread(&target))
+        return;
+    target.minds_spelling = true;
+    int64_t rewrites = optimizer->journal.rewrites;
+    legalize(optimizer, &target, job->model->opsets.onnx);
+    if (optimizer->journal.rewrites != rewrites)
+        settle(driver_new(optimizer, LEVEL_EXACT));
 }

@@ -18,10 +18,12 @@ static void (*const phases[])(Job *job, Optimizer *optimizer) = {
     raise_phase,      /* converts to a newer opset, so that the rules can use its operators */
     widen_phase,      /* converts half precision to float32, unless it is asked for */
     simplify_phase,   /* folds, and runs the rules */
+    fit_phase,        /* does without the types and ranks that the target lacks */
     legalize_phase,   /* converts to an older opset, and lowers what the target lacks */
     tidy_phase,       /* runs the exact rules on what was made since */
     retry_phase,      /* lowers what could not be lowered before that */
     narrow_phase,     /* converts to half precision what can bear it */
+    respell_phase,    /* rewrites what the target would misread */
     finalize_phase,   /* settles names */
     verify_phase,     /* fails if anything is left that the target lacks */
 };

@@ -2,6 +2,7 @@
 #include "passes/phases/steps.h"
 
 #include "passes/functions.h"
+#include "passes/shields.h"
 #include "src/ir/edit.h"
 
 /* The budgets for memory and work grow with the model. */
@@ -112,4 +113,5 @@ void prepare_phase(Job *job, Optimizer *optimizer)
     /* Far more than any graph needs, so that rules that undid each other would still end. */
     journal->cap = min_int(journal->cap, journal->rewrites + REWRITES_PER_LINK * (survey.links + REWRITES_PER_LINK));
     remove_dead_code(optimizer, model->graph);
+    waive_shields(optimizer);
 }

@@ -3,6 +3,7 @@
 
 #include "passes/legalize/legalize.h"
 #include "src/report/report.h"
+#include "src/target/misreadings.h"
 
 static void log_report(const Job *job, void (*write)(Text *, const Job *))
 {
@@ -28,6 +29,10 @@ void verify_phase(Job *job, Optimizer *optimizer)
     enforce_requirements(job);
     if (asks_for_conversion(&job->options->target))
         refuse_obstacles(job, optimizer, &job->options->target);
-    if (job->options->target.opset)
+    Target target = job->options->target;
+    target.minds_spelling = true;
+    if (target.name && (asks_for_conversion(&target) || may_misread(&target)))
+        give_verdict(job, find_obstacles(optimizer, job->arena, &target));
+    if (target.opset && !has_quirk(&target, QUIRK_REGISTERED_KERNELS))
         warn_of_missing_kernels(job);
 }

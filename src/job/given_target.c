@@ -24,7 +24,7 @@ static bool is_allowed(const Job *job, OpKind kind, Names names)
 static void allow_only(const Job *job, Target *target, Names allowed)
 {
     for (OpKind kind = 1; kind < OP_COUNT; kind++)
-        target->lacks[kind] = is_allowed(job, kind, allowed) ? 0 : ALL_TYPES;
+        set_missing_types(target, kind, is_allowed(job, kind, allowed) ? 0 : ALL_TYPES);
     target->lacks[OP_UNKNOWN] = ALL_TYPES;
     target->custom_operators = allowed;
 }
@@ -35,7 +35,10 @@ static int64_t given_opset(const Job *job)
     int newest = domain_infos[DOMAIN_ONNX].newest_opset;
     if (wanted == OPSET_LATEST)
         return max_int(present, LATEST_OPSET_IN_RUNTIMES);
-    wanted = wanted ? wanted : job->options->target.opset;
+    const Target *target = &job->options->target;
+    wanted = wanted ? wanted : target->opset;
+    if (!wanted && target->max_opset && present > target->max_opset)
+        wanted = target->max_opset;
     if (!wanted || wanted == present)
         return wanted;
     if (wanted < OLDEST_CONVERTED_OPSET || wanted > newest)
@@ -59,6 +62,6 @@ Target given_target(const Job *job)
     Names forbidden = resolve_subjects(job, settings->forbidden_ops, SUBJECT_OPERATOR);
     for (OpKind kind = 1; forbidden.count && kind < OP_COUNT; kind++)
         if (is_named(job, kind, forbidden))
-            target.lacks[kind] = ALL_TYPES;
+            set_missing_types(&target, kind, ALL_TYPES);
     return target;
 }

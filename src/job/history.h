@@ -46,6 +46,7 @@ typedef struct History {
     const char *activity; /* for the progress callback; NULL outside the steps */
     Report report;
     Precision precision;
+    const char *verdict; /* whether the named target takes the result; NULL without one */
     int64_t saved_bytes; /* -1 until it is saved */
     double seconds;
 } History;

@@ -102,10 +102,9 @@ static const char *general_reason(Reason reason)
     return has_numbers ? reason_of_kind(reason.kind).text : reason.text;
 }
 
-/* The input that decides an If, if one alone does and it is small enough to be typed. */
-static const Value *deciding_input(const Explainer *explainer, const Node *node)
+const Value *deciding_input(const Causes *causes, const Node *node)
 {
-    Trace trace = trace_of(explainer->causes, node->kind == OP_IF ? node_input(node, 0) : NULL);
+    Trace trace = trace_of(causes, node->kind == OP_IF ? node_input(node, 0) : NULL);
     return trace.input && !trace.from_several && dim_is(fact_count(&trace.input->fact), 1) ? trace.input : NULL;
 }
 
@@ -124,7 +123,7 @@ static void classify(Node *node, void *data)
         trace = node->outputs[i]->uses ? trace_of(explainer->causes, node->outputs[i]) : trace;
     if (node->kind == OP_IF)
         trace = trace_of(explainer->causes, node_input(node, 0));
-    const Value *decider = deciding_input(explainer, node);
+    const Value *decider = deciding_input(explainer->causes, node);
     Reason reason = node->state == NODE_KNOWN ? reason_of_known(node) : node->reason;
     if (!node->signature && !reason.kind)
         reason = reason_of_text(node->callee ? "the function is not inlined" : "the operator is not known");
@@ -191,7 +190,7 @@ static const char *shape_template(Arena *arena, const Value *input)
     return text;
 }
 
-static const char *remedy_for_causes(Arena *arena, const Causes *causes, const int64_t *counts)
+const char *remedy_for_causes(Arena *arena, const Causes *causes, const int64_t *counts)
 {
     const char *dims = "", *shapes = "", *rest = "";
     for (int i = 0; i < causes->count; i++) {

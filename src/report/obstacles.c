@@ -5,33 +5,71 @@
 
 #include <inttypes.h>
 
+static void list_obstacles(Text *text, Obstacles obstacles)
+{
+    Arena *arena = text->arena;
+    for (size_t i = 0; i < obstacles.count; i++) {
+        const Obstacle *obstacle = &obstacles.at[i];
+        size_t more = obstacle->nodes.count - 1;
+        const char *remedy =
+            obstacle->lowest_opset ? arena_format(arena, "; opset %" PRId64 " would do", obstacle->lowest_opset) : "";
+        text_line(text, "%s (%s%s): %s%s", operator_label(arena, obstacle->node), node_label(obstacle->node),
+                  more ? arena_format(arena, " and %zu more", more) : "", obstacle->why, remedy);
+    }
+}
+
+static const char *operators_of(Arena *arena, Obstacles obstacles)
+{
+    Names operators = {0};
+    for (size_t i = 0; i < obstacles.count; i++)
+        if (!names_contain(operators, operator_label(arena, obstacles.at[i].node)))
+            VEC_PUSH(arena, &operators, operator_label(arena, obstacles.at[i].node));
+    return join_names(arena, operators, MOST_NAMES_LISTED);
+}
+
+/* That takes them all; 0 if there is none. */
+static int64_t lowest_opset(Obstacles obstacles)
+{
+    int64_t lowest = 0;
+    for (size_t i = 0; i < obstacles.count; i++) {
+        if (!obstacles.at[i].lowest_opset)
+            return 0;
+        lowest = max_int(lowest, obstacles.at[i].lowest_opset);
+    }
+    return lowest;
+}
+
+static void explain_obstacles(const Job *job, Obstacles obstacles)
+{
+    Text text = {job->arena};
+    list_obstacles(&text, obstacles);
+    suggest_pins(&text, job, obstacles);
+    suggest_cut(&text, job, obstacles);
+    log_text(job, ONNXFOLD_LOG_NOTICE, &text);
+}
+
 void refuse_for_obstacles(const Job *job, Obstacles obstacles)
 {
     Arena *arena = job->arena;
-    Text text = {arena};
-    Names operators = {0};
-    int64_t lowest = 0;
-    bool opset_helps = true;
-    for (size_t i = 0; i < obstacles.count; i++) {
-        const Obstacle *obstacle = &obstacles.at[i];
-        const char *name = operator_label(arena, obstacle->node);
-        const char *others =
-            obstacle->count > 1 ? arena_format(arena, " and %" PRId64 " more", obstacle->count - 1) : "";
-        const char *remedy =
-            obstacle->lowest_opset ? arena_format(arena, "; opset %" PRId64 " would do", obstacle->lowest_opset) : "";
-        text_line(&text, "%s (%s%s): %s%s", name, node_label(obstacle->node), others, obstacle->why, remedy);
-        if (!names_contain(operators, name))
-            VEC_PUSH(arena, &operators, name);
-        lowest = max_int(lowest, obstacle->lowest_opset);
-        opset_helps &= obstacle->lowest_opset != 0;
-    }
-    log_text(job, ONNXFOLD_LOG_NOTICE, &text);
+    explain_obstacles(job, obstacles);
     const Target *target = &job->options->target;
     const char *where = target->name    ? target->name
                         : target->opset ? arena_format(arena, "opset %" PRId64, target->opset)
                                         : "the target";
-    job_fall_short(job, "%s cannot be converted for %s%s", join_names(arena, operators, 8), where,
-                   opset_helps ? arena_format(arena, "; the lowest opset that would do is %" PRId64, lowest) : "");
+    int64_t lowest = lowest_opset(obstacles);
+    job_fall_short(job, "%s cannot be converted for %s%s", operators_of(arena, obstacles), where,
+                   lowest ? arena_format(arena, "; the lowest opset that would do is %" PRId64, lowest) : "");
+}
+
+void give_verdict(const Job *job, Obstacles doubts)
+{
+    Arena *arena = job->model->arena;
+    const char *name = job->options->target.name;
+    if (doubts.count)
+        explain_obstacles(job, doubts);
+    job->history->verdict = doubts.count ? arena_format(arena, "%s may refuse the result, or get its %s wrong", name,
+                                                        operators_of(job->arena, doubts))
+                                         : arena_format(arena, "%s has all that the result needs", name);
 }
 
 typedef struct Missing {

@@ -35,7 +35,14 @@ void explain_precision(Text *text, const Job *job, Names subjects);
 
 /* Fails with a line for each, and what would help. */
 _Noreturn void refuse_for_obstacles(const Job *job, Obstacles obstacles);
+/* For the summary: whether the named target takes the result. `doubts` are the nodes that it may misread. */
+void give_verdict(const Job *job, Obstacles doubts);
 /* Of nodes that are valid, but that ONNX Runtime cannot run. */
 void warn_of_missing_kernels(const Job *job);
+
+/* ---- remedies.c: each adds a line if it has something to try ---- */
+
+void suggest_pins(Text *text, const Job *job, Obstacles obstacles);
+void suggest_cut(Text *text, const Job *job, Obstacles obstacles);
 
 #endif

@@ -50,6 +50,8 @@ void write_summary(Text *text, const Job *job)
     text_line(text, "%-*s %11s %11s", width + 2, "size", size_text(arena, rows.at[ROW_BYTES].before),
               size_text(arena, rows.at[ROW_BYTES].after));
     text_line(text, "%-*s %21.3f s", width + 2, "time", job->history->seconds);
+    if (job->history->verdict)
+        text_line(text, "%s", job->history->verdict);
 }
 
 static void describe_ports(Text *text, const Job *job, int64_t listed_inputs)

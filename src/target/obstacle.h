@@ -7,9 +7,9 @@
 enum { MAX_OBSTACLES = 100 };
 
 typedef struct Obstacle {
-    const Node *node; /* the first of them */
+    const Node *node; /* the first of `nodes` */
     const char *why;
-    int64_t count;
+    VEC(const Node *) nodes;
     int64_t lowest_opset; /* above the target's, at which they would all be taken; 0 if there is none */
 } Obstacle;
 

@@ -26,17 +26,37 @@ typedef enum Quirk {
     QUIRK_OPEN_BATCH_NEEDS_STATE,
     QUIRK_GRU_NEEDS_STATE,
     QUIRK_STORED_EMPTY_LOOP_STATE,
+    QUIRK_UNCHECKED_FUSIONS,
+    QUIRK_SHARED_CONSTANT,
+    QUIRK_REGISTERED_KERNELS,
+    QUIRK_COMPUTES_IN_FLOAT,
+    QUIRK_STORED_BOOL,
+    QUIRK_VECTORS_ARE_COLUMNS,
+    QUIRK_UNSQUEEZE_ONE_AXIS,
+    QUIRK_OLD_SOFTMAX_AXIS,
+    QUIRK_FORWARD_SLICES,
+    QUIRK_SHAPES_AT_LOAD,
+    QUIRK_PARTIAL_OPERATORS,
+    QUIRK_IGNORED_ALPHA,
+    QUIRK_RESIZE_NEEDS_MODE,
+    QUIRK_UNREAD_INPUTS,
+    QUIRK_SYMBOLIC_FACTOR,
+    QUIRK_UNNAMED_DIMENSIONS,
+    QUIRK_COMPUTED_CELL_STATE,
     QUIRK_COUNT
 } Quirk;
 
+/* One bit each. */
+typedef enum Runtime { ONNXRUNTIME = 1, OPENVINO = 2, OPENCV4 = 4, OPENCV5 = 8, TRACT = 16 } Runtime;
+
 typedef enum QuirkScope {
-    QUIRK_OF_ALL,   /* it decides whether a model loads or is right, so every target allows for it */
+    QUIRK_OF_ALL,   /* simplifying can expose it, so the default target allows for it */
     QUIRK_OF_NAMED, /* only the targets that name it do */
 } QuirkScope;
 
 typedef struct QuirkInfo {
-    const char *name;    /* stable: target files name it */
-    const char *runtime; /* one that shows it, with the version */
+    const char *name;  /* stable: target files name it */
+    unsigned runtimes; /* that show it */
     const char *summary;
     QuirkScope scope;
 } QuirkInfo;

@@ -143,6 +143,12 @@ static void read_opset(Reader *reader, json_t *value)
     reader->target.opset = integer_of(reader, value, OLDEST_CONVERTED_OPSET, domain_infos[DOMAIN_ONNX].newest_opset);
 }
 
+static void read_max_opset(Reader *reader, json_t *value)
+{
+    reader->target.max_opset =
+        integer_of(reader, value, OLDEST_CONVERTED_OPSET, domain_infos[DOMAIN_ONNX].newest_opset);
+}
+
 /* An operator that the base has too keeps the base's types. */
 static void read_operators(Reader *reader, json_t *value)
 {
@@ -158,7 +164,7 @@ static void read_operators(Reader *reader, json_t *value)
     }
     for (OpKind kind = OP_UNKNOWN; kind < OP_COUNT; kind++)
         if (!listed[kind] || target->lacks[kind] == ALL_TYPES)
-            target->lacks[kind] = listed[kind] ? 0 : ALL_TYPES;
+            set_missing_types(target, kind, listed[kind] ? 0 : ALL_TYPES);
 }
 
 static void read_operator_types(Reader *reader, json_t *value)
@@ -167,14 +173,22 @@ static void read_operator_types(Reader *reader, json_t *value)
     json_t *types;
     expect(reader, json_is_object(value), "an object such as {\"Gemm\": [\"float\"]}");
     json_object_foreach (value, name, types)
-        reader->target.lacks[known_operator(reader, name)] = types_missing_from(reader, types);
+        set_missing_types(&reader->target, known_operator(reader, name), types_missing_from(reader, types));
 }
 
 static void read_forbidden_operators(Reader *reader, json_t *value)
 {
     Names names = names_of(reader, value);
     for (size_t i = 0; i < names.count; i++)
-        reader->target.lacks[known_operator(reader, names.at[i])] = ALL_TYPES;
+        set_missing_types(&reader->target, known_operator(reader, names.at[i]), ALL_TYPES);
+}
+
+static void read_tolerated_operators(Reader *reader, json_t *value)
+{
+    Names names = names_of(reader, value);
+    memset(reader->target.tolerates, 0, sizeof reader->target.tolerates);
+    for (size_t i = 0; i < names.count; i++)
+        reader->target.tolerates[known_operator(reader, names.at[i])] = true;
 }
 
 static void read_types(Reader *reader, json_t *value)
@@ -185,6 +199,12 @@ static void read_types(Reader *reader, json_t *value)
 static void read_max_rank(Reader *reader, json_t *value)
 {
     reader->target.max_rank = integer_of(reader, value, 1, INT16_MAX);
+}
+
+static void read_scalars(Reader *reader, json_t *value)
+{
+    expect(reader, json_is_boolean(value), "true or false");
+    reader->target.lacks_scalars = json_is_false(value);
 }
 
 static void read_fixed_shapes(Reader *reader, json_t *value)
@@ -240,11 +260,14 @@ static const struct {
     {"description", read_description},
     {"base", read_base},
     {"opset", read_opset},
+    {"max_opset", read_max_opset},
     {"operators", read_operators},
     {"operator_types", read_operator_types},
     {"forbidden_operators", read_forbidden_operators},
+    {"tolerated_operators", read_tolerated_operators},
     {"types", read_types},
     {"max_rank", read_max_rank},
+    {"scalars", read_scalars},
     {"fixed_shapes", read_fixed_shapes},
     {"record_shapes", read_record_shapes},
     {"skip_rules", read_skip_rules},

@@ -55,6 +55,13 @@ static void put_operators(Writer *writer, const Target *target)
     for (OpKind kind = 1; kind < OP_COUNT; kind++)
         if (target->lacks[kind] && target->lacks[kind] != ALL_TYPES)
             put_names(writer, types, qualified_op_name(arena, kind), types_but(arena, target->lacks[kind]));
+
+    Names tolerated = {0};
+    for (OpKind kind = 1; kind < OP_COUNT; kind++)
+        if (target->tolerates[kind])
+            VEC_PUSH(arena, &tolerated, qualified_op_name(arena, kind));
+    if (tolerated.count)
+        put_names(writer, writer->root, "tolerated_operators", tolerated);
 }
 
 char *target_as_json(Arena *scratch, const Target *target)
@@ -65,11 +72,15 @@ char *target_as_json(Arena *scratch, const Target *target)
     put(writer, root, "version", json_integer(TARGET_FILE_VERSION));
     if (target->opset)
         put(writer, root, "opset", json_integer(target->opset));
+    if (target->max_opset)
+        put(writer, root, "max_opset", json_integer(target->max_opset));
     put_operators(writer, target);
     if (target->lacks_types)
         put_names(writer, root, "types", types_but(scratch, target->lacks_types));
     if (target->max_rank)
         put(writer, root, "max_rank", json_integer(target->max_rank));
+    if (target->lacks_scalars)
+        put(writer, root, "scalars", json_false());
     put(writer, root, "fixed_shapes", json_boolean(target->needs_fixed_shapes));
     put(writer, root, "record_shapes", json_string(recording_name(target->recording)));
     put_names(writer, root, "skip_rules", target->skipped_rules);

@@ -11,7 +11,7 @@ import onnx.parser
 from onnx import helper, numpy_helper
 from support import ROOT
 
-DIRECTIVE = re.compile(r"(fires|resists|quirk|without|flags|feed|opset|ir|unrun)\b *(.*)")
+DIRECTIVE = re.compile(r"(fires|resists|quirk|with|without|flags|feed|opset|ir|unrun)\b *(.*)")
 
 
 @dataclasses.dataclass

@@ -1,8 +1,12 @@
 """Runs a model in each tested runtime, at its default settings and in a child process, since some of them abort."""
 
+import contextlib
+import functools
+import importlib.metadata
 import os
 import pathlib
 import pickle
+import signal
 import subprocess
 import sys
 import tempfile
@@ -12,6 +16,7 @@ import numpy as np
 # The environment of the runtimes other than ONNX Runtime: see need_runtimes in scripts/common.sh.
 ENVIRONMENT = pathlib.Path(__file__).resolve().parents[2] / "build" / "runtimes"
 OPENCV_4 = ENVIRONMENT / "opencv4"
+MOST_SECONDS = 120
 TOLERANCE = 5e-3  # of an output's largest magnitude: these runtimes approximate some functions
 
 
@@ -39,16 +44,7 @@ def opencv(path, feed, outputs):
     return net.forward(outputs)
 
 
-def opencv4(path, feed, outputs):
-    sys.path.insert(0, str(OPENCV_4))
-    import cv2
-
-    assert cv2.__version__.startswith("4."), f"OpenCV 4 is not in {OPENCV_4}"
-    return opencv(path, feed, outputs)
-
-
 def openvino(path, feed, outputs):
-    sys.modules["openvino.tools.ovc"] = None  # the converter, which would report its use
     import openvino
 
     compiled = openvino.Core().compile_model(path, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
@@ -81,7 +77,7 @@ def tract_sized(path, feed, outputs):
 RUNTIMES = {
     "onnxruntime": onnxruntime,
     "onnxruntime_plain": onnxruntime_plain,
-    "opencv4": opencv4,
+    "opencv4": opencv,
     "opencv5": opencv,
     "openvino": openvino,
     "tract": tract,
@@ -89,39 +85,92 @@ RUNTIMES = {
 }
 
 
+def pin(model, feed):
+    for value in model.graph.input:
+        for dimension, size in zip(value.type.tensor_type.shape.dim, feed[value.name].shape, strict=True):
+            dimension.dim_value = size
+    for value in model.graph.output:
+        for dimension in value.type.tensor_type.shape.dim:
+            dimension.ClearField("dim_param")
+    del model.graph.value_info[:]
+
+
 def python_for(runtime):
     return pathlib.Path(sys.executable if runtime.startswith("onnxruntime") else ENVIRONMENT / "bin" / "python")
 
 
+@functools.cache
+def server(runtime):
+    """A process that has imported the runtime, and its version. It ends with its standard input."""
+    command = [python_for(runtime), "-B", __file__, runtime]
+    process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    try:
+        return process, pickle.load(process.stdout)
+    except EOFError:
+        raise RuntimeError(f"{runtime} is not installed") from None
+
+
 def complaint(runtime, model, feed, expected):
     """Why the runtime does not give the expected outputs, or None if it does."""
+    process, _ = server(runtime)
     ordered = {value.name: feed[value.name] for value in model.graph.input if value.name in feed}
-    with tempfile.TemporaryDirectory() as folder:
-        pathlib.Path(folder, "model.onnx").write_bytes(model.SerializeToString())
-        done = subprocess.run(
-            [python_for(runtime), "-B", __file__, runtime, f"{folder}/model.onnx"],
-            input=pickle.dumps((ordered, [value.name for value in model.graph.output], expected)),
-            capture_output=True,
-            timeout=120,
-            env={**os.environ, "RUST_BACKTRACE": "0"},
-        )
-    message = " ".join(done.stderr.decode(errors="replace").split())
-    if "ModuleNotFoundError" in message or "OpenCV 4 is not in" in message:
-        raise RuntimeError(f"{runtime} is not installed: {message[-200:]}")
-    return f"exit {done.returncode}: {message[-400:]}" if done.returncode else None
+    outputs = [value.name for value in model.graph.output]
+    pickle.dump((model.SerializeToString(), ordered, outputs, expected), process.stdin)
+    process.stdin.flush()
+    return pickle.load(process.stdout)
 
 
 def compare(want, got):
     """OpenCV has its own idea of a small rank, so only the elements count."""
     want, got = want.astype(np.float64).ravel(), np.asarray(got, np.float64).ravel()
-    if want.size != got.size:
-        sys.exit(f"{got.size} elements, not {want.size}")
+    assert want.size == got.size, f"{got.size} elements, not {want.size}"
     allowed = TOLERANCE * np.abs(want[np.isfinite(want)]).max(initial=1e-3)
-    if not np.allclose(got, want, 0, allowed, equal_nan=True):
-        sys.exit(f"{got[:6]}, not {want[:6]}")
+    assert np.allclose(got, want, 0, allowed, equal_nan=True), f"{got[:6]}, not {want[:6]}"
+
+
+def judge_in_child(runtime, data, feed, outputs, expected):
+    with tempfile.NamedTemporaryFile(suffix=".onnx") as file, tempfile.TemporaryFile() as said:
+        pathlib.Path(file.name).write_bytes(data)
+        if not (child := os.fork()):
+            try:
+                os.dup2(said.fileno(), 1)
+                os.dup2(said.fileno(), 2)
+                signal.alarm(MOST_SECONDS)
+                for pair in zip(expected, RUNTIMES[runtime](file.name, feed, outputs), strict=True):
+                    compare(*pair)
+                os._exit(0)
+            except Exception as error:
+                print(error, file=sys.stderr, flush=True)
+            finally:
+                os._exit(1)
+        code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        said.seek(0)
+        return f"exit {code}: {' '.join(said.read().decode(errors='replace').split())}" if code else None
+
+
+def imported(runtime):
+    """Its version."""
+    os.environ.update(RUST_BACKTRACE="0", ORT_DISABLE_TELEMETRY="1")
+    sys.modules["openvino.tools.ovc"] = None  # the converter, which would report its use
+    if runtime == "opencv4":
+        sys.path.insert(0, str(OPENCV_4))
+    package = runtime.partition("_")[0]
+    if package.startswith("opencv"):
+        version = importlib.import_module("cv2").__version__
+        assert version.startswith(package[-1]), f"{package} is not in {ENVIRONMENT}"
+        return version
+    importlib.import_module(package)
+    return importlib.metadata.version(package)
+
+
+def serve(runtime):
+    answer = imported(runtime)
+    with contextlib.suppress(EOFError):
+        while True:
+            pickle.dump(answer, sys.stdout.buffer)
+            sys.stdout.flush()
+            answer = judge_in_child(runtime, *pickle.load(sys.stdin.buffer))
 
 
 if __name__ == "__main__":
-    feed, outputs, expected = pickle.load(sys.stdin.buffer)
-    for pair in zip(expected, RUNTIMES[sys.argv[1]](sys.argv[2], feed, outputs), strict=True):
-        compare(*pair)
+    serve(sys.argv[1])

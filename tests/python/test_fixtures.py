@@ -21,8 +21,8 @@ def show_surviving_values(before, after):
 @pytest.mark.parametrize("fixture", FIXTURES, ids=lambda fixture: fixture.name)
 def test_fixture(fixture, tmp_path):
     before, flags = fixture.before(), ["--verify-ir", "--verbose", *fixture.words("flags")]
-    if quirks := fixture.words("without"):
-        (tmp_path / "target.json").write_text(json.dumps({"version": 1, "quirks": dict.fromkeys(quirks, False)}))
+    if quirks := dict.fromkeys(fixture.words("with"), True) | dict.fromkeys(fixture.words("without"), False):
+        (tmp_path / "target.json").write_text(json.dumps({"version": 1, "quirks": quirks}))
         flags.append(f"--target={tmp_path}/target.json")
     keep_as_seed(before)
     onnx.save(before, tmp_path / "before.onnx")

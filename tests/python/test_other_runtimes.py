@@ -3,7 +3,7 @@
 import onnx
 import pytest
 import runtimes
-from support import run, simplify
+from support import command, run, simplify
 from test_models import MODELS, feeds
 
 OTHERS = [name for name in runtimes.RUNTIMES if not name.startswith("onnxruntime")]
@@ -13,22 +13,12 @@ COMPARABLE = [folder for folder in MODELS if not any(word in folder.name for wor
 pytestmark = pytest.mark.skipif(not runtimes.ENVIRONMENT.exists(), reason="scripts/test --runtimes runs these")
 
 
-def pin(model, feed):
-    for value in model.graph.input:
-        for dimension, size in zip(value.type.tensor_type.shape.dim, feed[value.name].shape, strict=True):
-            dimension.dim_value = size
-    for value in model.graph.output:
-        for dimension in value.type.tensor_type.shape.dim:
-            dimension.ClearField("dim_param")
-    del model.graph.value_info[:]
-
-
 @pytest.mark.parametrize("pinned", [False, True], ids=["open", "pinned"])
 @pytest.mark.parametrize("folder", COMPARABLE, ids=lambda folder: folder.name)
 def test_no_runtime_is_lost(folder, pinned):
     before, feed = onnx.load(folder / "model.onnx"), feeds(folder)[0]
     if pinned:
-        pin(before, feed)
+        runtimes.pin(before, feed)
     after, expected = simplify(before), run(before, feed)
     complaints = {name: runtimes.complaint(name, after, feed, expected) for name in OTHERS}
     assert not all(complaints.values()), "no runtime takes it, so nothing is compared"
@@ -36,3 +26,18 @@ def test_no_runtime_is_lost(folder, pinned):
         name: why for name, why in complaints.items() if why and not runtimes.complaint(name, before, feed, expected)
     }
     assert not lost
+
+
+@pytest.mark.parametrize("target", ["openvino", "opencv4", "opencv5", "tract"])
+@pytest.mark.parametrize("folder", COMPARABLE, ids=lambda folder: folder.name)
+def test_the_answer_for_a_pinned_model_is_true(folder, target, tmp_path):
+    before, feed = onnx.load(folder / "model.onnx"), feeds(folder)[0]
+    runtimes.pin(before, feed)
+    onnx.save(before, tmp_path / "in.onnx")
+    done, expected = command(tmp_path / "in.onnx", tmp_path / "out.onnx", "--target", target), run(before, feed)
+    original_is_taken = not runtimes.complaint(target, before, feed, expected)
+    if done.returncode:
+        assert "cannot be converted" in done.stderr
+        assert not original_is_taken
+    elif original_is_taken or "has all that the result needs" in done.stdout:
+        assert not runtimes.complaint(target, onnx.load(tmp_path / "out.onnx"), feed, expected)

@@ -1,6 +1,7 @@
 """Each quirk is real and is needed: with it turned off, the result of its fixture goes wrong in the runtime."""
 
 import json
+import re
 
 import numpy as np
 import onnx
@@ -29,8 +30,16 @@ def no_integer_kernel(runtime, before, after, feed, folder):
     return any(node.op_type == "DequantizeLinear" for node in onnx.load(folder / "optimized.onnx").graph.node)
 
 
-# For the quirks that show as something milder than a wrong result.
-SYMPTOMS = {"scalar-exponent": other_bits, "quantized-patterns": no_integer_kernel}
+def does_not_load(runtime, before, after, feed, folder):
+    try:
+        run(after, feed)
+    except onnxruntime.capi.onnxruntime_pybind11_state.NotImplemented:
+        return True
+    return False
+
+
+# For the quirks that show as something other than a wrong result.
+SYMPTOMS = {"scalar-exponent": other_bits, "quantized-patterns": no_integer_kernel, "registered-kernels": does_not_load}
 
 
 @pytest.mark.parametrize("fixture", FIXTURES, ids=lambda fixture: fixture.words("quirk")[0])
@@ -63,9 +72,40 @@ def test_products_that_may_saturate_are_lowered_only_without_the_quirk(tmp_path)
     assert run(lowered, {"x": np.uint8([[255, 255]])})[0].item() == 2 * 255 * 127
 
 
+INCURABLE = {
+    "shapes-at-load": (
+        "opencv4",
+        "g (float[N,2,3] x, float[1,1,3] z) => (float[N,2,3] y) { s = Shape(x)  y = Expand(z, s) }",
+    ),
+    "computed-cell-state": (
+        "tract",
+        """g (float[T,N,1] x, float[1,N,1] h) => (float[T,1,N,1] y) <float[1,4,1] w = {1, 2, -1, 3}>
+        { y = LSTM<hidden_size=1>(x, w, w, "", "", h, h) }""",
+    ),
+}
+
+
+@pytest.mark.parametrize("quirk", INCURABLE)
+def test_a_quirk_that_only_a_pin_cures_is_told_with_that_pin(quirk, tmp_path):
+    runtime, graph = INCURABLE[quirk]
+    before = onnx.parser.parse_model(f'<ir_version: 9, opset_import: ["": 18]> {graph}')
+    onnx.save(before, tmp_path / "in.onnx")
+    done = command(tmp_path / "in.onnx", "--target", runtime)
+    assert f"{runtime} may refuse the result" in done.stdout
+    assert f"the quirk {quirk}" in done.stderr
+    pins = re.search("a pin may help: --dim (.*)", done.stderr)[1].replace("=N", "=3").split()
+
+    if not runtimes.python_for(runtime).exists():
+        pytest.skip(f"scripts/test --runtimes shows it in {runtime}")
+    shapes = {value.name: [d.dim_value or 3 for d in value.type.tensor_type.shape.dim] for value in before.graph.input}
+    feed = {name: np.random.default_rng(0).random(shape, np.float32) for name, shape in shapes.items()}
+    assert wrong_result(runtime, before, simplify(before, "--target", runtime), feed, tmp_path)
+    assert not wrong_result(runtime, before, simplify(before, "--target", runtime, "--dim", *pins), feed, tmp_path)
+
+
 def test_every_quirk_has_a_fixture():
     quirks = json.loads(command("--show-target", "default").stdout)["quirks"]
-    assert {fixture.words("quirk")[0] for fixture in FIXTURES} == set(quirks) - {"saturating-products"}
+    assert {fixture.words("quirk")[0] for fixture in FIXTURES} == set(quirks) - {"saturating-products", *INCURABLE}
 
 
 @pytest.mark.parametrize(

@@ -85,7 +85,8 @@ def test_what_is_shown_reads_back_as_the_same(shop):
     }
     own = write(shop, quirks={"gru-needs-state": False}, **keys)
     assert shown(shop, own).items() >= keys.items()
-    assert [name for name, present in shown(shop, own)["quirks"].items() if not present] == ["gru-needs-state"]
+    assert shown(shop, "default")["quirks"]["gru-needs-state"]
+    assert shown(shop, own)["quirks"] == shown(shop, "default")["quirks"] | {"gru-needs-state": False}
     built_in = [line.split()[0] for line in shop.run("--list-targets").stdout.splitlines()]
     assert "default" in built_in
     for name in own, *built_in:
