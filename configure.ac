@@ -21,15 +21,15 @@ NEED([PROTOBUF_C], [libprotobuf-c], [libprotobuf-c-dev])
 NEED([XXHASH], [libxxhash], [libxxhash-dev])
 NEED([JANSSON], [jansson], [libjansson-dev])
 NEED([MINIZIP], [minizip], [libminizip-dev])
-NEED([SLEEF], [sleef], [libsleef-dev])
 AC_CHECK_PROGS([PROTOC_C], [protoc-c])
 AS_IF([test -z "$PROTOC_C"], [AC_MSG_ERROR([protoc-c is missing (Debian and Ubuntu: protobuf-c-compiler)])])
 
+PKG_CHECK_MODULES([SLEEF], [sleef], [AC_DEFINE([HAVE_SLEEF], [1], [Results are the same on every machine.])],
+                  [AC_MSG_NOTICE([without SLEEF, the last bits of exp, sin and their like vary by machine])])
 PKG_CHECK_MODULES([PCRE2], [libpcre2-8], [AC_DEFINE([HAVE_PCRE2], [1], [RegexFullMatch can be folded.])],
                   [AC_MSG_NOTICE([without PCRE2, RegexFullMatch is not folded])])
 PKG_CHECK_MODULES([CHECK], [check], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
-AM_CONDITIONAL([X86_64], [test "$host_cpu" = x86_64])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make compiler warnings errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])

@@ -14,6 +14,7 @@ libcore_la_SOURCES += host_kernels/streaming.c
 libcore_la_SOURCES += host_kernels/validate.c
 libcore_la_SOURCES += host_kernels/ops/constants.c
 libcore_la_SOURCES += host_kernels/ops/views.c
+libcore_la_SOURCES += host_kernels/loops/elementary.h
 libcore_la_SOURCES += host_kernels/loops/floats.c
 libcore_la_SOURCES += host_kernels/loops/floats.h
 libcore_la_SOURCES += host_kernels/loops/groups.c

@@ -1,7 +1,7 @@
 #include "host_kernels/loops/floats.h"
 
-#include <math.h>
-#include <sleef.h>
+#include "host_kernels/loops/elementary.h"
+
 #include <string.h>
 
 #define SIGN_BIT UINT32_C(0x80000000)
@@ -22,7 +22,7 @@ static float erf_one(float x)
 {
     float size = fabsf(x) > 4 ? 4 : fabsf(x);
     return copysignf(size < 1 ? size + size * HORNER(erf_near, size * size)
-                              : 1 - Sleef_cinz_expf1_u10purec(HORNER(erf_far, size - 1)),
+                              : 1 - FLOAT_FUNCTION(exp, u10)(HORNER(erf_far, size - 1)),
                      x);
 }
 
@@ -52,19 +52,19 @@ static float compute_one(FloatOp op, float a, float b)
     case FLOAT_SQRT:
         return sqrtf(a);
     case FLOAT_EXP:
-        return Sleef_cinz_expf1_u10purec(a);
+        return FLOAT_FUNCTION(exp, u10)(a);
     case FLOAT_LOG:
-        return Sleef_cinz_logf1_u10purec(a);
+        return FLOAT_FUNCTION(log, u10)(a);
     case FLOAT_SIN:
-        return Sleef_cinz_sinf1_u10purec(a);
+        return FLOAT_FUNCTION(sin, u10)(a);
     case FLOAT_COS:
-        return Sleef_cinz_cosf1_u10purec(a);
+        return FLOAT_FUNCTION(cos, u10)(a);
     case FLOAT_TANH:
-        return Sleef_cinz_tanhf1_u35purec(a);
+        return FLOAT_FUNCTION(tanh, u35)(a);
     case FLOAT_ERF:
         return erf_one(a);
     case FLOAT_SIGMOID:
-        return 1 / (1 + Sleef_cinz_expf1_u10purec(-a));
+        return 1 / (1 + FLOAT_FUNCTION(exp, u10)(-a));
     default:
         return a;
     }
@@ -142,6 +142,7 @@ enum { LANES = 8, PREFETCH_BYTES = 2048 };
 #define AVX2 __attribute__((target("avx2,f16c")))
 #define INLINED __attribute__((always_inline)) inline
 
+#ifdef HAVE_SLEEF
 /* sleef.h declares these only where the whole file is compiled for AVX. */
 #if !defined(__AVX__)
 AVX2 __m256 Sleef_cinz_expf8_u10avx(__m256 x);
@@ -149,6 +150,17 @@ AVX2 __m256 Sleef_cinz_logf8_u10avx(__m256 x);
 AVX2 __m256 Sleef_cinz_sinf8_u10avx(__m256 x);
 AVX2 __m256 Sleef_cinz_cosf8_u10avx(__m256 x);
 AVX2 __m256 Sleef_cinz_tanhf8_u35avx(__m256 x);
+#endif
+#define EIGHT(name, error, x) Sleef_cinz_##name##f8_##error##avx(x)
+#else
+#define EIGHT(name, error, x) each_of_eight(name##f, x)
+
+AVX2 static INLINED __m256 each_of_eight(float (*function)(float), __m256 x)
+{
+    for (int i = 0; i < LANES; i++)
+        x[i] = function(x[i]);
+    return x;
+}
 #endif
 
 AVX2 static inline __m256 nan_lanes(__m256 x)
@@ -161,7 +173,7 @@ AVX2 static __m256 erf_eight(__m256 x)
     __m256 sign = _mm256_and_ps(x, _mm256_set1_ps(-0.0F));
     __m256 size = _mm256_min_ps(_mm256_set1_ps(4), _mm256_xor_ps(x, sign));
     __m256 near = size + size * HORNER(erf_near, size * size);
-    __m256 far = 1.0F - Sleef_cinz_expf8_u10avx(HORNER(erf_far, size - 1.0F));
+    __m256 far = 1.0F - EIGHT(exp, u10, HORNER(erf_far, size - 1.0F));
     return _mm256_or_ps(_mm256_blendv_ps(far, near, _mm256_cmp_ps(size, _mm256_set1_ps(1), _CMP_LT_OQ)), sign);
 }
 
@@ -191,19 +203,19 @@ AVX2 static INLINED __m256 compute_eight(FloatOp op, __m256 a, __m256 b)
     case FLOAT_SQRT:
         return _mm256_sqrt_ps(a);
     case FLOAT_EXP:
-        return Sleef_cinz_expf8_u10avx(a);
+        return EIGHT(exp, u10, a);
     case FLOAT_LOG:
-        return Sleef_cinz_logf8_u10avx(a);
+        return EIGHT(log, u10, a);
     case FLOAT_SIN:
-        return Sleef_cinz_sinf8_u10avx(a);
+        return EIGHT(sin, u10, a);
     case FLOAT_COS:
-        return Sleef_cinz_cosf8_u10avx(a);
+        return EIGHT(cos, u10, a);
     case FLOAT_TANH:
-        return Sleef_cinz_tanhf8_u35avx(a);
+        return EIGHT(tanh, u35, a);
     case FLOAT_ERF:
         return erf_eight(a);
     case FLOAT_SIGMOID:
-        return 1.0F / (1.0F + Sleef_cinz_expf8_u10avx(-a));
+        return 1.0F / (1.0F + EIGHT(exp, u10, -a));
     default:
         return a;
     }

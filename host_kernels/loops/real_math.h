@@ -1,33 +1,32 @@
-/* Functions of reals that give the same bits on every CPU, which libm's do not. */
+/* Functions of reals, for the kernels that compute in double. */
 #ifndef ONNXFOLD_HOST_KERNELS_LOOPS_REAL_MATH_H
 #define ONNXFOLD_HOST_KERNELS_LOOPS_REAL_MATH_H
 
-#include <math.h>
-#include <sleef.h>
+#include "host_kernels/loops/elementary.h"
 
 /* Defines real_acos and so on. */
-#define FROM_SLEEF(name)                          \
-    static inline double real_##name(double x)    \
-    {                                             \
-        return Sleef_cinz_##name##d1_u10purec(x); \
+#define ELEMENTARY(name)                       \
+    static inline double real_##name(double x) \
+    {                                          \
+        return DOUBLE_FUNCTION(name)(x);       \
     }
 
-FROM_SLEEF(acos)
-FROM_SLEEF(asin)
-FROM_SLEEF(atan)
-FROM_SLEEF(atanh)
-FROM_SLEEF(cos)
-FROM_SLEEF(erf)
-FROM_SLEEF(exp)
-FROM_SLEEF(expm1)
-FROM_SLEEF(log)
-FROM_SLEEF(sin)
-FROM_SLEEF(tan)
-FROM_SLEEF(tanh)
+ELEMENTARY(acos)
+ELEMENTARY(asin)
+ELEMENTARY(atan)
+ELEMENTARY(atanh)
+ELEMENTARY(cos)
+ELEMENTARY(erf)
+ELEMENTARY(exp)
+ELEMENTARY(expm1)
+ELEMENTARY(log)
+ELEMENTARY(sin)
+ELEMENTARY(tan)
+ELEMENTARY(tanh)
 
 static inline double real_pow(double base, double exponent)
 {
-    return Sleef_cinz_powd1_u10purec(base, exponent);
+    return DOUBLE_FUNCTION(pow)(base, exponent);
 }
 
 /* Every integer of at most this magnitude is a double. */
@@ -38,17 +37,17 @@ static inline double real_pow(double base, double exponent)
 
 static inline double real_log1p(double x)
 {
-    return x > FAR_ABOVE_ONE ? real_log(x) : Sleef_cinz_log1pd1_u10purec(x);
+    return x > FAR_ABOVE_ONE ? real_log(x) : DOUBLE_FUNCTION(log1p)(x);
 }
 
 static inline double real_acosh(double x)
 {
-    return x > FAR_ABOVE_ONE ? real_log(x) + M_LN2 : Sleef_cinz_acoshd1_u10purec(x);
+    return x > FAR_ABOVE_ONE ? real_log(x) + M_LN2 : DOUBLE_FUNCTION(acosh)(x);
 }
 
 static inline double real_asinh(double x)
 {
-    return fabs(x) > FAR_ABOVE_ONE ? copysign(real_log(fabs(x)) + M_LN2, x) : Sleef_cinz_asinhd1_u10purec(x);
+    return fabs(x) > FAR_ABOVE_ONE ? copysign(real_log(fabs(x)) + M_LN2, x) : DOUBLE_FUNCTION(asinh)(x);
 }
 
 /* SLEEF's next two overflow with exp(x), where half of it is still a double. From here up, exp(-x) is nothing. */
@@ -62,12 +61,12 @@ static inline double real_half_exp(double x)
 
 static inline double real_cosh(double x)
 {
-    return fabs(x) > NEAR_EXP_OVERFLOW ? real_half_exp(fabs(x)) : Sleef_cinz_coshd1_u10purec(x);
+    return fabs(x) > NEAR_EXP_OVERFLOW ? real_half_exp(fabs(x)) : DOUBLE_FUNCTION(cosh)(x);
 }
 
 static inline double real_sinh(double x)
 {
-    return fabs(x) > NEAR_EXP_OVERFLOW ? copysign(real_half_exp(fabs(x)), x) : Sleef_cinz_sinhd1_u10purec(x);
+    return fabs(x) > NEAR_EXP_OVERFLOW ? copysign(real_half_exp(fabs(x)), x) : DOUBLE_FUNCTION(sinh)(x);
 }
 
 static inline double real_sigmoid(double x)

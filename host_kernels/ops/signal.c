@@ -33,8 +33,8 @@ static bool prepare_fourier(Call *call, int64_t length, int64_t count, bool inve
         factors += smallest_factor(rest);
     *fourier = (Fourier){length, memory, memory + length, memory + 2 * length, memory + 3 * length};
     for (int64_t i = 0; i < length; i++) {
-        Sleef_double_2 root = Sleef_cinz_sincospid1_u05purec(2 * (double)i / (double)length);
-        fourier->roots[i] = (Complex){root.y, inverse ? root.x : -root.x};
+        double half_turns = 2 * (double)i / (double)length, sine = real_sinpi(half_turns);
+        fourier->roots[i] = (Complex){real_cospi(half_turns), inverse ? sine : -sine};
     }
     return spend_work(call, ints_product(INTS(count, length, factors, 8)));
 }
@@ -260,8 +260,7 @@ static bool eval_window(Call *call)
     sum.once = attr_find(call->attributes, "beta") ? attr_float(call->attributes, "beta", 0) : sum.once;
     for (int64_t i = 0; i < y->count; i++) {
         double half_turns = 2 * (double)i / (double)period;
-        double value = sum.constant - sum.once * Sleef_cinz_cospid1_u05purec(half_turns) +
-                       sum.twice * Sleef_cinz_cospid1_u05purec(2 * half_turns);
+        double value = sum.constant - sum.once * real_cospi(half_turns) + sum.twice * real_cospi(2 * half_turns);
         tensor_set_real(y, i, is_integer(y->type) ? (float)value : value);
     }
     return true;
