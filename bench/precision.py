@@ -93,6 +93,8 @@ def outcome(convert: Callable[[str, str], object], source: pathlib.Path, runs: l
             share = target.stat().st_size / source.stat().st_size
             session(target, optimized=True)
             onnx.save(Widened(onnx.load(target)).model, target)
+        except subprocess.CalledProcessError:
+            return "failed"
         except Exception:  # each tool, and the runtime, has its own
             return "does not load"
         rounded = session(target, optimized=False)
@@ -101,12 +103,12 @@ def outcome(convert: Callable[[str, str], object], source: pathlib.Path, runs: l
 
 
 def main() -> None:
-    import transformers
-
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=pathlib.Path)
     parser.add_argument("models", nargs="*", default=[*MODELS])
     arguments = parser.parse_args()
+    import transformers
+
     arguments.folder.mkdir(parents=True, exist_ok=True)
     print_heading("model", "onnxfold", "with a sample", "onnxconverter-common", "ONNX Runtime")
     for name in arguments.models:

@@ -96,6 +96,8 @@ static void charge(Model *model, const Node *call)
 static const char *obstacle(Inliner *inliner, const Node *call)
 {
     const Function *callee = inliner->callee = call->callee;
+    if (callee->kept)
+        return "--keep-function names it";
     if (callee->expanded_nodes > inliner->nodes_left || graph_depth(call->graph) + callee->nesting > MAX_GRAPH_DEPTH)
         return "inlining the function is over budget";
     const Model *model = inliner->journal->model;

@@ -1,6 +1,7 @@
 /* Finds external data, and refuses any that lies outside the model's folder. */
 #include "proto/paths.h"
 #include "proto/reader.h"
+#include "src/base/checked.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -53,6 +54,12 @@ static const Source *data_file(Reader *reader, const char *location)
     Source *source = names_get(&reader->data_files, location);
     if (source)
         return source;
+    if (reader->file->source->host_files) {
+        source = source_of_host(reader->env, reader->file->source->host_files, location);
+        *names_slot(&reader->data_files, source->path) = source;
+        reader->model->file_size = saturating_add(reader->model->file_size, (int64_t)source->size);
+        return source;
+    }
     if (!reader->path)
         bad_model(reader, "it has external data in %s, so it must be loaded by its path", location);
     if (location[0] == '/')

@@ -24,6 +24,7 @@ tests_unit_units_SOURCES += tests/unit/test_steps.c
 tests_unit_units_SOURCES += tests/unit/test_evaluate.c
 tests_unit_units_SOURCES += tests/unit/test_dim.c
 tests_unit_units_SOURCES += tests/unit/test_unique.c
+tests_unit_units_SOURCES += tests/unit/test_walk.c
 tests_unit_units_SOURCES += tests/unit/test_transpose.c
 tests_unit_units_SOURCES += tests/unit/test_slice.c
 tests_unit_units_SOURCES += tests/unit/test_input_cache.c
@@ -38,4 +39,4 @@ EXTRA_DIST += tests/fuzz
 EXTRA_DIST += scripts/check-layers
 check-local:
 	$(srcdir)/scripts/check-layers
-EXTRA_DIST += tests/conversions tests/wire.h
+EXTRA_DIST += tests/conversions tests/released tests/wire.h

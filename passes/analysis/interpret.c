@@ -34,11 +34,39 @@ static bool marks_quantization(const Node *node)
     return is_dequantization(node);
 }
 
+/* The shapes that its body gives. The node stays all the same. */
+static bool infer_kept_call(Call *call)
+{
+    const Graph *body = ((const Function *)call->op->detail)->body;
+    Fact *inputs = NEW(call->arena, Fact, body->inputs.count);
+    for (int i = 0; i < call->input_count; i++)
+        inputs[i] = *call->in[i];
+    const Fact *outputs = interpret_graph(((NodeCall *)call)->interpreter, call->arena, body, inputs);
+    for (int i = 0; i < call->output_count; i++)
+        call->out[i] = outputs[i];
+    return decline(call, "--keep-function names it");
+}
+
+/* Only a body that takes no attribute, and gets all its inputs, can be run as it stands. */
+static const Operator *kept_call_operator(Arena *arena, const Node *node)
+{
+    enum { MOST_BODY_NODES = 1 << 12 };
+    const Function *callee = node->callee;
+    bool fits = !callee->references && callee->expanded_nodes <= MOST_BODY_NODES &&
+                (size_t)node->input_count == callee->body->inputs.count &&
+                node->output_count <= callee->body->output_count;
+    for (int i = 0; i < node->input_count; i++)
+        fits &= node_input(node, i) != NULL;
+    return fits ? COPY(arena, Operator, (&(Operator){.infer = infer_kept_call, .detail = callee}), 1) : NULL;
+}
+
 static const Operator *custom_operator(const Interpreter *interpreter, Arena *arena, const Node *node)
 {
     const Extensions *extensions = &interpreter->extensions;
-    bool eligible = !node->signature && !node->callee && node->output_count > 0 && !node_subgraph(node, 0);
-    return eligible && extensions->operator_of ? extensions->operator_of(extensions->data, arena, node) : NULL;
+    if (node->signature || (node->callee && !node->callee->kept) || !node->output_count || node_subgraph(node, 0))
+        return NULL;
+    const Operator *own = extensions->operator_of ? extensions->operator_of(extensions->data, arena, node) : NULL;
+    return own || !node->callee ? own : kept_call_operator(arena, node);
 }
 
 /* The results are forgotten, and not just left unstored: otherwise a reader's fold or a rule would take the node away.

@@ -4,6 +4,7 @@
 #include "passes/functions.h"
 #include "passes/shields.h"
 #include "src/ir/edit.h"
+#include "src/job/given.h"
 
 /* The budgets for memory and work grow with the model. */
 enum { LARGEST_TENSOR_FACTOR = 4, WORK_PER_BYTE = 128, REWRITES_PER_LINK = 64 };
@@ -99,12 +100,29 @@ static void survey_node(Node *node, void *data)
     survey->updates_statistics |= updates_statistics(node);
 }
 
+static void keep_callee(Node *node, void *names)
+{
+    for (size_t i = 0; node->callee && i < ((const Names *)names)->count; i++)
+        node->callee->kept |= node_has_operator(node, ((const Names *)names)->at[i]);
+}
+
+static void keep_named_functions(const Job *job)
+{
+    const Model *model = job->model;
+    Names names = resolve_subjects(job, job->settings->kept_functions, SUBJECT_OPERATOR);
+    if (names.count)
+        for_all_nodes(model->graph, keep_callee, &names);
+    for (size_t i = 0; names.count && i < model->functions.count; i++)
+        for_all_nodes(model->functions.at[i]->body, keep_callee, &names);
+}
+
 void prepare_phase(Job *job, Optimizer *optimizer)
 {
     Model *model = job->model;
     Journal *journal = &optimizer->journal;
     model->read_opset = model->opsets.onnx;
     prepare_inputs(optimizer);
+    keep_named_functions(job);
     inline_functions(journal);
     set_budgets(optimizer);
     Survey survey = {0};

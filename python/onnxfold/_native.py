@@ -7,16 +7,25 @@ import ctypes
 import functools
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from ctypes import POINTER, c_char_p, c_int, c_size_t, c_void_p
-from typing import Any
+from ctypes import POINTER, c_char_p, c_int, c_int64, c_size_t, c_void_p
+from typing import Any, TypeVar
 
 from ._errors import ArgumentError, CheckError, Error, FileError, TooLargeError
+
+Result = TypeVar("Result")
 
 COMMAND = os.path.join(os.path.dirname(__file__), "onnxfold")
 LOG_CALLBACK = ctypes.CFUNCTYPE(None, c_void_p, c_int, c_char_p)
 LOG_ERROR, LOG_NOTICE = 0, 1
+LISTS = ("graph_input", "graph_constant", "graph_node", "node_output")
+
+
+class Row(ctypes.Structure):
+    _fields_ = (("section", c_char_p), ("name", c_char_p), ("before", c_int64), ("after", c_int64))
+
+
 PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "version": (c_char_p,),
     "context_new": (c_void_p,),
@@ -33,6 +42,17 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "save_bytes": (c_int, c_void_p, POINTER(c_void_p), POINTER(c_size_t)),
     "model_free": (None, c_void_p),
     "free": (None, c_void_p),
+    "model_rows": (c_int, c_void_p, POINTER(POINTER(Row)), POINTER(c_size_t)),
+    "model_graph": (c_int, c_void_p, POINTER(c_void_p)),
+    **{f"{name}_count": (c_int, c_void_p) for name in LISTS},
+    **dict.fromkeys(LISTS, (c_void_p, c_void_p, c_int)),
+    "value_name": (c_char_p, c_void_p),
+    "value_kind": (c_int, c_void_p),
+    "value_item": (c_void_p, c_void_p),
+    "value_type": (c_int, c_void_p),
+    "value_rank": (c_int, c_void_p),
+    "value_dim": (c_int64, c_void_p, c_int),
+    "value_dim_name": (c_char_p, c_void_p, c_int),
 }
 # By onnxfold_status.
 ERRORS: dict[int, type[Exception]] = {2: ArgumentError, 3: FileError, 4: MemoryError, 5: TooLargeError, 6: CheckError}
@@ -67,6 +87,7 @@ class Job:
     def __init__(self) -> None:
         self.stop = ctypes.create_string_buffer(b"0")
         self.context: int | None = None
+        self.model = c_void_p()
         self.details: list[str] = []
 
     def cancel(self) -> None:
@@ -83,9 +104,8 @@ class Job:
             message = "\n".join([library().onnxfold_error(self.context).decode(), *self.details])
             raise ERRORS.get(status, Error)(message)
 
-    def run(self, source: str | bytes, output: str, options: Iterable[tuple[str, str]], in_memory: bool) -> str | bytes:
+    def run(self, source: str | bytes, options: Iterable[tuple[str, str]], finish: Callable[[Job], Result]) -> Result:
         c = library()
-        model, result, size = c_void_p(), c_void_p(), c_size_t()
         log = LOG_CALLBACK(self.log)
         self.context = c.onnxfold_context_new()
         if not self.context:
@@ -97,29 +117,37 @@ class Job:
             for key, value in options:
                 self.check(c.onnxfold_set_option(self.context, c_text(key), c_text(value)))
             if isinstance(source, bytes):
-                self.check(c.onnxfold_load_bytes(self.context, source, len(source), model))
+                self.check(c.onnxfold_load_bytes(self.context, source, len(source), self.model))
             else:
-                self.check(c.onnxfold_load_file(self.context, c_text(source), model))
-            self.check(c.onnxfold_optimize(model))
-            if in_memory:
-                with contextlib.suppress(TooLargeError):
-                    self.check(c.onnxfold_save_bytes(model, result, size))
-                    return ctypes.string_at(result, size.value)
-            self.check(c.onnxfold_save_file(model, c_text(output)))
-            return output
+                self.check(c.onnxfold_load_file(self.context, c_text(source), self.model))
+            self.check(c.onnxfold_optimize(self.model))
+            return finish(self)
         finally:
-            c.onnxfold_free(result)
-            c.onnxfold_model_free(model)
+            c.onnxfold_model_free(self.model)
             c.onnxfold_context_free(self.context)
 
+    def save(self, output: str, in_memory: bool) -> str | bytes:
+        """Returns bytes if `in_memory` and one message can hold them, or else `output`."""
+        c = library()
+        result, size = c_void_p(), c_size_t()
+        if in_memory:
+            try:
+                with contextlib.suppress(TooLargeError):
+                    self.check(c.onnxfold_save_bytes(self.model, result, size))
+                    return ctypes.string_at(result, size.value)
+            finally:
+                c.onnxfold_free(result)
+        self.check(c.onnxfold_save_file(self.model, c_text(output)))
+        return output
 
-def optimize(source: str | bytes, output: str, options: Iterable[tuple[str, str]], in_memory: bool) -> str | bytes:
-    """Takes a path or a model's bytes. Returns bytes if `in_memory` and one message can hold them, or else `output`.
+
+def optimize(source: str | bytes, options: Iterable[tuple[str, str]], finish: Callable[[Job], Result]) -> Result:
+    """Takes a path or a model's bytes, and returns what `finish` makes of the optimized model.
 
     The work is on another thread, because Python runs signal handlers only while this one is not inside C."""
     job = Job()
     with ThreadPoolExecutor(1) as executor:
         try:
-            return executor.submit(job.run, source, output, options, in_memory).result()
+            return executor.submit(job.run, source, options, finish).result()
         finally:
             job.cancel()

@@ -40,25 +40,28 @@ def open_session(model: Model, role: str, folder: str) -> Any:
     return attempt(f"load the {role}", onnxruntime.InferenceSession, source, options, ["CPUExecutionProvider"])
 
 
-def load_proto(model: Model, folder: str, weights: bool = True) -> Any:
+def load_proto(model: Model, role: str, folder: str, weights: bool = True) -> Any:
     import onnx
 
     source = source_of(model, folder)
     if isinstance(source, str) and not os.path.isfile(source):
         raise FileError(f"there is no file {source}")
     if isinstance(source, str):
-        return attempt("load a model", onnx.load, source, "protobuf", weights)
-    return attempt("load a model", onnx.load_from_string, source)
+        return attempt(f"load the {role}", onnx.load, source, "protobuf", weights)
+    return attempt(f"load the {role}", onnx.load_from_string, source)
 
 
 def widen_if_converted(before: Model, after: Model, folder: str) -> tuple[Widened, Widened] | None:
     """None if both have the same precision, which ONNX Runtime then treats alike."""
     if not importlib.util.find_spec("onnx"):
         return None
-    original, result = load_proto(before, folder, weights=False), load_proto(after, folder, weights=False)
+    original, result = (
+        load_proto(before, "original", folder, weights=False),
+        load_proto(after, "result", folder, weights=False),
+    )
     if not differ_in_precision(original, result):
         return None
-    return Widened(load_proto(before, folder)), Widened(load_proto(after, folder))
+    return Widened(load_proto(before, "original", folder)), Widened(load_proto(after, "result", folder))
 
 
 def choose_shapes(

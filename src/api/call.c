@@ -91,9 +91,17 @@ static Fact attribute_fact(Arena *arena, const Attribute *attribute)
     case ATTRIBUTE_TENSOR:
     case ATTRIBUTE_SPARSE_TENSOR:
         return attribute->tensor ? fact_of_tensor(arena, attribute->tensor) : fact_unknown();
+    case ATTRIBUTE_TYPE:
+        return attribute->fact ? *attribute->fact : fact_unknown();
     default:
         return fact_unknown();
     }
+}
+
+onnxfold_value *attribute_handle(Scope *scope, const Attribute *attribute)
+{
+    Fact fact = attribute_fact(scope->arena, attribute);
+    return value_handle(scope, COPY(scope->arena, Fact, &fact, 1));
 }
 
 typedef struct AttributeRequest {
@@ -105,8 +113,7 @@ typedef struct AttributeRequest {
 static void hand_out_attribute(void *data)
 {
     AttributeRequest *request = data;
-    Fact fact = attribute_fact(request->scope->arena, request->attribute);
-    request->value = value_handle(request->scope, COPY(request->scope->arena, Fact, &fact, 1));
+    request->value = attribute_handle(request->scope, request->attribute);
 }
 
 const onnxfold_value *onnxfold_call_attribute(onnxfold_call *call, const char *name)

@@ -27,8 +27,10 @@ onnxfold_context *onnxfold_context_new(void)
 
 void onnxfold_context_free(onnxfold_context *context)
 {
-    if (context)
+    if (context) {
+        destroy_registrations(context);
         env_free(context->env);
+    }
     free(context);
 }
 

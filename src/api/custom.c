@@ -7,6 +7,8 @@ struct Registration {
     const char *domain, *op_type;
     onnxfold_kernel *infer, *compute;
     void *data;
+    int64_t first, last; /* versions of the domain */
+    onnxfold_destructor *destroy;
     const Registration *earlier;
 };
 
@@ -17,10 +19,11 @@ typedef struct Custom {
     Site site;
 } Custom;
 
-static const Registration *find_registration(const onnxfold_context *context, const char *domain, const char *op_type)
+static const Registration *find_registration(const onnxfold_context *context, Site site)
 {
     const Registration *found = context->registrations;
-    while (found && (strcmp(found->op_type, op_type) != 0 || strcmp(found->domain, domain) != 0))
+    while (found && (strcmp(found->op_type, site.op_type) != 0 || strcmp(found->domain, site.domain) != 0 ||
+                     (site.opset && (site.opset < found->first || (found->last && site.opset > found->last)))))
         found = found->earlier;
     return found;
 }
@@ -36,12 +39,36 @@ static void enrol(onnxfold_context *context, Arena *scratch, void *data)
     context->registrations = entry;
 }
 
+onnxfold_status onnxfold_register_operator_v2(onnxfold_context *context, const char *domain, const char *op_type,
+                                              int64_t first, int64_t last, onnxfold_kernel *infer,
+                                              onnxfold_kernel *compute, void *data, onnxfold_destructor *destroy)
+{
+    Registration entry = {normal_domain(domain), op_type, infer, compute, data, first, last, destroy};
+    onnxfold_status status;
+    if (!op_type || !infer)
+        status = context_fail(context, ONNXFOLD_BAD_ARGUMENT, "the operator's name, or its `infer`, is NULL");
+    else if (first < 0 || (last && last < first) || last < 0)
+        status = context_fail(context, ONNXFOLD_BAD_ARGUMENT, "the range of versions is empty");
+    else
+        status = context_attempt(context, enrol, &entry);
+    if (status && destroy)
+        destroy(data);
+    return status;
+}
+
 onnxfold_status onnxfold_register_operator(onnxfold_context *context, const char *domain, const char *op_type,
                                            onnxfold_kernel *infer, onnxfold_kernel *compute, void *data)
 {
     if (!op_type || !infer)
         return NULL_ARGUMENT(context);
-    return context_attempt(context, enrol, &(Registration){normal_domain(domain), op_type, infer, compute, data});
+    return onnxfold_register_operator_v2(context, domain, op_type, 0, 0, infer, compute, data, NULL);
+}
+
+void destroy_registrations(const onnxfold_context *context)
+{
+    for (const Registration *entry = context->registrations; entry; entry = entry->earlier)
+        if (entry->destroy)
+            entry->destroy(entry->data);
 }
 
 void onnxfold_on_fold(onnxfold_context *context, onnxfold_fold_callback *callback, void *data)
@@ -109,7 +136,7 @@ static bool eval_custom(Call *call)
 
 const Operator *registered_operator(onnxfold_context *context, Arena *arena, Site site)
 {
-    Custom custom = {context, find_registration(context, site.domain, site.op_type), site};
+    Custom custom = {context, find_registration(context, site), site};
     if (!custom.registration)
         return NULL;
     Operator row = {.infer = infer_custom,

@@ -6,7 +6,7 @@
 #include "src/job/job.h"
 
 typedef struct Registration Registration;
-typedef struct NamedValues NamedValues;
+typedef struct View View;
 
 struct onnxfold_context {
     Env *env;
@@ -18,6 +18,11 @@ struct onnxfold_context {
     onnxfold_fold_callback *veto;
     void *progress_data, *cancelled_data, *veto_data;
     Registration *registrations;
+    struct HostCallbacks {
+        onnxfold_size_callback *size;
+        onnxfold_read_callback *read;
+        void *data;
+    } host;
     char error[ENV_MESSAGE_SIZE];
 };
 
@@ -26,8 +31,8 @@ struct onnxfold_model {
     Env *env;
     Model *model;
     History history;
-    NamedValues *named_values; /* NULL until a value is sought */
-    onnxfold_status failure;   /* of onnxfold_optimize, which every later call returns */
+    View *view;              /* NULL until a value or the graph is sought */
+    onnxfold_status failure; /* of onnxfold_optimize, which every later call returns */
     char failure_message[ENV_MESSAGE_SIZE];
 };
 
@@ -46,6 +51,10 @@ onnxfold_status context_fail(onnxfold_context *context, onnxfold_status status, 
 #define NULL_ARGUMENT(context) null_argument(context, __func__)
 onnxfold_status null_argument(onnxfold_context *context, const char *function);
 
+/* Calls the destructor of each. */
+void destroy_registrations(const onnxfold_context *context);
+/* The callbacks for external data as they now are, for as long as the arena; NULL if there are none. */
+const HostFiles *host_files_of(const onnxfold_context *context, Arena *arena);
 /* The custom operators and the veto, as they are whenever it is asked. */
 Extensions extensions_of(onnxfold_context *context);
 

@@ -1,5 +1,5 @@
 /* The steps on a model: load, optimize, save. */
-#include "src/api/handles.h"
+#include "src/api/call.h"
 
 #include "passes/phases/phases.h"
 #include "src/os/system.h"
@@ -59,7 +59,8 @@ static void load(onnxfold_model *model, Arena *scratch, void *data)
     Env *env = model->env;
     Source *source = origin->path ? source_open(env, origin->path, true)
                                   : source_of_bytes(env, "the model", origin->bytes, origin->size);
-    source->may_lack_data = !origin->path && model->context->settings.allow_missing_data;
+    source->host_files = host_files_of(model->context, env->lasting);
+    source->may_lack_data = !origin->path && !source->host_files && model->context->settings.allow_missing_data;
     model->history.source = source;
     model->history.path = origin->path ? model->history.source->path : NULL;
     if (!env_try(env, read_source, model)) {
@@ -113,6 +114,9 @@ const char *onnxfold_model_dependency(const onnxfold_model *model, size_t index)
 static void run_job(onnxfold_model *model, Arena *scratch, void *unused)
 {
     (void)unused;
+    if (model->view)
+        model->view->scope.expired = true;
+    model->view = NULL;
     Job job = job_on(model, scratch);
     run_phases(&job);
 }

@@ -4,33 +4,32 @@
 
 #include "src/base/table.h"
 
-struct NamedValues {
-    Scope scope;
-    Table by_name;  /* of onnxfold_value */
-    bool optimized; /* whether the model was, when it was built */
-};
+typedef struct Index {
+    View *view;
+    Table by_name;
+} Index;
 
 typedef struct Search {
     const char *name;
     const onnxfold_value *found;
 } Search;
 
-static void enter(NamedValues *index, const char *name, const Value *value)
+static void enter(Index *index, const char *name, const Value *value)
 {
     void **slot = name && *name ? names_slot(&index->by_name, name) : NULL;
     if (slot && !*slot)
-        *slot = value_handle(&index->scope, &value->fact);
+        *slot = handle_of(index->view, value);
 }
 
 /* A name that is only a hint may have meant something else in the file. */
-static void enter_by_own_name(NamedValues *index, const Value *value)
+static void enter_by_own_name(Index *index, const Value *value)
 {
     if (value && !value->name_is_hint)
         enter(index, value->name, value);
 }
 
 /* An outer graph comes first, so its names win. */
-static void enter_graph(NamedValues *index, const Graph *graph)
+static void enter_graph(Index *index, const Graph *graph)
 {
     for (size_t i = 0; i < graph->ports.count; i++)
         enter(index, graph->ports.at[i].name, node_input(graph->sink, (int)i));
@@ -53,14 +52,15 @@ static void search(onnxfold_model *model, Arena *scratch, void *data)
 {
     (void)scratch;
     Search *sought = data;
-    Arena *arena = model->env->lasting;
-    if (!model->named_values || model->named_values->optimized != model->history.optimized) {
-        NamedValues *index = NEW(arena, NamedValues, 1);
-        *index = (NamedValues){{model->context, arena}, {arena}, model->history.optimized};
-        enter_graph(index, model->model->graph);
-        model->named_values = index;
+    View *view = view_of(model);
+    if (model->history.optimized)
+        walk_model(model);
+    if (!view->by_name.count) {
+        Index index = {view, {view->scope.arena}};
+        enter_graph(&index, model->model->graph);
+        view->by_name = index.by_name;
     }
-    sought->found = names_get(&model->named_values->by_name, sought->name);
+    sought->found = names_get(&view->by_name, sought->name);
     if (!sought->found)
         env_fail(model->env, STATUS_BAD_ARGUMENT, "the model has no value named %s", sought->name);
 }

@@ -21,18 +21,32 @@ onnxfold_status guarded(Scope *scope, void (*body)(void *data), void *data)
 
 onnxfold_value *value_handle(Scope *scope, const Fact *fact)
 {
-    onnxfold_value value = {scope, fact};
+    onnxfold_value value = {scope, fact, .item = fact->element ? value_handle(scope, fact->element) : NULL};
     return COPY(scope->arena, onnxfold_value, &value, 1);
 }
 
 static const Fact *tensor_fact(const onnxfold_value *value)
 {
-    return value && value->fact->kind == FACT_TENSOR ? value->fact : NULL;
+    return is_live(value) && value->fact->kind == FACT_TENSOR ? value->fact : NULL;
 }
 
 static int64_t fixed_length(Dim dim)
 {
     return dim_is_constant(dim) ? dim.offset : ONNXFOLD_UNKNOWN;
+}
+
+onnxfold_kind onnxfold_value_kind(const onnxfold_value *value)
+{
+    static const onnxfold_kind kinds[] = {[FACT_TENSOR] = ONNXFOLD_KIND_TENSOR,
+                                          [FACT_SEQUENCE] = ONNXFOLD_KIND_SEQUENCE,
+                                          [FACT_OPTIONAL] = ONNXFOLD_KIND_OPTIONAL,
+                                          [FACT_OTHER] = ONNXFOLD_KIND_OTHER};
+    return is_live(value) ? kinds[value->fact->kind] : ONNXFOLD_KIND_UNKNOWN;
+}
+
+const onnxfold_value *onnxfold_value_item(const onnxfold_value *value)
+{
+    return is_live(value) ? value->item : NULL;
 }
 
 onnxfold_type onnxfold_value_type(const onnxfold_value *value)

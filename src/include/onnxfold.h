@@ -21,6 +21,13 @@
 extern "C" {
 #endif
 
+/* Of this header. The number is 1000000 * major + 1000 * minor + patch. */
+#define ONNXFOLD_VERSION "0.2.0"
+#define ONNXFOLD_VERSION_MAJOR 0
+#define ONNXFOLD_VERSION_MINOR 2
+#define ONNXFOLD_VERSION_PATCH 0
+#define ONNXFOLD_VERSION_NUMBER 2000
+
 #if defined(__GNUC__)
 #define ONNXFOLD_API __attribute__((visibility("default")))
 #else
@@ -40,7 +47,7 @@ typedef enum onnxfold_status {
     ONNXFOLD_DECLINED = 9 /* an operator may be fine, but there is no safe answer for it */
 } onnxfold_status;
 
-/* Of the library that is running, as "0.1.0". */
+/* Of the library that is running, as "0.2.0". */
 ONNXFOLD_API const char *onnxfold_version(void);
 
 /* ---- Contexts ---- */
@@ -120,6 +127,15 @@ ONNXFOLD_API void onnxfold_on_log(onnxfold_context *context, onnxfold_log_callba
 ONNXFOLD_API void onnxfold_on_progress(onnxfold_context *context, onnxfold_progress_callback *callback, void *data);
 ONNXFOLD_API void onnxfold_on_cancel(onnxfold_context *context, onnxfold_cancel_callback *callback, void *data);
 
+/* External data from the host's own files. `location` is the text that the model holds, unchecked. The first tells a
+ * file's size, and the second reads a range within it. Any status but ONNXFOLD_OK fails the step that asked. */
+typedef onnxfold_status onnxfold_size_callback(void *data, const char *location, uint64_t *size);
+typedef onnxfold_status onnxfold_read_callback(void *data, const char *location, uint64_t offset, size_t size,
+                                               void *into);
+/* Models that are loaded from now on, from files or from bytes, use these until they are freed. */
+ONNXFOLD_API void onnxfold_on_external_data(onnxfold_context *context, onnxfold_size_callback *size,
+                                            onnxfold_read_callback *read, void *data);
+
 /* ---- In one call: load, optimize and save ---- */
 
 /* `output` may be `input`. */
@@ -136,7 +152,7 @@ typedef struct onnxfold_model onnxfold_model;
 /* Weights stay in the files, which must not change until the model is freed, except by onnxfold_save_file.
  * After a failure, here and wherever a function makes something, the result is NULL. */
 ONNXFOLD_API onnxfold_status onnxfold_load_file(onnxfold_context *context, const char *path, onnxfold_model **model);
-/* Borrows the bytes until the model is freed. Refuses a model with external data. */
+/* Borrows the bytes until the model is freed. External data needs onnxfold_on_external_data. */
 ONNXFOLD_API onnxfold_status onnxfold_load_bytes(onnxfold_context *context, const void *bytes, size_t size,
                                                  onnxfold_model **model);
 /* Pins, cuts, optimizes and checks, as the options say. Once for each model. After a failure the model can only be
@@ -156,8 +172,7 @@ ONNXFOLD_API void onnxfold_model_free(onnxfold_model *model);
  *   "total"      "milliseconds"                           0                spent in the steps so far
  *   "operator"   "Conv", "com.microsoft.Gelu", sorted     nodes as loaded  nodes now
  *   "rule"       each rule that fired                     0                how often
- *   "precision"  with "dtype": real "weights" in elements  as read          as converted
- *                and "products", "half_weights", "half_products"
+ *   "precision"  "weights", "products"; each with "half_"  before "dtype"   after it
  * More rows and sections may come, in any order, but this struct will not change. */
 typedef struct onnxfold_row {
     const char *section, *name;
@@ -241,6 +256,113 @@ ONNXFOLD_API int64_t onnxfold_value_count(const onnxfold_value *value);
 /* The elements, brought into memory if need be. NULL unless they are known, are of this type and can be loaded. */
 ONNXFOLD_API const void *onnxfold_value_data(const onnxfold_value *value, onnxfold_type type);
 
+/* Copies `count` elements, from the row-major index `first` on, in little memory whatever the tensor's size.
+ * ONNXFOLD_DECLINED if they are not known. Strings last as long as the value. */
+ONNXFOLD_API onnxfold_status onnxfold_value_read(const onnxfold_value *value, onnxfold_type type, int64_t first,
+                                                 int64_t count, void *into);
+/* Where an unchanged weight lies in a file, as ONNX's raw_data, for a host that maps it. Of the host's own files, the
+ * path is the location. ONNXFOLD_DECLINED for any other value, and for one of at most 4096 bytes. */
+ONNXFOLD_API onnxfold_status onnxfold_value_location(const onnxfold_value *value, const char **path, uint64_t *offset);
+
+typedef enum onnxfold_kind {
+    ONNXFOLD_KIND_UNKNOWN = 0,
+    ONNXFOLD_KIND_TENSOR = 1,
+    ONNXFOLD_KIND_SEQUENCE = 2,
+    ONNXFOLD_KIND_OPTIONAL = 3,
+    ONNXFOLD_KIND_OTHER = 4 /* a map, or a sparse tensor */
+} onnxfold_kind;
+
+ONNXFOLD_API onnxfold_kind onnxfold_value_kind(const onnxfold_value *value);
+/* What holds of every item of a sequence or an optional. Otherwise NULL. */
+ONNXFOLD_API const onnxfold_value *onnxfold_value_item(const onnxfold_value *value);
+
+/* ---- Shapes as expressions ---- */
+
+/* A length in terms of the model's open dimensions. It lasts as long as its value. NULL is one that is not known. */
+typedef struct onnxfold_length onnxfold_length;
+
+/* Of one axis, and of all elements. */
+ONNXFOLD_API const onnxfold_length *onnxfold_value_length(const onnxfold_value *value, int axis);
+ONNXFOLD_API const onnxfold_length *onnxfold_value_size(const onnxfold_value *value);
+
+/* "4", "past + seq". A dimension without a name, such as one that depends on data, is "?7"; the unknown is "?". */
+ONNXFOLD_API const char *onnxfold_length_text(const onnxfold_length *length);
+/* For these sizes of the dimensions, each named by its text. ONNXFOLD_DECLINED if one that it needs is missing. */
+ONNXFOLD_API onnxfold_status onnxfold_length_evaluate(const onnxfold_length *length, size_t count,
+                                                      const char *const *names, const int64_t *sizes, int64_t *result);
+
+/* What is proved for every run. */
+typedef enum onnxfold_order {
+    ONNXFOLD_UNORDERED = 0,
+    ONNXFOLD_AT_MOST = 1,
+    ONNXFOLD_AT_LEAST = 2,
+    ONNXFOLD_EQUAL = 3 /* both of those */
+} onnxfold_order;
+
+ONNXFOLD_API onnxfold_order onnxfold_length_compare(const onnxfold_length *a, const onnxfold_length *b);
+
+/* ---- Walking the graph ---- */
+
+/* Read-only views of what saving would write, valid until the model is freed. Those from before onnxfold_optimize
+ * count as NULL after it. Given NULL, or an index past the last, each function here returns NULL, 0 or "". */
+typedef struct onnxfold_graph onnxfold_graph;
+typedef struct onnxfold_node onnxfold_node;
+
+/* The main graph. Its results have types and shapes once the model is optimized. */
+ONNXFOLD_API onnxfold_status onnxfold_model_graph(onnxfold_model *model, const onnxfold_graph **graph);
+
+/* Nodes are in an order in which they can run. Constants are those that this graph stores; an inner graph may also
+ * read the values of the graphs around it. */
+ONNXFOLD_API int onnxfold_graph_input_count(const onnxfold_graph *graph);
+ONNXFOLD_API int onnxfold_graph_output_count(const onnxfold_graph *graph);
+ONNXFOLD_API int onnxfold_graph_constant_count(const onnxfold_graph *graph);
+ONNXFOLD_API int onnxfold_graph_node_count(const onnxfold_graph *graph);
+ONNXFOLD_API const onnxfold_value *onnxfold_graph_input(const onnxfold_graph *graph, int index);
+ONNXFOLD_API const onnxfold_value *onnxfold_graph_output(const onnxfold_graph *graph, int index);
+ONNXFOLD_API const onnxfold_value *onnxfold_graph_constant(const onnxfold_graph *graph, int index);
+ONNXFOLD_API const onnxfold_node *onnxfold_graph_node(const onnxfold_graph *graph, int index);
+/* The node that holds it; NULL for the main graph. */
+ONNXFOLD_API const onnxfold_node *onnxfold_graph_owner(const onnxfold_graph *graph);
+
+/* For side tables. Over all of a model's graphs, nodes are numbered from 1 without gaps, and so are values. 0 stands
+ * for none. A limit is one more than the last. */
+ONNXFOLD_API int onnxfold_node_id(const onnxfold_node *node);
+ONNXFOLD_API int onnxfold_value_id(const onnxfold_value *value);
+ONNXFOLD_API int onnxfold_graph_node_id_limit(const onnxfold_graph *graph);
+ONNXFOLD_API int onnxfold_graph_value_id_limit(const onnxfold_graph *graph);
+
+ONNXFOLD_API const char *onnxfold_node_domain(const onnxfold_node *node);
+ONNXFOLD_API const char *onnxfold_node_op_type(const onnxfold_node *node);
+/* The version of its domain that the model imports. */
+ONNXFOLD_API int64_t onnxfold_node_opset(const onnxfold_node *node);
+ONNXFOLD_API const char *onnxfold_node_name(const onnxfold_node *node);
+ONNXFOLD_API const onnxfold_graph *onnxfold_node_graph(const onnxfold_node *node);
+ONNXFOLD_API int onnxfold_node_input_count(const onnxfold_node *node);
+ONNXFOLD_API int onnxfold_node_output_count(const onnxfold_node *node);
+/* NULL too where it is omitted. */
+ONNXFOLD_API const onnxfold_value *onnxfold_node_input(const onnxfold_node *node, int index);
+ONNXFOLD_API const onnxfold_value *onnxfold_node_output(const onnxfold_node *node, int index);
+
+/* The node's own attributes, and then those of its operator that it leaves at a default. */
+ONNXFOLD_API int onnxfold_node_attribute_count(const onnxfold_node *node);
+ONNXFOLD_API const char *onnxfold_node_attribute_name(const onnxfold_node *node, int index);
+/* A number of ONNX's AttributeProto.AttributeType; 0 if there is no such attribute. */
+ONNXFOLD_API int onnxfold_node_attribute_type(const onnxfold_node *node, const char *name);
+/* As onnxfold_call_attribute gives it. A sparse tensor is dense, and a type is a value without elements. */
+ONNXFOLD_API const onnxfold_value *onnxfold_node_attribute(const onnxfold_node *node, const char *name);
+/* `index` is 0, unless the attribute is a list of graphs. */
+ONNXFOLD_API const onnxfold_graph *onnxfold_node_subgraph(const onnxfold_node *node, const char *name, int index);
+
+/* These are for the values of a graph. An input and a constant have no producer. A reader, which may be in an inner
+ * graph, is listed once for each of its inputs that the value is, in the order of ids; being an output is no reading.
+ */
+ONNXFOLD_API const char *onnxfold_value_name(const onnxfold_value *value);
+ONNXFOLD_API const onnxfold_node *onnxfold_value_producer(const onnxfold_value *value);
+ONNXFOLD_API int onnxfold_value_reader_count(const onnxfold_value *value);
+ONNXFOLD_API const onnxfold_node *onnxfold_value_reader(const onnxfold_value *value, int index);
+/* Of an input that has one: see the option "mutable_initializer". */
+ONNXFOLD_API const onnxfold_value *onnxfold_value_default(const onnxfold_value *value);
+
 /* ---- Evaluating one operator ---- */
 
 /* One use of one operator. Make one to evaluate an operator on your own tensors; callbacks are lent one. */
@@ -279,7 +401,7 @@ ONNXFOLD_API int64_t onnxfold_call_opset(const onnxfold_call *call);
 ONNXFOLD_API const char *onnxfold_call_name(const onnxfold_call *call);
 ONNXFOLD_API int onnxfold_call_input_count(const onnxfold_call *call);
 ONNXFOLD_API int onnxfold_call_output_count(const onnxfold_call *call);
-/* Each is NULL if there is no such thing. An attribute of a node is a tensor, or has type ONNXFOLD_INT64,
+/* Each is NULL if there is no such thing. An attribute of a node is a tensor or a type, or has type ONNXFOLD_INT64,
  * ONNXFOLD_FLOAT or ONNXFOLD_STRING and rank 0 or 1; nothing is known of any other kind. */
 ONNXFOLD_API const onnxfold_value *onnxfold_call_input(const onnxfold_call *call, int index);
 ONNXFOLD_API const onnxfold_value *onnxfold_call_output(const onnxfold_call *call, int index);
@@ -301,6 +423,15 @@ typedef onnxfold_status onnxfold_kernel(void *data, onnxfold_call *call);
 ONNXFOLD_API onnxfold_status onnxfold_register_operator(onnxfold_context *context, const char *domain,
                                                         const char *op_type, onnxfold_kernel *infer,
                                                         onnxfold_kernel *compute, void *data);
+
+/* The same for the versions of its domain from `first` to `last`, where 0 is no bound. Of the registrations that fit a
+ * model, the latest holds. `destroy`, if not NULL, gets `data` when the context is freed, or at once after a failure.
+ */
+typedef void onnxfold_destructor(void *data);
+ONNXFOLD_API onnxfold_status onnxfold_register_operator_v2(onnxfold_context *context, const char *domain,
+                                                           const char *op_type, int64_t first, int64_t last,
+                                                           onnxfold_kernel *infer, onnxfold_kernel *compute, void *data,
+                                                           onnxfold_destructor *destroy);
 
 /* For `infer`. What is declared is trusted: it must hold on every run. An output that the node lacks is ignored.
  * The rank and any dimension may be ONNXFOLD_UNKNOWN; without `dims`, all dimensions are. */

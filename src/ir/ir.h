@@ -125,6 +125,7 @@ struct Function {
     int64_t copy_bytes;     /* that one copy of the body takes in a file, without the attributes that a call gives */
     int64_t references;     /* to those attributes */
     bool shadowed;          /* it bears the name of a known operator, which calls of it are taken for */
+    bool kept;              /* its calls stay, for a host that has a kernel for it */
     bool dropped;
     bool being_measured; /* finds a function that calls itself */
     const void *record;

@@ -20,7 +20,7 @@ typedef struct Settings {
     Names explained;
 
     Names input_shapes, dims, set_inputs;
-    Names inputs, outputs, unused_outputs, kept;
+    Names inputs, outputs, unused_outputs, kept, kept_functions;
     bool dynamic_input_shape; /* input_shapes are for the check alone */
     bool drop_unused_inputs;
 

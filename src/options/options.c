@@ -248,6 +248,8 @@ static const Option options[] = {
     {{"drop_unused_inputs", SWITCH, CUT, "", "Remove inputs that nothing reads. "
       "Implied by --inputs, --outputs and --set-input."}, set_switch, AT(drop_unused_inputs)},
     {{"keep", LIST, CUT, "NAME ...", "These values survive under their names."}, add_item, AT(kept)},
+    {{"keep_function", LIST, CUT, "NAME ...", "Calls of these functions of the model stay, each as one node."},
+     add_item, AT(kept_functions)},
 
     {{"target", VALUE, TARGET, "NAME", "Write for a built-in target, or for the one that a .json file describes. "
       "Other flags override it."}, set_target},

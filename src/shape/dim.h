@@ -91,6 +91,9 @@ bool dim_has_small_coefficients(Dim dim, int64_t limit);
 void dim_for_symbols(Dim dim, void (*visit)(const void *symbol, void *data), void *data);
 /* The one symbol that it depends on. Unknown if there is none, or more. */
 Dim dim_sole_symbol(Dim dim);
+/* `size_of` gives the size of a symbol by its text. False if it lacks one, or on overflow or a division by zero. */
+typedef bool SizeOfSymbol(void *data, const char *text, int64_t *size);
+bool dim_evaluate(Dim dim, SizeOfSymbol *size_of, void *data, int64_t *value);
 Dim dim_substitute(Dim dim, Dim symbol, Dim value);
 /* "batch", "past + seq", "floor((height + 1)/2)"; a fresh symbol is "?7", and the unknown is "?". */
 const char *dim_text(Arena *arena, Dim dim);

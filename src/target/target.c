@@ -148,6 +148,8 @@ bool has_misfit_rank(const Target *target, const Node *node)
 
 Lack target_lack(const Target *target, const Node *node)
 {
+    if (node->callee && node->callee->kept)
+        return LACKS_NOTHING;
     if (node->kind ? !target_has_operator(target, node->kind, TYPE_UNKNOWN) : !has_custom_operator(target, node))
         return LACKS_OPERATOR;
     if (missing_type(target, node))

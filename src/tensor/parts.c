@@ -287,6 +287,39 @@ Tensor *tensor_part(Arena *arena, const Tensor *tensor, Part part)
     return held;
 }
 
+/* The largest part that is one run, starts at `first`, and has at most `most` elements. */
+static Part run_from(Arena *arena, Ints dims, int64_t first, int64_t most)
+{
+    Part part = whole_part(arena, dims);
+    bool is_whole = true; /* in the axes that are done */
+    for (int axis = dims.count; axis-- > 0;) {
+        part.starts[axis] = first % dims.at[axis];
+        part.dims[axis] = is_whole ? min_int(dims.at[axis] - part.starts[axis], most) : 1;
+        is_whole &= part.dims[axis] == dims.at[axis];
+        first /= dims.at[axis];
+        most /= part.dims[axis];
+    }
+    return part;
+}
+
+void tensor_read_range(Arena *arena, const Tensor *tensor, int64_t first, int64_t count, void *into)
+{
+    ArenaMark mark = arena_mark(arena);
+    const Deferred *deferred = tensor->buffer->deferred;
+    tensor = deferred ? tensor_view(arena, tensor, deferred->dims) : tensor;
+    PartReader *reader = part_reader_new(arena);
+    int width = element_width(tensor->type);
+    for (int64_t done = 0; done < count;) {
+        ArenaMark before = arena_mark(arena);
+        int64_t most = min_int(count - done, ceil_div(arena->env->block_bytes / 2, width));
+        const Tensor *run = read_part(reader, arena, tensor, run_from(arena, tensor_dims(tensor), first + done, most));
+        memcpy((char *)into + done * width, run->data, (size_t)(run->count * width));
+        done += run->count;
+        arena_rewind(arena, before);
+    }
+    arena_rewind(arena, mark);
+}
+
 static double bytes_of(const Tensor *tensor, Part part)
 {
     return (double)ints_product(part_dims(part)) * element_width(tensor->type);

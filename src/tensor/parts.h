@@ -15,6 +15,9 @@ static inline Ints part_dims(Part part)
 /* In memory, for as long as the arena. */
 Tensor *tensor_part(Arena *arena, const Tensor *tensor, Part part);
 
+/* Copies elements, from the row-major index `first` on. */
+void tensor_read_range(Arena *arena, const Tensor *tensor, int64_t first, int64_t count, void *into);
+
 /* A part lies in its tensor as runs of consecutive elements, all of one length. */
 typedef struct Runs {
     Ints dims; /* of the tensor */

@@ -29,6 +29,22 @@ Source *source_open(Env *env, const char *path, bool keep_open)
     return source;
 }
 
+static void require_host(Env *env, int status, const char *location)
+{
+    if (status)
+        env_fail(env, status == STATUS_NO_MEMORY || status == STATUS_CANCELLED ? (Status)status : STATUS_IO,
+                 "the callback cannot read the external data %s", location);
+}
+
+Source *source_of_host(Env *env, const HostFiles *host, const char *location)
+{
+    Source source = {arena_format(env->lasting, "%s", location), .host = host, .file = NO_FILE};
+    require_host(env, host->size(host, location, &source.size), location);
+    if (source.size > INT64_MAX / 4)
+        env_fail(env, STATUS_LIMIT, "the external data %s is too large", location);
+    return COPY(env->lasting, Source, &source, 1);
+}
+
 Source *source_of_bytes(Env *env, const char *label, const void *bytes, size_t size)
 {
     Source *source = NEW(env->lasting, Source, 1);
@@ -98,6 +114,10 @@ static void read_share(void *data, int64_t from, int64_t to, int worker)
 
 void source_read(Env *env, const Source *source, uint64_t offset, size_t size, void *into)
 {
+    if (source->host) {
+        require_host(env, size ? source->host->read(source->host, source->path, offset, size, into) : 0, source->path);
+        return;
+    }
     Reading reading = {source, offset, into};
     parallel_for(env, (int64_t)size, BYTES_PER_THREAD, read_share, &reading);
     source_check(env, source, reading.error);
@@ -129,8 +149,10 @@ static void read_runs_share(void *data, int64_t from, int64_t to, int worker)
 
 void source_read_runs(Env *env, const Source *source, const SourceRuns *runs, void *into)
 {
-    if (runs->count == 1) {
-        source_read(env, source, runs->offset_of(runs->data, 0), runs->size, into);
+    if (runs->count == 1 || source->host) {
+        for (int64_t run = 0; run < runs->count; run++)
+            source_read(env, source, runs->offset_of(runs->data, run), runs->size,
+                        (char *)into + (size_t)run * runs->size);
         return;
     }
     RunReading job = {{source, 0, into}, runs};

@@ -5,10 +5,20 @@
 #include "src/base/arena.h"
 #include "src/os/file.h"
 
+/* External data that the program around the library reads for it, on the calling thread alone. Each returns 0, or an
+ * onnxfold_status. */
+typedef struct HostFiles HostFiles;
+struct HostFiles {
+    int (*size)(const HostFiles *files, const char *location, uint64_t *size);
+    int (*read)(const HostFiles *files, const char *location, uint64_t offset, size_t size, void *into);
+};
+
 typedef struct Source {
-    const char *path;     /* for messages */
-    const char *location; /* of an external data file, as the model names it; else NULL */
-    bool may_lack_data;   /* of a model in memory: its external tensors are left unread, and not refused */
+    const char *path;            /* for messages */
+    const char *location;        /* of an external data file, as the model names it; else NULL */
+    bool may_lack_data;          /* of a model in memory: its external tensors are left unread, and not refused */
+    const HostFiles *host_files; /* of a model: where its external data is; NULL if beside it */
+    const HostFiles *host;       /* if not NULL, it reads this source, whose path is a location */
     uint64_t size;
     const uint8_t *bytes; /* when it is in memory */
     File file;            /* otherwise; NO_FILE if it is opened anew for each read */
@@ -17,6 +27,7 @@ typedef struct Source {
 
 /* Opens a regular file. Unless `keep_open`, it holds no descriptor: a model may have a file for each tensor. */
 Source *source_open(Env *env, const char *path, bool keep_open);
+Source *source_of_host(Env *env, const HostFiles *host, const char *location);
 /* Borrows the bytes. */
 Source *source_of_bytes(Env *env, const char *label, const void *bytes, size_t size);
 

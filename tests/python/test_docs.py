@@ -10,6 +10,7 @@ import subprocess
 import sys
 import textwrap
 
+import numpy as np
 import onnx
 import pytest
 from command_support import MODELS, parse, reals
@@ -83,6 +84,8 @@ def lay_out_models(folder):
                                       else_branch = e () => (float[2] b) { b = Exp(x) }> }"""
     )
     onnx.save(small, folder / "in.onnx")
+    for name, size in {"cat": 8, "dog": 5}.items():
+        np.savez(folder / f"{name}.npz", images=reals(1, 3, size, size))
     onnx.save(merged, folder / "merged.onnx")
     for name, source in {"decoder": "llama_past_ts17", "maskrcnn": "maskrcnn_ts11", "bert": "bert_dy18"}.items():
         shutil.copy(MODELS / source / "model.onnx", folder / f"{name}.onnx")
@@ -140,7 +143,7 @@ class Reader:
         words = shlex.split(line)
         if words[:2] == ["onnxfold", "IN"]:
             assert f"Usage: {line}\n" in self.type("onnxfold --help")
-        elif words[0] in ("onnxfold", "cc"):
+        elif words[0] in ("onnxfold", "cc", "./compiler"):
             return self.type(line)
         elif line in RUN_ELSEWHERE:
             path, evidence = RUN_ELSEWHERE[line]
@@ -180,8 +183,9 @@ class Reader:
         return self.run(sys.executable, "-W", "error::UserWarning", "-c", block.code)
 
     def run_c(self, block):
-        if "Rewriter *" in block.code:
-            assert any(block.code in path.read_text() for path in (ROOT / "passes" / "rules").glob("*.c"))
+        if block.page == "contributing.md":  # it quotes the sources
+            sources = [" ".join(path.read_text().split()) for path in (ROOT / "passes").rglob("*.c")]
+            assert any(" ".join(block.code.split()) in source for source in sources)
             return ""
         (self.folder / "program.c").write_text(whole_program(block.code))
         return self.type(f"cc {STRICT} program.c $(pkg-config --cflags --libs onnxfold) && ./a.out", quietly=True)
@@ -266,5 +270,7 @@ def test_what_the_prose_names_exists():
         missing += [path for path in paths if not (ROOT / path).exists()]
         missing += [name for name in re.findall(r"`((?i:onnxfold)_(?!pb)\w+)", text) if name not in header]
         flags = re.findall(r"`--([a-z][a-z-]*[a-z])[` ]", text)
-        missing += [flag for flag in flags if f'"{flag.replace("-", "_")}"' not in options and flag != "flag"]
+        missing += [
+            flag for flag in flags if f'"{flag.replace("-", "_")}"' not in options and flag not in ("flag", "torch")
+        ]
     assert missing == []

@@ -129,3 +129,22 @@ def test_cmake_finds_a_prefix_that_has_moved(shell, prefix, tmp_path):
     assert shell("LD_LIBRARY_PATH= made/evaluate") == shell("made/alone") == EVALUATED
     assert f"{tmp_path}/moved/lib" in shell("readelf -d made/evaluate")
     assert "libonnxfold" not in shell("readelf -d made/alone")
+
+
+@pytest.mark.parametrize("example", ["evaluate.c", "simplify.c", "custom_operator.c"])
+def test_programs_built_with_a_released_header_run_unchanged(example, shell):
+    arguments = {"evaluate.c": "", "simplify.c": " in.onnx out.onnx both", "custom_operator.c": " in.onnx out.onnx"}
+    expected = {"evaluate.c": EVALUATED, "simplify.c": "both: batch 6\n", "custom_operator.c": ""}
+    for folder in (ROOT / "tests/released").iterdir():
+        line = f"cc -std=c99 {STRICT} -I{folder} {example} $(pkg-config --libs onnxfold) && ./a.out{arguments[example]}"
+        assert shell(line) == expected[example]
+
+
+def declarations(header):
+    code = re.sub(r"/\*.*?\*/|^#.*?$", "", header.read_text(), flags=re.S | re.M)
+    return {" ".join(part.split()) for part in re.split(r"[;{}]|,\s*(?=ONNXFOLD_)", code)}
+
+
+def test_every_released_declaration_stands(prefix):
+    for header in (ROOT / "tests/released").glob("*/onnxfold.h"):
+        assert declarations(header) - declarations(prefix / "include/onnxfold.h") == set()

@@ -1,5 +1,6 @@
 """The Python package: over the library that was just built, and once as a wheel in a new environment."""
 
+import json
 import os
 import pickle
 import shutil
@@ -254,3 +255,32 @@ def test_a_model_without_its_external_data_keeps_its_references(onnxfold, tmp_pa
     with pytest.raises(onnxfold.ArgumentError, match="without its external data"):
         onnxfold.slim(bare, tmp_path / "in.onnx", save_as_external_data=True)
     assert (tmp_path / "in.onnx.data").read_bytes() == weights.tobytes()
+
+
+def test_inspect_gives_types_and_symbolic_shapes(onnxfold):
+    model = model_of("""g (float[a,3] x, float[b,3] z) => (y) <int64 zero = {0}> {
+        copy = Identity(x)
+        both = Concat<axis=0>(copy, z)
+        found = NonZero(both)
+        list = SequenceConstruct(x, x)
+        y = SequenceAt(list, zero)
+    }""")
+    values = onnxfold.inspect(model)
+    assert values["copy"] == (onnx.TensorProto.FLOAT, ("a", 3), "tensor")
+    assert values["both"].shape == ("a + b", 3)
+    assert values["found"] == (onnx.TensorProto.INT64, (2, None), "tensor")
+    assert values["zero"].shape == ()
+    assert values["list"].kind == "sequence"
+    assert onnxfold.inspect(model, dims={"a": 2})["both"].shape == ("b + 2", 3)
+
+
+def test_the_report_is_that_of_the_command(onnxfold, path):
+    assert command(path, path.with_name("a.onnx"), "--report", path.with_name("r.json")).returncode == 0
+    expected = {**json.loads(path.with_name("r.json").read_text()), "milliseconds": 0}
+    assert expected["nodes"] == {"before": 5, "after": 3}
+    reports = [
+        onnxfold.slim(path, path.with_name("b.onnx"), report=True),
+        onnxfold.slim(path, report=True)[1],
+        onnxfold.simplify(model_of(), report=True)[1],
+    ]
+    assert [{**report, "milliseconds": 0} for report in reports] == [expected] * 3

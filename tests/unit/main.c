@@ -18,6 +18,7 @@
     X(product) \
     X(slice) \
     X(blocks) \
+    X(walk) \
     X(input_cache) \
     X(transpose) \
     X(unique) \
