@@ -2,7 +2,7 @@
 
 usage: python runtime.py FOLDER [FLAG...]
 
-FOLDER/NAME/ holds model.onnx and inputs_*.npz. Both models run in turns, and the least time of each counts.
+FOLDER/NAME/ holds model.onnx and inputs_*.npz. Both models run in turns, and the least CPU time of each counts.
 """
 
 from __future__ import annotations
@@ -22,11 +22,11 @@ from common import ONNXFOLD, operations, print_heading, print_row, saved_feeds, 
 def ratio(before: Callable[[], object], after: Callable[[], object], seconds: float) -> float:
     least = [float("inf")] * 2
     deadline, turns = time.perf_counter() + seconds, 0
-    while turns < 3 or time.perf_counter() < deadline:
+    while turns < 15 or time.perf_counter() < deadline:
         for i, action in enumerate((before, after)):
-            start = time.perf_counter()
+            start = time.process_time()
             action()
-            least[i] = min(least[i], time.perf_counter() - start)
+            least[i] = min(least[i], time.process_time() - start)
         turns += 1
     return least[1] / least[0]
 

@@ -2,18 +2,18 @@
 #include "passes/legalize/lowering.h"
 
 /* Opens a loop over the axes. `count` windows start `stride` apart, and with ceil_mode the last may hang `over`. */
-#define FOR_EACH_AXIS                                                                                                \
-    "k = rank(X) - 2; same = auto_pad == 'SAME_UPPER' | auto_pad == 'SAME_LOWER';"                                   \
-    "for i < k {"                                                                                                    \
-    "  a = [i + 2]; n = dim(X, i + 2); taps = kernel_shape[i]; stride = empty(strides) ? 1 : strides[i];"            \
-    "  step = empty(dilations) ? 1 : dilations[i]; span = (taps - 1) * step + 1;"                                    \
-    "  require(auto_pad == 'NOTSET' | !ceil_mode & (!same | step == 1 & stride <= span),"                            \
-    "          'runtimes disagree on its automatic padding');"                                                       \
-    "  both = same ? (n + stride - 1) / stride * stride - stride + span - n : empty(pads) ? 0 : pads[i] + pads[i + " \
-    "k];"                                                                                                            \
-    "  before = same ? (both + (auto_pad == 'SAME_LOWER')) / 2 : empty(pads) ? 0 : pads[i];"                         \
-    "  count = ceil_mode ? (n + both - span + 2 * stride - 1) / stride : (n + both - span) / stride + 1;"            \
-    "  count = ceil_mode ? Min(count, (n + before - 1) / stride + 1) : count;"                                       \
+#define FOR_EACH_AXIS                                                                                     \
+    "k = rank(X) - 2; same = auto_pad == 'SAME_UPPER' | auto_pad == 'SAME_LOWER';"                        \
+    "for i < k {"                                                                                         \
+    "  a = [i + 2]; n = dim(X, i + 2); taps = kernel_shape[i]; stride = empty(strides) ? 1 : strides[i];" \
+    "  step = empty(dilations) ? 1 : dilations[i]; span = (taps - 1) * step + 1;"                         \
+    "  require(auto_pad == 'NOTSET' | !ceil_mode & (!same | step == 1 & stride <= span),"                 \
+    "          'runtimes disagree on its automatic padding');"                                            \
+    "  both = same ? (n + stride - 1) / stride * stride - stride + span - n"                              \
+    "       : empty(pads) ? 0 : pads[i] + pads[i + k];"                                                   \
+    "  before = same ? (both + (auto_pad == 'SAME_LOWER')) / 2 : empty(pads) ? 0 : pads[i];"              \
+    "  count = ceil_mode ? (n + both - span + 2 * stride - 1) / stride : (n + both - span) / stride + 1;" \
+    "  count = ceil_mode ? Min(count, (n + before - 1) / stride + 1) : count;"                            \
     "  reach = count * stride; over = ceil_mode ? Max(reach - stride + span - n - both, 0) : 0;"
 #define PADDED(x, fill) "(surely(both + over == 0) ? " x " : Pad(" x ", [before, both - before + over], " fill ", a))"
 #define TAP(x, axis) "Slice(" x ", [j * step], [j * step + reach], " axis ", [stride])"
