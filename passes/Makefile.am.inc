@@ -136,6 +136,7 @@ libcore_la_SOURCES += passes/legalize/legalize.h
 libcore_la_SOURCES += passes/legalize/lower_activations.c
 libcore_la_SOURCES += passes/legalize/lower_arithmetic.c
 libcore_la_SOURCES += passes/legalize/lower_attention.c
+libcore_la_SOURCES += passes/legalize/lower_einsum.c
 libcore_la_SOURCES += passes/legalize/lower_indexing.c
 libcore_la_SOURCES += passes/legalize/lower_logic.c
 libcore_la_SOURCES += passes/legalize/lower_loops.c

@@ -34,11 +34,10 @@ const Lowering normalization_lowerings[] = {
      "centered = X - ReduceMean(X, axes); centered / (Sqrt(ReduceMean(centered * centered, axes)) + epsilon)", IN_FLOAT},
     {OP_LP_NORMALIZATION,
      "norm = p == 1 ? ReduceL1(input, [axis]) : ReduceL2(input, [axis]); input / (norm + like(norm == 0, norm))", IN_FLOAT},
-    /* The sum over neighbouring channels is a pool, with the channels as the height of an image. */
     {OP_LRN,
-     "squares = Reshape(Unsqueeze(X * X, [1]), [0, 1, 0, -1]);"
-     "mean = AveragePool(squares, kernel_shape=[size, 1], pads=[(size - 1) / 2, 0, size / 2, 0], count_include_pad=1);"
-     "X / Pow(Reshape(mean, Shape(X)) * alpha + bias, beta)", IN_FLOAT},
+     "squares = Pad(X * X, [(size - 1) / 2, size / 2], NONE, [1]); sum = NONE;"
+     "for i < size { sum = sum + Slice(squares, [i], [i + dim(X, 1)], [1]) };"
+     "X / Pow(sum * (alpha / size) + bias, beta)", IN_FLOAT},
     {0},
 };
 /* clang-format on */

@@ -7,6 +7,7 @@
     X(activation_lowerings) \
     X(arithmetic_lowerings) \
     X(attention_lowerings) \
+    X(einsum_lowerings) \
     X(indexing_lowerings) \
     X(logic_lowerings) \
     X(loop_lowerings) \

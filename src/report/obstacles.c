@@ -78,10 +78,14 @@ typedef struct Missing {
     bool open_attention;
 } Missing;
 
-/* One that a rule made, and whose queries or keys may be empty. */
+/* One that is new to ONNX Runtime's kernel, and whose queries or keys may be empty. */
 static bool is_open_attention(const Node *node)
 {
-    if (node->kind != OP_ATTENTION || node->from_file)
+    enum { LAST_OPSET_WITH_KERNEL = 24 };
+    const Model *model = node->graph->model;
+    bool was_spelled_out = !node->from_file ||
+                           (model->read_opset > LAST_OPSET_WITH_KERNEL && model->opsets.onnx <= LAST_OPSET_WITH_KERNEL);
+    if (node->kind != OP_ATTENTION || !was_spelled_out)
         return false;
     return !dim_at_most(dim_of(1), fact_count(&node_input(node, 0)->fact)) ||
            !dim_at_most(dim_of(1), fact_count(&node_input(node, 1)->fact));
@@ -108,6 +112,6 @@ void warn_of_missing_kernels(const Job *job)
                  join_names(job->arena, missing.kernels, 8));
     if (missing.open_attention)
         log_line(job, ONNXFOLD_LOG_NOTICE,
-                 "ONNX Runtime's Attention refuses an empty batch or sequence; if you have those, "
-                 "add --skip-optimization fuse-attention cache-in-attention pack-heads");
+                 "ONNX Runtime's Attention refuses an empty batch or sequence; if you have those, add --forbid-op "
+                 "Attention");
 }

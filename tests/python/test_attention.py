@@ -148,3 +148,12 @@ def test_it_is_fused_on_request_with_a_notice_if_a_length_may_be_zero(flags, fus
     assert ("Attention" in operations(onnx.load(tmp_path / "out.onnx"))) == fused
     assert ("fuse-attention: " in done.stdout + done.stderr) == fused
     assert ("refuses an empty batch" in done.stderr) == warned
+
+
+def test_converting_down_to_the_kernel_gets_the_notice_too(tmp_path):
+    model = onnx.parser.parse_model("""<ir_version: 11, opset_import: ["": 25]>
+        g (float[B,2,3,4] x) => (float[B,2,3,4] y) { y = Attention(x, x, x) }""")
+    onnx.save(model, tmp_path / "in.onnx")
+    assert "--forbid-op Attention" in command(tmp_path / "in.onnx", tmp_path / "out.onnx", "--target-opset", 24).stderr
+    feed = {"x": np.zeros((0, 2, 3, 4), np.float32)}
+    assert_agree(run(model, feed), run(simplify(model, "--target-opset", 24, "--forbid-op", "Attention"), feed))
