@@ -15,6 +15,12 @@ Labels labels_of(const Subscripts *subscripts)
     return set;
 }
 
+int axis_with(const Subscripts *subscripts, int label)
+{
+    const uint8_t *at = memchr(subscripts->labels, label, (size_t)subscripts->rank);
+    return at ? (int)(at - subscripts->labels) : -1;
+}
+
 static void append_ellipsis(Subscripts *subscripts, int rank)
 {
     while (rank > 0)

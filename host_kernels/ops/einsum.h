@@ -27,6 +27,8 @@ static inline Labels only_label(int label)
 }
 
 Labels labels_of(const Subscripts *subscripts);
+/* -1 if it has no such label. */
+int axis_with(const Subscripts *subscripts, int label);
 /* False if it does not fit what is known of the inputs. */
 bool read_equation(Call *call, Equation *equation);
 

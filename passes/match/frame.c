@@ -15,17 +15,6 @@ typedef enum Naming {
 
 enum { FIRST_INPUT_LIST = 1, PAD_OR_SLICE_AXES = 3 };
 
-static bool is_reduction(const Node *node)
-{
-    static const OpKind kinds[] = {OP_REDUCE_SUM,         OP_REDUCE_MEAN,      OP_REDUCE_MAX, OP_REDUCE_MIN,
-                                   OP_REDUCE_PROD,        OP_REDUCE_L1,        OP_REDUCE_L2,  OP_REDUCE_LOG_SUM,
-                                   OP_REDUCE_LOG_SUM_EXP, OP_REDUCE_SUM_SQUARE};
-    for (int i = 0; i < COUNT_OF(kinds); i++)
-        if (node->kind == kinds[i])
-            return true;
-    return false;
-}
-
 static Naming naming_of(const Node *node)
 {
     int version = node->signature->since;

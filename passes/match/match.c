@@ -144,6 +144,17 @@ bool axis_of(const Node *node, int64_t fallback, int *axis)
     return fact_has_rank(data) && normalize_axis(attr_int(node->attributes, "axis", fallback), data->rank, axis);
 }
 
+bool is_reduction(const Node *node)
+{
+    static const OpKind kinds[] = {OP_REDUCE_SUM,         OP_REDUCE_MEAN,      OP_REDUCE_MAX, OP_REDUCE_MIN,
+                                   OP_REDUCE_PROD,        OP_REDUCE_L1,        OP_REDUCE_L2,  OP_REDUCE_LOG_SUM,
+                                   OP_REDUCE_LOG_SUM_EXP, OP_REDUCE_SUM_SQUARE};
+    for (int i = 0; i < COUNT_OF(kinds); i++)
+        if (node->kind == kinds[i])
+            return true;
+    return false;
+}
+
 bool reduced_axes(Rewriter *rw, const Node *node, Ints *axes)
 {
     int rank = node_input(node, 0)->fact.rank;

@@ -44,6 +44,8 @@ Dims permute_dims(Arena *arena, Dims list, Ints order);
 
 /* The `axis` attribute, counted from the front of input 0. */
 bool axis_of(const Node *node, int64_t fallback, int *axis);
+/* ReduceSum and its kin, without ArgMax and ArgMin. */
+bool is_reduction(const Node *node);
 /* The axes that a reduction folds, counted from the front. */
 bool reduced_axes(Rewriter *rw, const Node *node, Ints *axes);
 bool ranges_of(Rewriter *rw, const Node *slice, SliceRange **ranges);

@@ -2,6 +2,7 @@
 
 #include "passes/phases/steps.h"
 #include "passes/rule.h"
+#include "passes/specialize/rename.h"
 #include "passes/specialize/specialize.h"
 #include "src/check/check.h"
 #include "src/job/given.h"
@@ -10,11 +11,13 @@ static void specialize_phase(Job *job, Optimizer *optimizer)
 {
     (void)optimizer;
     specialize(job);
+    read_renames(job); /* a mistake is told before the work */
 }
 
 static void (*const phases[])(Job *job, Optimizer *optimizer) = {
     specialize_phase, /* pins and cuts */
     prepare_phase,    /* inlines */
+    batch_phase,      /* changes the batch size */
     raise_phase,      /* converts to a newer opset, so that the rules can use its operators */
     widen_phase,      /* converts half precision to float32, unless it is asked for */
     simplify_phase,   /* folds, and runs the rules */
@@ -64,4 +67,5 @@ void run_phases(Job *job)
         check_model(job);
     else if (settings->check_inputs.count || (settings->samples.count && !settings->dtype))
         log_line(job, ONNXFOLD_LOG_NOTICE, "inputs for the check were given, but no --check");
+    rename_ports(job, read_renames(job));
 }

@@ -7,14 +7,17 @@
 /* Inside a branch, a node that cannot run may never be reached. */
 static void refuse_invalid_nodes(const Job *job)
 {
+    const char *remedy = "";
+    if (job->declared_batch && !job->settings->batch)
+        remedy = arena_format(job->arena, "; for another batch size, use --batch %s instead", job->declared_batch);
     FOR_EACH_NODE (node, job->model->graph) {
         Names operands = {0};
         for (int i = 0; node->state == NODE_INVALID && i < node->input_count; i++)
             if (node_input(node, i))
                 VEC_PUSH(job->arena, &operands, shape_text(job->arena, &node_input(node, i)->fact));
         if (node->state == NODE_INVALID)
-            job_refuse(job, "the graph cannot take these inputs: the %s node %s gets %s: %s", node->op_type,
-                       node_label(node), join_names(job->arena, operands, 4), node->reason.text);
+            job_refuse(job, "the graph cannot take these inputs: the %s node %s gets %s: %s%s", node->op_type,
+                       node_label(node), join_names(job->arena, operands, 4), node->reason.text, remedy);
     }
 }
 

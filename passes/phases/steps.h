@@ -6,6 +6,7 @@
 #include "src/job/job.h"
 
 void prepare_phase(Job *job, Optimizer *optimizer);
+void batch_phase(Job *job, Optimizer *optimizer);
 void raise_phase(Job *job, Optimizer *optimizer);
 void widen_phase(Job *job, Optimizer *optimizer);
 void simplify_phase(Job *job, Optimizer *optimizer);

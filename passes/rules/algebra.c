@@ -124,6 +124,34 @@ static bool merge_wheres(Rewriter *rw, Node *node)
     return false;
 }
 
+/* Where(c, 0, huge), or the reverse: adding it changes nothing or swallows all, whichever sum comes first. */
+static bool is_additive_mask(Rewriter *rw, const Value *value)
+{
+    const Node *choice = producer_of(value, OP_WHERE);
+    double a, b;
+    return choice && value->fact.type == TYPE_FLOAT && known_fill(rw, node_input(choice, 1), &a) &&
+           known_fill(rw, node_input(choice, 2), &b) && (a == 0 || b == 0) && a + b < -1e30;
+}
+
+/* (x + bias) + mask => x + (bias + mask), where other layers add the same two */
+static bool share_mask(Rewriter *rw, Node *node)
+{
+    const Node *inner = sole_producer(node_input(node, 0), OP_ADD);
+    Value *mask = node_input(node, 1), *bias = inner ? node_input(inner, 1) : NULL;
+    if (!bias || bias->fact.constant || bias->use_count < 2 || bias->use_count > 4 * MAX_SIBLINGS ||
+        !is_additive_mask(rw, mask) || !(node->traits & inner->traits & ELEMENTWISE))
+        return false;
+    int alike = 0;
+    FOR_EACH_USE (use, bias) {
+        const Node *next = use->user->kind == OP_ADD && use_index(use) == 1 ? sole_reader(use->user->outputs[0]) : NULL;
+        alike += use->user->graph == node->graph && ((next && next->kind == OP_ADD && node_input(next, 1) == mask) ||
+                                                     (use->user->kind == OP_ADD && node_input(use->user, 1) == mask));
+    }
+    return alike > 1 && rewrite_to(rw, node,
+                                   EMIT(rw, OP_ADD, NO_ATTRIBUTES, node_input(inner, 0),
+                                        EMIT(rw, OP_ADD, NO_ATTRIBUTES, bias, mask)));
+}
+
 const Rule algebra_rules[] = {
     {"remove-repeated-unary", LEVEL_EXACT, STAGE_CLEAN,
      ON(OP_NEG, OP_NOT, OP_ABS, OP_FLOOR, OP_CEIL, OP_ROUND, OP_SIGN), remove_repeated_unary,
@@ -137,6 +165,8 @@ const Rule algebra_rules[] = {
      "(x + a) + b => x + (a + b), and likewise for Sub and Mul."},
     {"gather-summands", LEVEL_DEFAULT, STAGE_FUSE, ON(OP_SUM), gather_summands,
      "The constant inputs of a Sum become one."},
+    {"share-mask", LEVEL_DEFAULT, STAGE_FINISH, ON(OP_ADD), share_mask,
+     "A bias and a mask that several layers add to their scores are added up once."},
     {"divide-directly", LEVEL_DEFAULT, STAGE_FUSE, ON(OP_MUL), divide_directly, "x * (1 / s) => x / s"},
     {0},
 };

@@ -73,7 +73,7 @@ static Value *before_repeats(const Value *operand)
                : NULL;
 }
 
-/* What stands for an operand if broadcasting can do the rest: what it repeats, or its one number. */
+/* What stands for an operand if broadcasting can do the rest: what it repeats, its one row, or its one number. */
 static Value *before_broadcasting(Rewriter *rw, const Node *node, Value *operand)
 {
     Value *narrow = before_repeats(operand);
@@ -86,6 +86,13 @@ static Value *before_broadcasting(Rewriter *rw, const Node *node, Value *operand
     bool is_exponent = node->kind == OP_POW && operand == node_input(node, 1);
     if (!(node->traits & ELEMENTWISE) || (is_exponent && has_quirk(rw->target, QUIRK_SCALAR_EXPONENT)))
         return NULL;
+    const Node *lookup = sole_producer(operand, OP_GATHER);
+    if (lookup && node_input(lookup, 1)->fact.fill && node_input(lookup, 0)->fact.constant &&
+        attr_int(lookup->attributes, "axis", 0) == 0) {
+        Value *row = EMIT(rw, OP_GATHER, NO_ATTRIBUTES, node_input(lookup, 0),
+                          emit_constant(rw, node_input(lookup, 1)->fact.fill));
+        return row && row->fact.constant ? row : NULL;
+    }
     const Tensor *stored = operand->fact.constant;
     if (stored && stored->type == TYPE_BOOL && stored->rank > 0 && (node->kind == OP_AND || node->kind == OP_OR))
         return emit_constant(rw, fact_fill(rw->arena, &operand->fact));

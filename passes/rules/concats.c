@@ -2,6 +2,16 @@
 #include "passes/match/match.h"
 #include "passes/match/phases.h"
 
+/* One value takes the place of the input `first` and the next. */
+static bool join_inputs(Rewriter *rw, Node *concat, int first, Value *both)
+{
+    Value **inputs = inputs_of(rw, concat);
+    inputs[first] = both;
+    for (int i = first + 1; i + 1 < concat->input_count; i++)
+        inputs[i] = inputs[i + 1];
+    return rewrite_to(rw, concat, emit(rw, OP_CONCAT, concat->attributes, concat->input_count - 1, inputs));
+}
+
 /* The list of dimensions that this input of a Concat picks from, if nothing else wants the pick. */
 static Value *picked_list(Rewriter *rw, const Value *input, Ints *positions)
 {
@@ -23,10 +33,47 @@ static bool merge_picks(Rewriter *rw, Node *node)
             continue;
         Value *both =
             EMIT(rw, OP_CONCAT, ATTRIBUTES(int_attribute("axis", 0)), emit_ints(rw, first), emit_ints(rw, second));
-        inputs[i] = EMIT(rw, OP_GATHER, NO_ATTRIBUTES, list, both);
-        for (int j = i + 1; j + 1 < node->input_count; j++)
-            inputs[j] = inputs[j + 1];
-        return rewrite_to(rw, node, emit(rw, OP_CONCAT, node->attributes, node->input_count - 1, inputs));
+        return join_inputs(rw, node, i, EMIT(rw, OP_GATHER, NO_ATTRIBUTES, list, both));
+    }
+    return false;
+}
+
+/* Whether both are the same arithmetic with one number, on lists that nothing else wants the result of. Gives the side
+ * of the lists. */
+static bool are_alike(const Value *a, const Value *b, int *side)
+{
+    const Node *first = sole_producer(a, OP_UNKNOWN), *second = sole_producer(b, OP_UNKNOWN);
+    if (!first || !second || first->kind != second->kind || !is_pointwise(first) || first->input_count != 2 ||
+        second->input_count != 2 || !attributes_equal(first->attributes, second->attributes))
+        return false;
+    *side = node_input(first, 0)->fact.constant != NULL;
+    const Value *number = node_input(first, !*side);
+    return number && number == node_input(second, !*side) && number->fact.constant &&
+           number->fact.constant->count == 1 && same_shape(node_input(first, *side), a) &&
+           same_shape(node_input(second, *side), b);
+}
+
+/* NULL unless that saves a node, which takes two steps. */
+static Value *emit_side_by_side(Rewriter *rw, Value *a, Value *b, int steps)
+{
+    enum { MAX_STEPS = 16 };
+    int side;
+    if (steps == MAX_STEPS || !are_alike(a, b, &side))
+        return steps < 2 ? NULL : EMIT(rw, OP_CONCAT, ATTRIBUTES(int_attribute("axis", 0)), a, b);
+    Value **inputs = inputs_of(rw, a->producer);
+    inputs[side] = emit_side_by_side(rw, inputs[side], node_input(b->producer, side), steps + 1);
+    return emit(rw, a->producer->kind, a->producer->attributes, 2, inputs);
+}
+
+/* Concat(..., (h + 1) / 2, (w + 1) / 2) => Concat(..., (Concat(h, w) + 1) / 2) */
+static bool compute_side_by_side(Rewriter *rw, Node *node)
+{
+    const Fact *list = &node->outputs[0]->fact;
+    for (int i = 0; i + 1 < node->input_count && node->input_count <= MAX_SIBLINGS && list->symbolic && list->rank == 1;
+         i++) {
+        Value *both = emit_side_by_side(rw, node_input(node, i), node_input(node, i + 1), 0);
+        if (both)
+            return join_inputs(rw, node, i, both);
     }
     return false;
 }
@@ -94,6 +141,8 @@ static bool unshuffle_by_transpose(Rewriter *rw, Node *node)
 const Rule concat_rules[] = {
     {"merge-picks", LEVEL_EXACT, STAGE_FINISH, ON(OP_CONCAT), merge_picks,
      "Neighbours in a list of dimensions that come from one Shape take one Gather."},
+    {"compute-side-by-side", LEVEL_EXACT, STAGE_FINISH, ON(OP_CONCAT), compute_side_by_side,
+     "Neighbours in a list of dimensions that take the same arithmetic, as height and width do, take it together."},
     {"stack-by-concat", LEVEL_EXACT, STAGE_FINISH, ON(OP_CONCAT), stack_by_concat,
      "The same view of each input of a Concat becomes one view after it."},
     {"unshuffle-by-transpose", LEVEL_EXACT, STAGE_FINISH, ON(OP_CONCAT), unshuffle_by_transpose,

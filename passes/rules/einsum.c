@@ -4,7 +4,6 @@
 #include "passes/match/match.h"
 
 #include <limits.h>
-#include <string.h>
 
 /* Beside the MatMul, Mul or ReduceSum itself. */
 enum { MAX_EXTRA_NODES = 1 };
@@ -26,12 +25,6 @@ typedef struct Spelling {
     Equation equation;
     Subscripts sequence; /* the output's labels, then those that are summed */
 } Spelling;
-
-static int axis_with(const Subscripts *subscripts, int label)
-{
-    const uint8_t *at = memchr(subscripts->labels, label, (size_t)subscripts->rank);
-    return at ? (int)(at - subscripts->labels) : -1;
-}
 
 static void append_labels(Subscripts *to, const Subscripts *from, Labels set)
 {

@@ -36,9 +36,11 @@ static const Rule passes[] = {
     X(cast_rules) \
     X(algebra_rules) \
     X(broadcasting_rules) \
-    X(fill_rules) \
+    X(repeat_rules) \
+    X(upsampling_rules) \
     X(padding_rules) \
     X(convolution_rules) \
+    X(channel_rules) \
     X(transpose_rules) \
     X(layout_rules) \
     X(view_region_rules) \

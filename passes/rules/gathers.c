@@ -100,7 +100,48 @@ static bool gather_to_view(Rewriter *rw, Node *node)
     return rewrite_to(rw, node, view ? view : emit_view(rw, data, fact_dims(result)));
 }
 
+/* Gather(table, Slice(positions)) => Slice(Gather(table, positions)), which folds */
+static bool slice_table(Rewriter *rw, Node *node)
+{
+    enum { AXES = 3 };
+    Value *table = node_input(node, 0);
+    const Node *slice = producer_of(node_input(node, 1), OP_SLICE);
+    int axis;
+    if (!slice || !can_remake(rw, table) || !can_remake(rw, node_input(slice, 0)) || !axis_of(node, 0, &axis) ||
+        axis != 0 || !is_real(table->fact.type) ||
+        node_input(slice, 0)->fact.constant->count > table->fact.constant->dims[0])
+        return false;
+    Ints axes = NO_INTS;
+    if (!known_ints(rw, node_input(slice, AXES), &axes) ||
+        !normalize_axes(rw->arena, axes, slice->outputs[0]->fact.rank, &axes))
+        return false;
+    Value **inputs = inputs_of(rw, slice);
+    inputs[0] = EMIT(rw, OP_GATHER, NO_ATTRIBUTES, table, inputs[0]);
+    inputs[AXES] = emit_constant(rw, tensor_of_ints(rw->arena, inputs[AXES]->fact.type, INTS(axes.count), axes.at));
+    return sole_reader(slice->outputs[0]) && inputs[0] && inputs[0]->fact.constant &&
+           rewrite_to(rw, node, emit(rw, OP_SLICE, NO_ATTRIBUTES, slice->input_count, inputs));
+}
+
+/* Reshape(ArrayFeatureExtractor(labels, i), [-1]) => Gather(labels, Reshape(i, [-1])), as a classifier ends */
+static bool gather_labels(Rewriter *rw, Node *node)
+{
+    const Value *picked = node_input(node, 0);
+    const Node *extractor = sole_reader(picked) ? picked->producer : NULL;
+    Ints target;
+    if (!extractor || extractor->kind != OP_ML_ARRAY_FEATURE_EXTRACTOR || extractor->state == NODE_INVALID ||
+        !node_input(extractor, 0) || node_input(extractor, 0)->fact.rank != 1 ||
+        !known_ints(rw, node_input(node, 1), &target) || !ints_equal(target, INTS(-1)))
+        return false;
+    return rewrite_to(rw, node,
+                      EMIT(rw, OP_GATHER, NO_ATTRIBUTES, node_input(extractor, 0),
+                           emit_reshape(rw, node_input(extractor, 1), target)));
+}
+
 const Rule gather_rules[] = {
+    {"slice-table", LEVEL_EXACT, STAGE_FUSE, ON(OP_GATHER), slice_table,
+     "An embedding of a slice of stored positions becomes a slice of their embeddings."},
+    {"gather-labels", LEVEL_EXACT, STAGE_FUSE, ON(OP_RESHAPE), gather_labels,
+     "The ArrayFeatureExtractor that gives a classifier's labels becomes a Gather."},
     {"gather-to-view", LEVEL_EXACT, STAGE_CLEAN, ON(OP_GATHER, OP_GATHER_ND), gather_to_view,
      "A Gather or GatherND that takes every element in order becomes a view."},
     {"gather-untransposed", LEVEL_EXACT, STAGE_FUSE, ON(OP_GATHER), gather_untransposed,

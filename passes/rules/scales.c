@@ -31,9 +31,11 @@ typedef struct Remade {
 
 typedef struct Plan {
     Rewriter *rw;
-    OpKind kind;   /* Mul or Div */
-    int first_try; /* the operand of a product that is tried first */
+    OpKind kind;       /* Mul or Div */
+    int first_try;     /* the operand of a product that is tried first */
+    bool whole_splits; /* every part of a Split is on the way, and not just one */
     int steps_left;
+    int parts_missing;
     Scaled scaled[MAX_PATH];
     Remade remade[MAX_PATH];
     int scaled_count, remade_count;
@@ -108,11 +110,22 @@ static bool scale_layer(Plan *plan, Node *layer, Value *factor)
            (!bias || remake(plan, layer, LAYER_BIAS, EMIT(rw, plan->kind, NO_ATTRIBUTES, bias, factor)));
 }
 
+static bool scale_whole_split(Plan *plan, Node *split, Value *factor)
+{
+    int reached = 0;
+    for (int i = 0; i < plan->scaled_count; i++)
+        reached += plan->scaled[i].value->producer == split;
+    plan->parts_missing += reached == 1 ? split->output_count - 1 : -1;
+    return factor->fact.rank == 0 && (reached > 1 || scale_input(plan, split, 0, factor));
+}
+
 static bool scale_producer(Plan *plan, Node *node, const Value *value, Value *factor)
 {
     bool scalar = factor->fact.rank == 0;
     if (reads_dequantized(node))
         return false;
+    if (node->kind == OP_SPLIT && plan->whole_splits)
+        return scale_whole_split(plan, node, factor);
     switch (node->kind) {
     case OP_ADD:
     case OP_SUB:
@@ -157,7 +170,7 @@ static bool has_no_other_readers(const Plan *plan)
     for (int i = 0; i < plan->scaled_count; i++)
         if (plan->scaled[i].uses != plan->scaled[i].value->use_count)
             return false;
-    return true;
+    return plan->parts_missing == 0;
 }
 
 static bool is_moderate(Rewriter *rw, OpKind kind, Value *factor)
@@ -173,8 +186,8 @@ static bool absorb_into(Rewriter *rw, const Node *node, Value *value, Value *con
     if (!sole_producer(value, OP_UNKNOWN))
         return false;
     Value *factor = without_leading_ones(rw, constant);
-    for (int first_try = 0; factor && first_try < 2; first_try++) {
-        Plan plan = {rw, node->kind, first_try, 2 * MAX_PATH};
+    for (int way = 0; factor && way < (factor->fact.rank == 0 ? 4 : 2); way++) {
+        Plan plan = {rw, node->kind, .first_try = way % 2, .whole_splits = way >= 2, .steps_left = 2 * MAX_PATH};
         if (!scale_value(&plan, value, factor) || !has_no_other_readers(&plan) || !is_moderate(rw, node->kind, factor))
             continue;
         for (int i = 0; i < plan.remade_count; i++)

@@ -1,4 +1,5 @@
 /* Reshape, Flatten, Squeeze and Unsqueeze. Measure: the length of chains of views, then the computed targets. */
+#include "passes/match/dim_lists.h"
 #include "passes/match/match.h"
 #include "passes/match/view_forms.h"
 
@@ -51,6 +52,18 @@ static bool make_target_constant(Rewriter *rw, Node *node)
     return rewrite_input(node, 1, emit_ints(rw, constant));
 }
 
+/* Reshape(x, Concat(-1, h, w)) => Reshape(x, Shape(y)), where a list of those dimensions is computed already */
+static bool reuse_target(Rewriter *rw, Node *node)
+{
+    const Fact *result = &node->outputs[0]->fact;
+    const Value *own = node_input(node, 1);
+    if (!sole_producer(own, OP_CONCAT) || !fact_has_rank(result))
+        return false;
+    Value *list = find_computed(rw, TYPE_INT64, DIMS(dim_of(result->rank)), fact_dims(result));
+    return list && list != own &&
+           rewrite_to(rw, node, emit_computed_reshape(rw, node_input(node, 0), fact_dims(result), list));
+}
+
 /* Whether each length that may be 0 stands at the same place in the view's own target, where it means the same. */
 static bool zeros_mean_the_same(Rewriter *rw, const Node *view, Dims shape)
 {
@@ -94,22 +107,11 @@ static bool merge_views(Rewriter *rw, Node *node)
     return rewrite_to(rw, node, merged);
 }
 
-static bool is_reduction(const Node *node)
-{
-    static const OpKind kinds[] = {OP_REDUCE_L1,  OP_REDUCE_L2,         OP_REDUCE_LOG_SUM, OP_REDUCE_LOG_SUM_EXP,
-                                   OP_REDUCE_MAX, OP_REDUCE_MEAN,       OP_REDUCE_MIN,     OP_REDUCE_PROD,
-                                   OP_REDUCE_SUM, OP_REDUCE_SUM_SQUARE, OP_ARG_MAX,        OP_ARG_MIN};
-    for (int i = 0; node && i < COUNT_OF(kinds); i++)
-        if (node->kind == kinds[i])
-            return true;
-    return false;
-}
-
 /* Unsqueeze(Reduce(x)) => Reduce(x, keepdims), and the reverse */
 static bool toggle_keepdims(Rewriter *rw, Node *node)
 {
     const Node *reduction = sole_producer(node_input(node, 0), OP_UNKNOWN);
-    if (!is_reduction(reduction))
+    if (!reduction || !(is_reduction(reduction) || reduction->kind == OP_ARG_MAX || reduction->kind == OP_ARG_MIN))
         return false;
     Attribute toggled = int_attribute("keepdims", !attr_int(reduction->attributes, "keepdims", 1));
     Value *direct = emit(rw, reduction->kind, attributes_with(rw->arena, reduction->attributes, toggled),
@@ -117,12 +119,14 @@ static bool toggle_keepdims(Rewriter *rw, Node *node)
     return same_shape(direct, node->outputs[0]) && rewrite_to(rw, node, direct);
 }
 
-/* ReduceMax(x) over axes of length 1 => x or a view of it, and so for all that give one element back */
+/* ReduceMax(x) over axes of length 1 => x or a view of it, and so for all that give one element back.
+ * Nothing rounds, but a sum would have turned -0 into 0. */
 static bool remove_idle_reduction(Rewriter *rw, Node *node)
 {
     Value *data = node_input(node, 0);
     Ints axes;
-    if (!reduced_axes(rw, node, &axes) || !fact_has_rank(&node->outputs[0]->fact))
+    bool selects = node->kind == OP_REDUCE_MAX || node->kind == OP_REDUCE_MIN;
+    if ((node->sensitivity && !selects) || !reduced_axes(rw, node, &axes) || !fact_has_rank(&node->outputs[0]->fact))
         return false;
     for (int i = 0; i < axes.count; i++)
         if (!dim_is(data->fact.dims[axes.at[i]], 1))
@@ -137,10 +141,13 @@ const Rule view_rules[] = {
      "A computed Reshape target becomes a constant with 0 and -1."},
     {"merge-views", LEVEL_EXACT, STAGE_CLEAN, VIEWS, merge_views,
      "A chain of Reshape, Flatten, Squeeze and Unsqueeze becomes one."},
+    {"reuse-target", LEVEL_EXACT, STAGE_FINISH, ON(OP_RESHAPE), reuse_target,
+     "A Reshape needs no list of its own where one with its dimensions is computed already."},
     {"toggle-keepdims", LEVEL_EXACT, STAGE_FUSE, VIEWS, toggle_keepdims,
      "A view that drops or restores a reduction's axes goes into its keepdims."},
     {"remove-idle-reduction", LEVEL_DEFAULT, STAGE_FUSE,
      ON(OP_REDUCE_MAX, OP_REDUCE_MEAN, OP_REDUCE_MIN, OP_REDUCE_PROD, OP_REDUCE_SUM), remove_idle_reduction,
-     "A sum, product, mean, minimum or maximum over axes of length 1 goes, or becomes a Squeeze."},
+     "A sum, product, mean, minimum or maximum over axes of length 1 goes, or becomes a Squeeze.",
+     .minds_sensitivity = true},
     {0},
 };

@@ -37,8 +37,8 @@ static Index index_values(const Job *job)
     Index index = {{job->arena}};
     for (size_t i = 0; i < graph->inputs.count; i++)
         index_value(&index, graph->inputs.at[i]);
-    index_node(graph->sink, &index);
     for_all_nodes(graph, index_node, &index);
+    index_node(graph->sink, &index);
     return index;
 }
 
@@ -69,6 +69,23 @@ static _Noreturn void refuse_value(const Job *job, const Index *index, const cha
     job_refuse(job, "the model has no value \"%s\"%s", name, *hint ? hint : "; --list-values shows them");
 }
 
+/* The value of that name; or else, in the graph's order, the main graph's values that it matches as a pattern. */
+static Picks look_up_all(const Job *job, const Index *index, const char *item)
+{
+    Pick asked = look_up(job->arena, index, item);
+    Picks picks = {0};
+    if (asked.value)
+        VEC_PUSH(job->arena, &picks, asked);
+    for (size_t i = 0; !asked.value && strchr(asked.name, '*') && i < index->names.count; i++) {
+        Value *value = names_get(&index->values, index->names.at[i]);
+        if (!value->graph->owner && !value->name_is_hint && name_matches(asked.name, value->name))
+            VEC_PUSH(job->arena, &picks, ((Pick){value->name, value, asked.type}));
+    }
+    if (!picks.count)
+        refuse_value(job, index, asked.name);
+    return picks;
+}
+
 static Picks pick_values(const Job *job, Names items)
 {
     Index index = items.count ? index_values(job) : (Index){0};
@@ -78,12 +95,12 @@ static Picks pick_values(const Job *job, Names items)
         bool whole = look_up(job->arena, &index, items.at[i]).value != NULL;
         Names parts = split_list(job->arena, items.at[i], whole);
         for (size_t j = 0; j < parts.count; j++) {
-            Pick pick = look_up(job->arena, &index, parts.at[j]);
-            if (!pick.value)
-                refuse_value(job, &index, pick.name);
-            if (!names_get(&picked, pick.name))
-                VEC_PUSH(job->arena, &picks, pick);
-            *names_slot(&picked, pick.name) = pick.value;
+            Picks found = look_up_all(job, &index, parts.at[j]);
+            for (const Pick *pick = found.at; pick < found.at + found.count; pick++) {
+                if (!names_get(&picked, pick->name))
+                    VEC_PUSH(job->arena, &picks, *pick);
+                *names_slot(&picked, pick->name) = pick->value;
+            }
         }
     }
     return picks;

@@ -16,7 +16,7 @@ static void redeclare(const Job *job, Value *input, const Fact *fact)
     input->info = redeclared_info(job->model, input->info, &input->fact);
 }
 
-static void declare_shape(const Job *job, Assignment shape)
+static void declare_shape(Job *job, Assignment shape)
 {
     Value *input = require_input(job, shape.name);
     if (input->has_default)
@@ -25,6 +25,9 @@ static void declare_shape(const Job *job, Assignment shape)
     if (dim_is(fact_count(&fact), 0))
         log_line(job, ONNXFOLD_LOG_NOTICE, "the input %s is now empty: 0 is a size, and -1 leaves one open",
                  input->name);
+    Dim first = fact_dim(&fact, 0);
+    if (dim_is_constant(fact_dim(&input->fact, 0)) && !dim_same(first, fact_dim(&input->fact, 0)))
+        job->declared_batch = dim_is_unknown(first) ? "N" : dim_text(job->arena, first);
     redeclare(job, input, &fact);
     job->model->shapes_changed = true;
 }

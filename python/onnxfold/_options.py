@@ -24,7 +24,7 @@ KEYS = {
     "check_n": "check",
     "samples": "sample",
 }
-ASSIGNMENTS = {"dim", "set_input"}
+ASSIGNMENTS = {"dim", "set_input", "rename"}
 
 
 def shape_text(dims: Iterable[object]) -> str:

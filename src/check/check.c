@@ -2,10 +2,12 @@
 
 #include "passes/analysis/run_graph.h"
 #include "passes/functions.h"
+#include "passes/specialize/batch_inputs.h"
 #include "passes/specialize/specialize.h"
 #include "src/base/checked.h"
 #include "src/check/branches.h"
 #include "src/check/feed.h"
+#include "src/check/items.h"
 #include "src/ir/edit.h"
 #include "src/job/given.h"
 #include "src/tensor/compare.h"
@@ -29,7 +31,9 @@ typedef struct Check {
     const Node *overflowed; /* the first node of the last run to do so */
     double largest_error;
     const Model *original, *result;
-    Coverage coverage; /* of the result: a branch that is gone cannot be run */
+    Coverage coverage;      /* of the result: a branch that is gone cannot be run */
+    int64_t exported_batch; /* that the original takes, after --batch; otherwise 0 */
+    Names batched_inputs;
 } Check;
 
 static void note_precision(void *data, const Value *value, const Fact *fact)
@@ -94,6 +98,44 @@ static const Fact *run_model(Check *check, const Model *model, const Table *feed
         if (!fact_is_known(&outputs[i]))
             return NULL;
     return outputs;
+}
+
+static const Fact *run_original_in_parts(Check *check, const Table *feed, Run *run)
+{
+    Arena *arena = check->arena;
+    const Graph *graph = check->original->graph;
+    const Fact *first = names_get(feed, check->batched_inputs.at[0]);
+    int64_t each = check->exported_batch, count = first->dims[0].offset, part_count = ceil_div(count, each);
+    for (size_t i = 0; i < check->batched_inputs.count; i++)
+        if (count < 1 || !dim_is(fact_dim(names_get(feed, check->batched_inputs.at[i]), 0), count))
+            job_refuse(check->job, "the check needs the same number of items, at least 1, in each input");
+    Fact *parts = NEW(arena, Fact, part_count * graph->output_count);
+    for (int64_t part = 0; part < part_count; part++) {
+        Table few = {arena};
+        for (size_t i = 0; i < graph->inputs.count; i++) {
+            const char *name = graph->inputs.at[i]->name;
+            Fact *fed = names_get(feed, name);
+            if (names_contain(check->batched_inputs, name))
+                fed = COPY(arena, Fact, (Fact[]){take_items(arena, fed, part * each, each)}, 1);
+            if (fed)
+                *names_slot(&few, name) = fed;
+        }
+        const Fact *outputs = run_model(check, check->original, &few, NULL, run);
+        if (!outputs)
+            return NULL;
+        for (int i = 0; i < graph->output_count; i++)
+            parts[i * part_count + part] = outputs[i];
+    }
+    Fact *joined = NEW(arena, Fact, graph->output_count);
+    for (int i = 0; i < graph->output_count; i++)
+        joined[i] = join_items(arena, parts + i * part_count, check->job->output_items[i], each, count);
+    return joined;
+}
+
+static const Fact *expected_outputs(Check *check, const Table *feed, Run *run)
+{
+    return check->exported_batch ? run_original_in_parts(check, feed, run)
+                                 : run_model(check, check->original, feed, NULL, run);
 }
 
 static _Noreturn void differ(const Check *check, const char *output, const char *how)
@@ -197,6 +239,20 @@ static Job read_original(const Job *job)
     return original;
 }
 
+/* So that it is given inputs of the new size. */
+static void declare_new_batch(Check *check, const Job *original)
+{
+    const Graph *graph = original->model->graph;
+    Dim size = wanted_batch(original);
+    check->exported_batch = exported_batch(original);
+    for (size_t i = 0; i < graph->inputs.count; i++) {
+        if (!holds_batch(graph->inputs.at[i], dim_of(check->exported_batch)))
+            continue;
+        declare_batch(original, graph->inputs.at[i], size);
+        VEC_PUSH(original->arena, &check->batched_inputs, graph->inputs.at[i]->name);
+    }
+}
+
 static const Model *read_result(const Job *job)
 {
     Env *env = job->model->env;
@@ -217,7 +273,7 @@ static const Fact *run_original(Check *check, Feeder *feeder, int64_t number, Ta
         ArenaMark mark = arena_mark(check->arena);
         *feed = make_feed(feeder, check->arena, number);
         check->sizes = feed_sizes(feeder);
-        const Fact *outputs = run_model(check, check->original, feed, NULL, &run);
+        const Fact *outputs = expected_outputs(check, feed, &run);
         if (outputs)
             return outputs;
         if (!failure || run.hopeless)
@@ -236,7 +292,7 @@ static const Fact *run_sample(Check *check, const Job *original, const char *pat
     *feed = read_sample(&reading, path);
     check->sizes = arena_format(original->arena, " on %s", path);
     Run run;
-    const Fact *outputs = run_model(check, check->original, feed, NULL, &run);
+    const Fact *outputs = expected_outputs(check, feed, &run);
     if (!outputs)
         env_fail(check->arena->env, STATUS_CHECK_FAILED, "the check cannot run the original model%s: %s", check->sizes,
                  why_stopped(check->arena, &run));
@@ -266,7 +322,7 @@ static Names steer_into_branches(Check *check, Table *feed)
         *fed = fact_of_tensor(check->arena, steer.value);
         check->sizes = arena_format(check->arena, "%s%s%s", sizes, *sizes ? ", " : " with ", steer.text);
         Run run;
-        const Fact *expected = run_model(check, check->original, feed, NULL, &run);
+        const Fact *expected = expected_outputs(check, feed, &run);
         if (expected) {
             require_same_outputs(check, feed, expected);
             VEC_PUSH(check->job->arena, &taken, steer.text);
@@ -282,6 +338,8 @@ void check_model(const Job *job)
 {
     Check check = {job, arena_new(job->model->env), "", 23, job->model->types_changed};
     Job original = read_original(job);
+    if (job->output_items)
+        declare_new_batch(&check, &original);
     const Names *samples = &job->settings->samples;
     Feeder *feeder = samples->count ? NULL : feeder_new(&original);
     int64_t runs = samples->count ? (int64_t)samples->count : job->settings->check_runs;

@@ -14,6 +14,12 @@ typedef struct Log {
     void *data;
 } Log;
 
+/* Where an output holds the items of a batch: along `axis`, in `runs` runs that each have a part of every item. */
+typedef struct OutputItems {
+    int axis; /* -1 if it is the same for every item */
+    int64_t runs;
+} OutputItems;
+
 typedef struct Job {
     Model *model;
     History *history;
@@ -21,8 +27,10 @@ typedef struct Job {
     const Options *options;
     const Log *log; /* NULL for the check's second reading of the model, which would say everything again */
     Arena *arena;
-    size_t listed_inputs;  /* the first inputs are those that --inputs named */
-    int64_t simplified_at; /* the count of rewrites when the phase `simplify` ended */
+    size_t listed_inputs;            /* the first inputs are those that --inputs named */
+    int64_t simplified_at;           /* the count of rewrites when the phase `simplify` ended */
+    const char *declared_batch;      /* what --input-shape has put in the place of a fixed first dimension */
+    const OutputItems *output_items; /* one for each output, once --batch has changed the model */
 } Job;
 
 void log_line(const Job *job, onnxfold_log_level level, const char *format, ...) PRINTF_LIKE(3);

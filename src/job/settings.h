@@ -20,6 +20,8 @@ typedef struct Settings {
     Names explained;
 
     Names input_shapes, dims, set_inputs;
+    const char *batch; /* a number or a name; NULL to leave it */
+    Names renames;
     Names inputs, outputs, unused_outputs, kept, kept_functions;
     bool dynamic_input_shape; /* input_shapes are for the check alone */
     bool drop_unused_inputs;

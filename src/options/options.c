@@ -144,6 +144,17 @@ static void set_recording(const Setting *setting)
     setting->settings->recording = (Recording)(RECORD_ALL + choice_of(setting, "all, fixed, none"));
 }
 
+static void set_batch(const Setting *setting)
+{
+    const char *text = setting->value;
+    int64_t size;
+    bool is_open = strcmp(text, "-1") == 0 || strcmp(text, "?") == 0;
+    if (!is_open && (parse_count(text, &size) ? size < 1 || size > MAX_OPEN_DIM
+                                              : !*text || strchr("0123456789+-.", *text) || strpbrk(text, "=:, ")))
+        reject(setting, "a size of 1 or more, or a name such as N");
+    setting->settings->batch = is_open ? "batch" : arena_format(setting->arena, "%s", text);
+}
+
 static void set_dtype(const Setting *setting)
 {
     ElementType type = element_type_named(setting->value);
@@ -237,19 +248,24 @@ static const Option options[] = {
       "A word names a dimension, -1 leaves it open, and a sole input needs no NAME."}, add_item, AT(input_shapes)},
     {{"set_input", LIST, PIN, "NAME=VALUE ...",
       "Make an input a constant: false, 16000, 1,2,3 or FILE.npy."}, add_item, AT(set_inputs)},
+    {{"batch", VALUE, PIN, "N|NAME", "Give a model that was exported at one batch size another, or an open one."},
+     set_batch},
     {{"distinct_dims", SWITCH, PIN, "",
       "Do not take dimensions of the same name to be equal."}, set_switch, AT(options.distinct_dims)},
 
-    {{"outputs", LIST, CUT, "NAME[:TYPE] ...", "Make these values the only outputs. "
+    {{"outputs", LIST, CUT, "NAME[:TYPE] ...", "Make these values the only outputs. A name may hold *. "
       "TYPE (fp32, int64, ...) is for a type that cannot be inferred."}, add_item, AT(outputs)},
     {{"inputs", LIST, CUT, "NAME[:TYPE] ...", "Make these values the only inputs."}, add_item, AT(inputs)},
     {{"unused_output", LIST, CUT, "NAME ...",
       "Drop these outputs and what only they need."}, add_item, AT(unused_outputs)},
     {{"drop_unused_inputs", SWITCH, CUT, "", "Remove inputs that nothing reads. "
       "Implied by --inputs, --outputs and --set-input."}, set_switch, AT(drop_unused_inputs)},
-    {{"keep", LIST, CUT, "NAME ...", "These values survive under their names."}, add_item, AT(kept)},
+    {{"keep", LIST, CUT, "NAME ...", "These values survive under their names. A name may hold *."},
+     add_item, AT(kept)},
     {{"keep_function", LIST, CUT, "NAME ...", "Calls of these functions of the model stay, each as one node."},
      add_item, AT(kept_functions)},
+    {{"rename", LIST, CUT, "OLD=NEW ...", "Rename inputs and outputs. Other flags use the old names."},
+     add_item, AT(renames)},
 
     {{"target", VALUE, TARGET, "NAME", "Write for a built-in target, or for the one that a .json file describes. "
       "Other flags override it."}, set_target},
@@ -298,7 +314,7 @@ static const Option options[] = {
       "Fail, and say why, if any dimension stays open."}, set_switch, AT(require_static)},
 
     {{"explain", MAYBE_LIST, LOOK, "[NAME ...]", "Say why nodes stayed, and which flag would free them. "
-      "A NAME is an operator, a node or a value."}, set_explain, AT(explained)},
+      "A NAME is an operator, a node or a value, and may hold *."}, set_explain, AT(explained)},
     {{"inspect", SWITCH, LOOK, "", "Describe and compare the models named. Nothing is written.", true}},
     {{"list_values", SWITCH, LOOK, "", "List IN's values with their shapes, to choose where to cut.", true}},
     {{"graph_diff", SWITCH, LOOK, "", "List the nodes removed, added and changed."}, set_switch, AT(graph_diff)},

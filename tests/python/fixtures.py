@@ -11,6 +11,7 @@ import onnx.parser
 from onnx import helper, numpy_helper
 from support import ROOT
 
+DOMAINS = ("local", "custom", "com.microsoft", "ai.onnx.ml")
 DIRECTIVE = re.compile(r"(fires|resists|quirk|with|without|flags|feed|opset|ir|unrun)\b *(.*)")
 
 
@@ -25,7 +26,7 @@ class Fixture:
         return [word for key, rest in self.directives if key == directive for word in rest.split()]
 
     def parse(self, text):
-        domains = "".join(f', "{d}": 1' for d in ("local", "custom", "com.microsoft") if f"{d}." in self.before_text)
+        domains = "".join(f', "{d}": 1' for d in DOMAINS if f"{d}." in self.before_text)
         ir, opset = (self.words("ir") or [10])[0], (self.words("opset") or [18])[0]
         model = onnx.parser.parse_model(f'<ir_version: {ir}, opset_import: ["": {opset}{domains}]> g {text}')
         graph, rng = model.graph, np.random.default_rng(0)

@@ -235,3 +235,51 @@ def test_a_detector_loses_its_post_processing(shop):
     before, feed = onnx.load(source), dict(np.load(source.parent / "inputs_0.npz"))
     before.graph.output.add(name=name)
     assert_agree(run(before, feed)[-1:], run(after, feed))
+
+
+TWO_INPUTS = "g (float[2] x, float[2] z) => (float[2] y) { t1 = Neg(x) t2 = Add(t1, z) u = Exp(t2) y = Sqrt(u) }"
+
+
+@pytest.mark.parametrize("flags", [["x=z", "z=x", "y=u"], ["x=z,z=x", "y:u"]])
+def test_rename_swaps_names_and_takes_one_from_within(shop, flags):
+    shop.save(parse(TWO_INPUTS))
+    after = shop.simplify("--check", "--input-shape", "x:2", "--rename", *flags)
+    onnx.checker.check_model(after, full_check=True)
+    assert [port.name for port in [*after.graph.input, *after.graph.output]] == ["z", "x", "u"]
+    first, second = np.float32([1, 2]), np.float32([3, 5])
+    np.testing.assert_allclose(run(after, {"z": first, "x": second})[0], np.exp((second - first) / 2), rtol=1e-6)
+
+
+def test_rename_an_input_that_is_an_output_too(shop):
+    shop.save(parse("g (float[2] x) => (float[2] x, float[2] y) { y = Neg(x) }"))
+    after = shop.simplify("--rename", "x=image")
+    assert [port.name for port in [*after.graph.input, *after.graph.output]] == ["image", "image", "y"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["x=z"], "both x and z"),
+        (["t1=a"], "no input or output"),
+        (["x"], "OLD=NEW"),
+        (["x="], "OLD=NEW"),
+        (["x=a", "x=b"], "twice"),
+        (["y=u", "--keep", "u"], "the name u"),
+    ],
+)
+def test_rename_refuses(shop, flags, message):
+    shop.save(parse(TWO_INPUTS))
+    assert message in shop.fail(2, "--rename", *flags)
+
+
+def test_a_star_stands_for_any_text(shop):
+    shop.save(parse(TWO_INPUTS))
+    assert [port.name for port in shop.simplify("--outputs", "y", "t*").graph.output] == ["y", "t1", "t2"]
+    assert "no value" in shop.fail(2, "--outputs", "v*")
+
+
+def test_a_star_is_itself_in_a_name_that_has_it(shop):
+    model = parse(TWO_INPUTS)
+    model.graph.node[0].output[0] = model.graph.node[1].input[0] = "t*"
+    shop.save(model)
+    assert [port.name for port in shop.simplify("--outputs", "t*").graph.output] == ["t*"]
