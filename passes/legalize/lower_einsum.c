@@ -8,14 +8,6 @@ typedef struct Operand {
     Subscripts subscripts;
 } Operand;
 
-static int axis_with(const Subscripts *subscripts, int label)
-{
-    int axis = 0;
-    while (subscripts->labels[axis] != label)
-        axis++;
-    return axis;
-}
-
 /* Appends the labels of the set, in ascending order. */
 static void append_labels(Subscripts *subscripts, Labels set)
 {

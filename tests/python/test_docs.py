@@ -86,6 +86,8 @@ def lay_out_models(folder):
     onnx.save(small, folder / "in.onnx")
     for name, size in {"cat": 8, "dog": 5}.items():
         np.savez(folder / f"{name}.npz", images=reals(1, 3, size, size))
+    static = parse("g (float[1,3,2] x) => (float[1,6] y) <int64[2] flat = {1, 6}> { y = Reshape(x, flat) }")
+    onnx.save(static, folder / "static.onnx")
     onnx.save(merged, folder / "merged.onnx")
     for name, source in {"decoder": "llama_past_ts17", "maskrcnn": "maskrcnn_ts11", "bert": "bert_dy18"}.items():
         shutil.copy(MODELS / source / "model.onnx", folder / f"{name}.onnx")
