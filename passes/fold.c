@@ -29,16 +29,11 @@ bool affords_growth(const Folder *folder, int64_t bytes)
            (bytes <= STEP_GROWTH && folder->journal->model->constant_bytes + bytes <= folder->constant_bytes_limit);
 }
 
-static bool is_marked(Folder *folder, const Node *node)
-{
-    return side_get(&folder->marked, node->id);
-}
-
 /* Whether anything needs the value once the marked nodes are gone. */
-static bool outlives_marked(Folder *folder, const Value *value)
+static bool outlives_marked(const Value *value)
 {
     FOR_EACH_USE (use, value)
-        if (!is_marked(folder, use->user))
+        if (!use->user->marked)
             return true;
     return false;
 }
@@ -58,25 +53,25 @@ static void weigh_result(Folder *folder, const Value *value, Balance *balance)
                        element_info(tensor->type)->bits > value->narrowest_source;
 }
 
-static void weigh_inputs(Folder *folder, const Node *node, Balance *balance)
+static void weigh_inputs(const Node *node, Balance *balance)
 {
     for (int i = 0; i < node->input_count; i++) {
         Value *input = node_input(node, i);
-        if (input && input->kind == VALUE_CONSTANT && !side_get(&folder->counted, input->id) &&
-            input->use_count <= MAX_CONE && !outlives_marked(folder, input)) {
-            side_set(&folder->counted, input->id, input);
+        if (input && input->kind == VALUE_CONSTANT && !input->weighed && input->use_count <= MAX_CONE &&
+            !outlives_marked(input)) {
+            input->weighed = true;
             balance->freed += input->stored_size;
         }
     }
 }
 
-static void unmark(Folder *folder, Nodes nodes)
+static void unmark(Nodes nodes)
 {
     for (size_t i = 0; i < nodes.count; i++) {
-        side_set(&folder->marked, nodes.at[i]->id, NULL);
+        nodes.at[i]->marked = false;
         for (int j = 0; j < nodes.at[i]->input_count; j++)
             if (node_input(nodes.at[i], j))
-                side_set(&folder->counted, node_input(nodes.at[i], j)->id, NULL);
+                node_input(nodes.at[i], j)->weighed = false;
     }
 }
 
@@ -101,16 +96,16 @@ static Reason fold_together(Folder *folder, Nodes nodes, int64_t most_growth)
     Balance balance = {0};
     VEC(Output) results = {0};
     for (size_t i = 0; i < nodes.count; i++) {
-        weigh_inputs(folder, nodes.at[i], &balance);
+        weigh_inputs(nodes.at[i], &balance);
         for (int j = 0; j < nodes.at[i]->output_count; j++) {
             Value *result = nodes.at[i]->outputs[j];
-            if (outlives_marked(folder, result)) {
+            if (outlives_marked(result)) {
                 VEC_PUSH(folder->scratch, &results, ((Output){nodes.at[i], j}));
                 weigh_result(folder, result, &balance);
             }
         }
     }
-    unmark(folder, nodes);
+    unmark(nodes);
     Reason refusal =
         balance.added - balance.freed > most_growth ? reason_of_kind(REASON_GROWS) : verdict(folder, &balance);
     for (size_t i = 0; !refusal.kind && i < results.count; i++) {
@@ -123,7 +118,7 @@ static Reason fold_together(Folder *folder, Nodes nodes, int64_t most_growth)
 
 static void mark(Folder *folder, Nodes *nodes, Node *node)
 {
-    side_set(&folder->marked, node->id, node);
+    node->marked = true;
     VEC_PUSH(folder->scratch, nodes, node);
 }
 
@@ -160,10 +155,10 @@ bool fold_if_cheap(Folder *folder, Node *node)
     return !fold_together(folder, alone, node->from_file ? SMALL_BYTES : INT64_MAX).kind;
 }
 
-static bool dies_with_marked(Folder *folder, const Node *node)
+static bool dies_with_marked(const Node *node)
 {
     for (int i = 0; i < node->output_count; i++)
-        if (node->outputs[i]->use_count > MAX_CONE || outlives_marked(folder, node->outputs[i]))
+        if (node->outputs[i]->use_count > MAX_CONE || outlives_marked(node->outputs[i]))
             return false;
     return true;
 }
@@ -176,8 +171,7 @@ static Nodes cone_of(Folder *folder, Node *node)
     for (size_t i = 0; i < cone.count && cone.count < MAX_CONE; i++) {
         for (int j = 0; j < cone.at[i]->input_count; j++) {
             Node *producer = node_input(cone.at[i], j) ? node_input(cone.at[i], j)->producer : NULL;
-            if (producer && !is_marked(folder, producer) && producer->state == NODE_KNOWN &&
-                dies_with_marked(folder, producer))
+            if (producer && !producer->marked && producer->state == NODE_KNOWN && dies_with_marked(producer))
                 mark(folder, &cone, producer);
         }
     }
@@ -187,7 +181,7 @@ static Nodes cone_of(Folder *folder, Node *node)
 static void mark_known_readers(Folder *folder, Nodes *cluster, const Value *value)
 {
     FOR_EACH_USE (use, value)
-        if (!is_marked(folder, use->user) && use->user->state == NODE_KNOWN)
+        if (!use->user->marked && use->user->state == NODE_KNOWN)
             mark(folder, cluster, use->user);
 }
 
@@ -200,7 +194,7 @@ static Nodes cluster_of(Folder *folder, Node *node)
         const Node *member = cluster.at[i];
         for (int j = 0; j < member->input_count; j++) {
             const Value *input = node_input(member, j);
-            if (input && input->producer && !is_marked(folder, input->producer) && input->producer->state == NODE_KNOWN)
+            if (input && input->producer && !input->producer->marked && input->producer->state == NODE_KNOWN)
                 mark(folder, &cluster, input->producer);
             else if (input && input->kind == VALUE_CONSTANT && input->stored_size > SMALL_BYTES &&
                      input->use_count <= MAX_CONE)

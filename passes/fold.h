@@ -3,15 +3,12 @@
 #define ONNXFOLD_PASSES_FOLD_H
 
 #include "passes/merge.h"
-#include "src/base/side_table.h"
 
 typedef struct Folder {
     Journal *journal;
     Merger *merger;
     Arena *scratch;
     int64_t constant_bytes_limit;
-    SideTable marked;  /* the nodes that are being weighed together */
-    SideTable counted; /* the constants that would go with them */
 } Folder;
 
 /* Stores a known node's results if that plainly costs nothing. */

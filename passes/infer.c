@@ -91,7 +91,7 @@ static bool infer(Inferrer *inferrer, Node *node, Memory memory)
         changed |= learn(inferrer, body->inputs.at[i], &result.body_inputs[i], memory);
     for (int i = 0; i < node->output_count; i++) {
         changed |= learn(inferrer, node->outputs[i], &call->out[i], memory);
-        node->outputs[i]->narrowest_source = outcome == OUTCOME_KNOWN ? narrowest_source(node) : 0;
+        node->outputs[i]->narrowest_source = (uint8_t)(outcome == OUTCOME_KNOWN ? narrowest_source(node) : 0);
     }
     return changed;
 }

@@ -14,7 +14,7 @@ Optimizer *optimizer_new(Model *model, const Options *options, Report *report)
         /* The interpreter outlives the run: deferred tensors need its evaluator. */
         .inferrer = {interpreter_new(model->arena), scratch, options->ignore_shapes},
         .merger = {&optimizer->journal, .nodes = {arena}, .constants = {arena}, .crowded_constants = {arena}},
-        .folder = {&optimizer->journal, &optimizer->merger, scratch, .marked = {arena}, .counted = {arena}},
+        .folder = {&optimizer->journal, &optimizer->merger, scratch},
         .dim_lists = {arena},
         .convolved = {.seen = {arena}},
     };

@@ -191,9 +191,16 @@ static void shield(Node *node, void *data)
     arena_rewind(optimizer->scratch, mark);
 }
 
+static void walk_graph(Optimizer *optimizer, void (*visit)(Node *node, void *walk))
+{
+    Arena *arena = arena_new(optimizer->model->env);
+    for_all_nodes(optimizer->model->graph, visit, &(Walk){optimizer, {arena}});
+    arena_free(arena);
+}
+
 void add_shields(Optimizer *optimizer)
 {
-    for_all_nodes(optimizer->model->graph, shield, &(Walk){optimizer, {optimizer->arena}});
+    walk_graph(optimizer, shield);
 }
 
 static void waive_for_node(Node *node, void *data)
@@ -209,5 +216,5 @@ static void waive_for_node(Node *node, void *data)
 
 void waive_shields(Optimizer *optimizer)
 {
-    for_all_nodes(optimizer->model->graph, waive_for_node, &(Walk){optimizer, {optimizer->arena}});
+    walk_graph(optimizer, waive_for_node);
 }

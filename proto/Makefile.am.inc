@@ -6,6 +6,7 @@ libcore_la_SOURCES += proto/formats.c
 libcore_la_SOURCES += proto/formats.h
 libcore_la_SOURCES += proto/paths.c
 libcore_la_SOURCES += proto/paths.h
+libcore_la_SOURCES += proto/plain_records.c
 libcore_la_SOURCES += proto/read_external.c
 libcore_la_SOURCES += proto/read_graph.c
 libcore_la_SOURCES += proto/read_model.c

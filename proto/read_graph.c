@@ -234,14 +234,19 @@ static bool is_ready(const Scope *scope, const NodeProto *proto)
     return true;
 }
 
+static Node *append_node(Scope *scope, const NodeProto *proto)
+{
+    Node *node = declare_node(scope, proto);
+    connect_node(scope, node);
+    node_insert_before(node, scope->graph->sink);
+    return node;
+}
+
 /* A node that reads ahead, or may do so, and all that follow it, are connected once every name is known. */
 static void read_nodes(Scope *scope, NodeProto *const *protos, size_t count)
 {
-    for (; count && is_ready(scope, *protos); protos++, count--) {
-        Node *node = declare_node(scope, *protos);
-        connect_node(scope, node);
-        node_insert_before(node, scope->graph->sink);
-    }
+    for (; count && is_ready(scope, *protos); protos++, count--)
+        append_node(scope, *protos);
     Entry *entries = NEW(scope->reader->scratch, Entry, count);
     for (size_t i = 0; i < count; i++) {
         entries[i].node = declare_node(scope, protos[i]);
@@ -253,6 +258,37 @@ static void read_nodes(Scope *scope, NodeProto *const *protos, size_t count)
     }
     scope->current = NULL;
     place_in_order(scope, entries, count);
+}
+
+static void append_plain_node(Scope *scope, NodeProto *proto)
+{
+    move_node_contents(scope->reader->model->arena, proto);
+    Node *node = append_node(scope, proto);
+    node->record = NULL;
+    for (int i = 0; i < node->attributes.count; i++)
+        ((Attribute *)node->attributes.at)[i].record = NULL;
+}
+
+static void read_main_nodes(Scope *scope)
+{
+    Reader *reader = scope->reader;
+    VEC(NodeProto *) waiting = {0};
+    for (size_t i = 0; i < reader->scanner->nodes.count; i++) {
+        ArenaMark mark = arena_mark(reader->records);
+        NodeProto *proto = scan_node(reader->scanner, i, reader->records);
+        bool ready = !waiting.count && is_ready(scope, proto);
+        if (ready && is_plain_node(proto)) {
+            append_plain_node(scope, proto);
+            arena_rewind(reader->records, mark);
+            continue;
+        }
+        visit_tensors(NULL, proto, read_tensor, reader);
+        if (ready)
+            append_node(scope, proto);
+        else
+            VEC_PUSH(reader->scratch, &waiting, proto);
+    }
+    read_nodes(scope, waiting.at, waiting.count);
 }
 
 static Fact fact_of_unread(Arena *arena, const TensorProto *proto)
@@ -283,9 +319,28 @@ static void read_initializer(Scope *scope, const char *name, Tensor *tensor, con
         define(scope, value, name);
     }
     value->record = record;
+    value->from_file = true;
     value->sparse = sparse_size >= 0;
     if (value->sparse)
         value->stored_size = sparse_size;
+}
+
+static void read_main_initializers(Scope *scope)
+{
+    Reader *reader = scope->reader;
+    for (size_t i = 0; i < reader->scanner->initializers.count; i++) {
+        ArenaMark mark = arena_mark(reader->records);
+        TensorProto *proto = scan_initializer(reader->scanner, i, reader->records);
+        const char *name = text_or_empty(proto->name);
+        if (is_plain_tensor(proto) && !names_get(&scope->values, name) && !names_get(&reader->trained, name)) {
+            read_initializer(scope, arena_text(reader->model->arena, name, strlen(name)),
+                             decode_tensor(reader, reader->records, proto), NULL, -1);
+            arena_rewind(reader->records, mark);
+        } else {
+            read_tensor(proto, false, reader);
+            read_initializer(scope, name, known_tensor(reader, proto), proto, -1);
+        }
+    }
 }
 
 static void read_initializers(Scope *scope, const GraphProto *proto)
@@ -341,15 +396,22 @@ static Graph *read_graph(Scope *outer, const GraphProto *proto, Node *owner)
     Reader *reader = outer->reader;
     Scope scope = open_scope(outer, owner);
     Fact *declared = NEW(reader->model->arena, Fact, proto->n_input);
-    table_reserve(&scope.values, proto->n_input + proto->n_initializer + proto->n_node);
+    bool is_main = !outer->graph;
+    size_t unparsed = is_main ? reader->scanner->initializers.count + reader->scanner->nodes.count : 0;
+    table_reserve(&scope.values, proto->n_input + proto->n_initializer + proto->n_node + unparsed);
     scope.graph->record = proto;
     scope.graph->declared_inputs = declared;
     for (size_t i = 0; i < proto->n_input; i++) {
         read_input(&scope, text_or_empty(proto->input[i]->name), proto->input[i]);
         declared[i] = read_type(reader, proto->input[i]->type);
     }
+    if (is_main)
+        read_main_initializers(&scope);
     read_initializers(&scope, proto);
-    read_nodes(&scope, proto->node, proto->n_node);
+    if (is_main)
+        read_main_nodes(&scope);
+    else
+        read_nodes(&scope, proto->node, proto->n_node);
     for (size_t i = 0; i < proto->n_output; i++) {
         const char *name = text_or_empty(proto->output[i]->name);
         graph_add_output(scope.graph, resolve(&scope, name), (Port){name, proto->output[i]});

@@ -172,9 +172,17 @@ Model *read_model(Env *env, const Source *source, const char *path)
     Model *model = model_new(env);
     Arena *scratch = arena_new(env);
     ModelFile *file = NEW(model->arena, ModelFile, 1);
-    Reader reader = {
-        env, scratch, model, file, path, .data_files = {scratch}, .functions = {scratch}, .trained = {scratch}};
-    ModelProto *proto = scan_model(env, source, &reader.payloads);
+    Reader reader = {env,
+                     scratch,
+                     model,
+                     file,
+                     path,
+                     scanner_new(scratch, source),
+                     arena_new(env),
+                     .data_files = {scratch},
+                     .functions = {scratch},
+                     .trained = {scratch}};
+    ModelProto *proto = scan_model(reader.scanner);
     *file = (ModelFile){proto, source};
     model->record = file;
     model->file_size = (int64_t)source->size;
@@ -183,8 +191,6 @@ Model *read_model(Env *env, const Source *source, const char *path)
     if (model->opsets.imports.count == 0 && model->ir_version >= 3)
         bad_model(&reader, "it imports no opset; the file may be truncated");
     visit_tensors(NULL, proto, read_tensor, &reader);
-    if (file->data_files.count) /* or they might be those of a model that has taken its place */
-        source_require_current(env, source);
     for (size_t i = 0; i < proto->n_training_info; i++) {
         const OnnxfoldPb__TrainingInfoProto *training = proto->training_info[i];
         cite_names(&reader, training->algorithm);
@@ -193,6 +199,8 @@ Model *read_model(Env *env, const Source *source, const char *path)
     }
     read_functions(&reader, proto);
     model->graph = read_main_graph(&reader, proto->graph);
+    if (file->data_files.count) /* or they might be those of a model that has taken its place */
+        source_require_current(env, source);
     model->has_training = proto->n_training_info > 0;
     arena_free(scratch);
     return model;

@@ -23,9 +23,9 @@ static void require_amount(Reader *reader, const TensorProto *proto, uint64_t he
                   unit, needed);
 }
 
-static Tensor *copy_of_bytes(Reader *reader, ElementType type, Ints dims, const void *bytes)
+static Tensor *copy_of_bytes(Arena *arena, ElementType type, Ints dims, const void *bytes)
 {
-    Tensor *tensor = tensor_new(reader->model->arena, type, dims);
+    Tensor *tensor = tensor_new(arena, type, dims);
     if (element_info(type)->bits < 8)
         unpack_elements(type, bytes, tensor->count, tensor->data);
     else if (tensor->count)
@@ -34,14 +34,15 @@ static Tensor *copy_of_bytes(Reader *reader, ElementType type, Ints dims, const 
 }
 
 /* Each entry of an integer field holds an element's bits, or a byte of the 4-bit and 2-bit types. */
-static Tensor *from_integer_field(Reader *reader, const TensorProto *proto, ElementType type, int64_t count)
+static Tensor *from_integer_field(Reader *reader, Arena *arena, const TensorProto *proto, ElementType type,
+                                  int64_t count)
 {
     int bits = element_info(type)->bits;
     bool packed = bits == 4 || bits == 2;
     bool wide = type == TYPE_UINT32;
     int64_t entries = packed ? packed_size(type, count) : count;
     require_amount(reader, proto, wide ? proto->n_uint64_data : proto->n_int32_data, entries, "values");
-    Tensor *tensor = tensor_new(reader->model->arena, type, dims_of(proto));
+    Tensor *tensor = tensor_new(arena, type, dims_of(proto));
     uint8_t *bytes = packed ? NEW(reader->scratch, uint8_t, entries) : tensor->data;
     size_t width = (size_t)element_width(type);
     for (int64_t i = 0; i < entries; i++) {
@@ -54,49 +55,50 @@ static Tensor *from_integer_field(Reader *reader, const TensorProto *proto, Elem
     return tensor;
 }
 
-static Tensor *from_typed_field(Reader *reader, const TensorProto *proto, ElementType type, int64_t count)
+static Tensor *from_typed_field(Reader *reader, Arena *arena, const TensorProto *proto, ElementType type, int64_t count)
 {
     int64_t parts = element_info(type)->class == CLASS_COMPLEX ? 2 * count : count;
     switch (type) {
     case TYPE_FLOAT:
     case TYPE_COMPLEX64:
         require_amount(reader, proto, proto->n_float_data, parts, "values");
-        return copy_of_bytes(reader, type, dims_of(proto), proto->float_data);
+        return copy_of_bytes(arena, type, dims_of(proto), proto->float_data);
     case TYPE_DOUBLE:
     case TYPE_COMPLEX128:
         require_amount(reader, proto, proto->n_double_data, parts, "values");
-        return copy_of_bytes(reader, type, dims_of(proto), proto->double_data);
+        return copy_of_bytes(arena, type, dims_of(proto), proto->double_data);
     case TYPE_INT64:
         require_amount(reader, proto, proto->n_int64_data, count, "values");
-        return copy_of_bytes(reader, type, dims_of(proto), proto->int64_data);
+        return copy_of_bytes(arena, type, dims_of(proto), proto->int64_data);
     case TYPE_UINT64:
         require_amount(reader, proto, proto->n_uint64_data, count, "values");
-        return copy_of_bytes(reader, type, dims_of(proto), proto->uint64_data);
+        return copy_of_bytes(arena, type, dims_of(proto), proto->uint64_data);
     case TYPE_STRING: {
         require_amount(reader, proto, proto->n_string_data, count, "strings");
-        Tensor *tensor = tensor_new(reader->model->arena, type, dims_of(proto));
+        Tensor *tensor = tensor_new(arena, type, dims_of(proto));
         for (int64_t i = 0; i < count; i++)
             ((String *)tensor->data)[i] = (String){(const char *)proto->string_data[i].data, proto->string_data[i].len};
         return tensor;
     }
     default:
-        return from_integer_field(reader, proto, type, count);
+        return from_integer_field(reader, arena, proto, type, count);
     }
 }
 
 /* Small tensors are always in memory. */
-static Tensor *promise(Reader *reader, ElementType type, Ints dims, const Deferred *deferred)
+static Tensor *promise(Arena *arena, ElementType type, Ints dims, const Deferred *deferred)
 {
-    Tensor *tensor = tensor_deferred(reader->model->arena, type, dims, deferred);
-    return tensor_file_size(tensor) <= SMALL_TENSOR_BYTES ? tensor_load(reader->model->arena, tensor) : tensor;
+    Tensor *tensor = tensor_deferred(arena, type, dims, deferred);
+    return tensor_file_size(tensor) <= SMALL_TENSOR_BYTES ? tensor_load(arena, tensor) : tensor;
 }
 
-static Tensor *from_varints(Reader *reader, const TensorProto *proto, ElementType type, int64_t count, Extent extent)
+static Tensor *from_varints(Reader *reader, Arena *arena, const TensorProto *proto, ElementType type, int64_t count,
+                            Extent extent)
 {
     int64_t held;
     const Deferred *deferred = deferred_varints(reader->scratch, type, extent, &held);
     require_amount(reader, proto, (uint64_t)held, count, "values");
-    return promise(reader, type, dims_of(proto), deferred);
+    return promise(arena, type, dims_of(proto), deferred);
 }
 
 /* Where the data lies, if the message does not hold it. */
@@ -104,13 +106,12 @@ static Extent extent_of(Reader *reader, const TensorProto *proto, int64_t size)
 {
     if (proto->data_location == LOCATION_EXTERNAL)
         return locate_external(reader, proto, size);
-    const Payload *payload = proto->has_handle ? &reader->payloads.at[proto->handle] : NULL;
+    const Payload *payload = proto->has_handle ? &reader->scanner->payloads.at[proto->handle] : NULL;
     return payload ? (Extent){reader->file->source, payload->offset, payload->size} : (Extent){0};
 }
 
-static Tensor *decode(Reader *reader, const TensorProto *proto)
+static Tensor *decode(Reader *reader, Arena *arena, const TensorProto *proto)
 {
-    Arena *arena = reader->model->arena;
     int64_t count;
     if (!shape_count(dims_of(proto), &count))
         bad_model(reader, "the tensor %s has a dimension that is negative or too large", name_of(proto));
@@ -123,28 +124,34 @@ static Tensor *decode(Reader *reader, const TensorProto *proto)
     if (type == TYPE_UNKNOWN)
         return extent.source ? tensor_in_source(arena, type, INTS((int64_t)extent.size), extent.source, extent.offset)
                              : NULL;
-    if (extent.source == reader->file->source && reader->payloads.at[proto->handle].varints)
-        return from_varints(reader, proto, type, count, extent);
+    if (extent.source == reader->file->source && reader->scanner->payloads.at[proto->handle].varints)
+        return from_varints(reader, arena, proto, type, count, extent);
     if (!extent.source && proto->raw_data.len == 0)
-        return from_typed_field(reader, proto, type, count);
+        return from_typed_field(reader, arena, proto, type, count);
     if (type == TYPE_STRING)
         bad_model(reader, "the tensor %s has strings as raw bytes", name_of(proto));
     require_amount(reader, proto, extent.source ? extent.size : proto->raw_data.len, packed_size(type, count), "bytes");
     return extent.source ? tensor_in_source(arena, type, dims_of(proto), extent.source, extent.offset)
-                         : copy_of_bytes(reader, type, dims_of(proto), proto->raw_data.data);
+                         : copy_of_bytes(arena, type, dims_of(proto), proto->raw_data.data);
+}
+
+Tensor *decode_tensor(Reader *reader, Arena *arena, const TensorProto *proto)
+{
+    Tensor *tensor = decode(reader, arena, proto);
+    if (tensor)
+        reader->model->largest_tensor =
+            max_int(reader->model->largest_tensor, tensor->count * element_width(tensor->type));
+    return tensor;
 }
 
 void read_tensor(TensorProto *proto, bool in_sparse_tensor, void *data)
 {
     (void)in_sparse_tensor;
     Reader *reader = data;
-    Tensor *tensor = decode(reader, proto);
+    Tensor *tensor = decode_tensor(reader, reader->model->arena, proto);
     proto->has_handle = true;
     proto->handle = reader->file->tensors.count;
     VEC_PUSH(reader->model->arena, &reader->file->tensors, tensor);
-    if (tensor)
-        reader->model->largest_tensor =
-            max_int(reader->model->largest_tensor, tensor->count * element_width(tensor->type));
 }
 
 Tensor *known_tensor(const Reader *reader, const TensorProto *proto)
@@ -196,5 +203,5 @@ Tensor *read_sparse_tensor(Reader *reader, const SparseTensorProto *proto)
     Tensor *inputs[] = {values, flat_positions(reader, indices, dims, values->count),
                         tensor_of_ints(reader->scratch, TYPE_INT64, INTS(dims.count), dims.at)};
     Deferred deferred = {make_dense, NULL, sizeof deferred, 0, COUNT_OF(inputs), inputs};
-    return promise(reader, values->type, dims, &deferred);
+    return promise(reader->model->arena, values->type, dims, &deferred);
 }

@@ -11,7 +11,8 @@ typedef struct Reader {
     Model *model;
     ModelFile *file;
     const char *path;
-    Payloads payloads;
+    Scanner *scanner;
+    Arena *records;          /* for the main graph's nodes and initializers, until they prove plain */
     Table data_files;        /* by location */
     Table functions;         /* by domain, name and overload */
     Table trained;           /* initializers that training changes */
@@ -22,6 +23,8 @@ typedef struct Reader {
 
 /* Checks a tensor, and gives it a handle. */
 void read_tensor(TensorProto *proto, bool in_sparse_tensor, void *reader);
+/* Checks a tensor, and leaves it in the arena's care. */
+Tensor *decode_tensor(Reader *reader, Arena *arena, const TensorProto *proto);
 /* NULL if its element type is unknown. */
 Tensor *known_tensor(const Reader *reader, const TensorProto *proto);
 /* Its dense form, deferred; NULL if that cannot be had. */
@@ -38,6 +41,12 @@ Extent locate_external(Reader *reader, const TensorProto *proto, int64_t size);
 /* A deferred tensor for the list of 8-bit or 16-bit elements in a packed int32_data. `count` gets how many there are.
  */
 const Deferred *deferred_varints(Arena *arena, ElementType type, Extent extent, int64_t *count);
+
+/* A record is plain if the writer would make the same one from the graph, so that it need not be kept. */
+bool is_plain_node(const NodeProto *proto);
+bool is_plain_tensor(const TensorProto *proto);
+/* Moves into the arena what the graph will point to. */
+void move_node_contents(Arena *arena, NodeProto *proto);
 
 Fact read_type(Reader *reader, const TypeProto *proto);
 

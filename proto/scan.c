@@ -6,22 +6,12 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { MAX_NESTING = 100, WINDOW_SIZE = 1 << 15, FIRST_SKELETON = 1 << 24, PADDED_LENGTH = 5, LONGEST_VARINT = 10 };
+enum { MAX_NESTING = 100, WINDOW_SIZE = 1 << 15, FIRST_SKELETON = 1 << 16, PADDED_LENGTH = 5, LONGEST_VARINT = 10 };
 /* From here on, reading raw_data again costs less than the two copies that protobuf-c's way makes of it. */
 enum { RAW_PAYLOAD_FROM = 512 };
 enum { WIRE_VARINT = 0, WIRE_64_BITS = 1, WIRE_SIZED = 2, WIRE_32_BITS = 5 };
+enum { MAIN_GRAPH_DEPTH = 1, NODE = 1, INITIALIZER = 5 };
 enum { DATA_TYPE = 2, FLOAT_DATA = 4, INT32_DATA = 5, RAW_DATA = 9, DOUBLE_DATA = 10, HANDLE = (1 << 29) - 1 };
-
-typedef struct Scanner {
-    Env *env;
-    const Source *source;
-    Payloads *payloads;
-    Arena *scratch;
-    uint8_t *window;
-    uint64_t window_at, window_end;
-    uint8_t *skeleton;
-    size_t size, capacity;
-} Scanner;
 
 typedef struct Field {
     uint32_t number;
@@ -99,7 +89,8 @@ static void grow_skeleton(Scanner *scanner, size_t size)
 {
     scanner->capacity = 2 * scanner->capacity + size;
     uint8_t *grown = env_alloc(scanner->env, scanner->capacity);
-    memcpy(grown, scanner->skeleton, scanner->size);
+    if (scanner->size)
+        memcpy(grown, scanner->skeleton, scanner->size);
     env_release(scanner->env, scanner->skeleton);
     scanner->skeleton = grown;
 }
@@ -167,25 +158,60 @@ static Field find_payload(Scanner *scanner, const Field *tensor)
 static void leave_behind(Scanner *scanner, const Field *field)
 {
     put_varint(scanner, (uint64_t)HANDLE << 3 | WIRE_VARINT);
-    put_varint(scanner, scanner->payloads->count);
+    put_varint(scanner, scanner->payloads.count);
     Payload payload = {field->body, field->end - field->body, field->number == INT32_DATA};
-    VEC_PUSH(scanner->env->lasting, scanner->payloads, payload);
+    VEC_PUSH(scanner->arena, &scanner->payloads, payload);
 }
 
 static void scan_message(Scanner *scanner, const ProtobufCMessageDescriptor *type, const Field *parts, size_t count,
                          int depth);
 
+/* Returns where the contents start. */
+static size_t open_sized(Scanner *scanner, uint32_t number)
+{
+    put_varint(scanner, (uint64_t)number << 3 | WIRE_SIZED);
+    extend(scanner, PADDED_LENGTH);
+    return scanner->size;
+}
+
+static void close_sized(Scanner *scanner, size_t start)
+{
+    size_t length = scanner->size - start;
+    for (int i = 0; i < PADDED_LENGTH; i++, length >>= 7)
+        scanner->skeleton[start - PADDED_LENGTH + i] = (uint8_t)((length & 0x7f) | (i < PADDED_LENGTH - 1 ? 0x80 : 0));
+}
+
+static bool is_list_item(const Field *field, const ProtobufCFieldDescriptor *declared)
+{
+    return declared && declared->label == PROTOBUF_C_LABEL_REPEATED &&
+           ((declared->type == PROTOBUF_C_TYPE_INT64 && field->wire_type == WIRE_VARINT) ||
+            (declared->type == PROTOBUF_C_TYPE_FLOAT && field->wire_type == WIRE_32_BITS));
+}
+
+/* Packs a run of numbers, since protobuf-c takes 32 bytes for each field that it meets. Returns where the run ends. */
+static uint64_t pack_list(Scanner *scanner, Field first, uint64_t end)
+{
+    size_t start = open_sized(scanner, first.number);
+    uint64_t at = first.start;
+    while (at < end) {
+        Field item = read_field(scanner, at, end);
+        if (item.number != first.number || item.wire_type != first.wire_type)
+            break;
+        read_varint(scanner, &at, item.end); /* the tag */
+        memcpy(extend(scanner, item.end - at), peek(scanner, at, item.end), item.end - at);
+        at = item.end;
+    }
+    close_sized(scanner, start);
+    return at;
+}
+
 /* One message from its parts, which protobuf says to read as if they were joined. */
 static void scan_child(Scanner *scanner, const ProtobufCFieldDescriptor *declared, const Field *parts, size_t count,
                        int depth)
 {
-    put_varint(scanner, (uint64_t)declared->id << 3 | WIRE_SIZED);
-    extend(scanner, PADDED_LENGTH);
-    size_t start = scanner->size;
+    size_t start = open_sized(scanner, declared->id);
     scan_message(scanner, declared->descriptor, parts, count, depth + 1);
-    size_t length = scanner->size - start;
-    for (int i = 0; i < PADDED_LENGTH; i++, length >>= 7)
-        scanner->skeleton[start - PADDED_LENGTH + i] = (uint8_t)((length & 0x7f) | (i < PADDED_LENGTH - 1 ? 0x80 : 0));
+    close_sized(scanner, start);
 }
 
 /* Scans the singular sub-messages, each with all its occurrences. */
@@ -214,6 +240,7 @@ static void scan_message(Scanner *scanner, const ProtobufCMessageDescriptor *typ
         env_fail(scanner->env, STATUS_LIMIT, "messages are nested more than %d deep", MAX_NESTING);
     ArenaMark mark = arena_mark(scanner->scratch);
     bool tensor = type == DESCRIPTOR(tensor_proto);
+    bool main_graph = type == DESCRIPTOR(graph_proto) && depth == MAIN_GRAPH_DEPTH;
     Field payload = tensor && count == 1 ? find_payload(scanner, parts) : (Field){0};
     VEC(Field) singular = {0};
     for (const Field *part = parts; part < parts + count; part++) {
@@ -225,8 +252,13 @@ static void scan_message(Scanner *scanner, const ProtobufCMessageDescriptor *typ
                 refuse(scanner, "a tensor has a field with a reserved number");
             if (field.number == payload.number)
                 leave_behind(scanner, &field);
+            else if (is_list_item(&field, declared))
+                at = pack_list(scanner, field, part->end);
             else if (!declared || declared->type != PROTOBUF_C_TYPE_MESSAGE || field.wire_type != WIRE_SIZED)
                 copy_field(scanner, &field, declared);
+            else if (main_graph && (field.number == NODE || field.number == INITIALIZER))
+                VEC_PUSH(scanner->arena, field.number == NODE ? &scanner->nodes : &scanner->initializers,
+                         ((Span){(uint32_t)field.body, (uint32_t)field.end}));
             else if (declared->label == PROTOBUF_C_LABEL_REPEATED)
                 scan_child(scanner, declared, &field, 1, depth);
             else
@@ -249,23 +281,54 @@ static void keep(void *arena, void *memory)
     (void)memory;
 }
 
-ModelProto *scan_model(Env *env, const Source *source, Payloads *payloads)
+static void release_scanner(void *data)
 {
-    Scanner scanner = {env, source, payloads, arena_new(env), env_alloc(env, WINDOW_SIZE)};
-    /* Room that is never touched costs nothing, and growing does. */
-    scanner.capacity = (size_t)min_int((int64_t)source->size, FIRST_SKELETON / 2) * 2;
-    scanner.skeleton = env_alloc(env, scanner.capacity);
-    if (source->size == 0)
-        refuse(&scanner, "it is empty");
-    if (source->size > (uint64_t)MAX_MESSAGE_BYTES)
-        env_fail(env, STATUS_LIMIT, "it is larger than protobuf's limit of 2 GiB; such a model needs external data");
-    scan_message(&scanner, DESCRIPTOR(model_proto), &(Field){.end = source->size}, 1, 0);
-    ProtobufCAllocator allocator = {allocate, keep, env->lasting};
-    ModelProto *model = onnxfold_pb__model_proto__unpack(&allocator, scanner.size, scanner.skeleton);
-    if (!model || !model->graph)
-        refuse(&scanner, model ? "it has no graph" : "its protobuf does not parse as one");
-    env_release(env, scanner.skeleton);
-    env_release(env, scanner.window);
-    arena_free(scanner.scratch);
+    Scanner *scanner = data;
+    env_release(scanner->env, scanner->skeleton);
+    arena_free(scanner->scratch);
+}
+
+Scanner *scanner_new(Arena *arena, const Source *source)
+{
+    Scanner *scanner = NEW(arena, Scanner, 1);
+    *scanner = (Scanner){arena->env, source, arena, .window = NEW(arena, uint8_t, WINDOW_SIZE),
+                         .scratch = arena_new(arena->env)};
+    arena_defer(arena, release_scanner, scanner);
+    grow_skeleton(scanner, FIRST_SKELETON);
+    return scanner;
+}
+
+static void *parse(Scanner *scanner, const ProtobufCMessageDescriptor *type, Span span, int depth, Arena *into)
+{
+    scanner->size = 0;
+    scan_message(scanner, type, &(Field){.body = span.start, .end = span.end}, 1, depth);
+    void *message =
+        protobuf_c_message_unpack(type, &(ProtobufCAllocator){allocate, keep, into}, scanner->size, scanner->skeleton);
+    if (!message)
+        refuse(scanner, "its protobuf does not parse as one");
+    return message;
+}
+
+ModelProto *scan_model(Scanner *scanner)
+{
+    uint64_t size = scanner->source->size;
+    if (size == 0)
+        refuse(scanner, "it is empty");
+    if (size > (uint64_t)MAX_MESSAGE_BYTES)
+        env_fail(scanner->env, STATUS_LIMIT,
+                 "it is larger than protobuf's limit of 2 GiB; such a model needs external data");
+    ModelProto *model = parse(scanner, DESCRIPTOR(model_proto), (Span){0, (uint32_t)size}, 0, scanner->env->lasting);
+    if (!model->graph)
+        refuse(scanner, "it has no graph");
     return model;
+}
+
+NodeProto *scan_node(Scanner *scanner, size_t index, Arena *into)
+{
+    return parse(scanner, DESCRIPTOR(node_proto), scanner->nodes.at[index], MAIN_GRAPH_DEPTH + 1, into);
+}
+
+TensorProto *scan_initializer(Scanner *scanner, size_t index, Arena *into)
+{
+    return parse(scanner, DESCRIPTOR(tensor_proto), scanner->initializers.at[index], MAIN_GRAPH_DEPTH + 1, into);
 }

@@ -146,6 +146,32 @@ static NodeProto *build_node(Writer *writer, const Node *node)
     return proto;
 }
 
+/* A message of no fields but an unknown one, which is all the bytes of another after its first tag. */
+typedef struct Packed {
+    ProtobufCMessage base;
+    ProtobufCMessageUnknownField bytes;
+} Packed;
+
+/* Most nodes become bytes at once: their messages are ten times as large, and would be measured at each level. One
+ * with a tensor or a graph must wait until it is known where the data goes. */
+static NodeProto *pack_node(Writer *writer, const Node *node)
+{
+    static const ProtobufCMessageDescriptor no_fields = {.magic = PROTOBUF_C__MESSAGE_DESCRIPTOR_MAGIC};
+    for (const Attribute *attribute = node->attributes.at;
+         attribute && attribute < node->attributes.at + node->attributes.count; attribute++)
+        if (attribute->record || attribute->type == ATTRIBUTE_TENSOR || attribute->type == ATTRIBUTE_GRAPH)
+            return build_node(writer, node);
+    Writer brief = {writer->env, writer->scratch, writer->model, writer->options};
+    ArenaMark mark = arena_mark(brief.arena);
+    const ProtobufCMessage *message = &build_node(&brief, node)->base;
+    uint8_t *bytes = NEW(writer->arena, uint8_t, protobuf_c_message_get_packed_size(message));
+    size_t size = protobuf_c_message_pack(message, bytes);
+    arena_rewind(brief.arena, mark);
+    Packed *packed = NEW(writer->arena, Packed, 1);
+    *packed = (Packed){{&no_fields, 1, &packed->bytes}, {bytes[0] >> 3, bytes[0] & 7, size - 1, bytes + 1}};
+    return (NodeProto *)packed;
+}
+
 static void add_initializer(Writer *writer, GraphProto *proto, const Value *value)
 {
     const char *name = value->name;
@@ -157,8 +183,9 @@ static void add_initializer(Writer *writer, GraphProto *proto, const Value *valu
     }
     size_t listed = writer->tensors.count;
     TensorProto *tensor =
-        value->record ? carry_over(writer, value->record)
-                      : build_tensor(writer, value->has_default ? value->initializer : value->fact.constant, name);
+        value->record
+            ? carry_over(writer, value->record)
+            : build_tensor(writer, value->kind == VALUE_CONSTANT ? value->fact.constant : value->initializer, name);
     if (listed < writer->tensors.count && inference_reads(value))
         writer->tensors.at[listed].needed_inline = true;
     tensor->name = (char *)name;
@@ -216,7 +243,7 @@ static GraphProto *build_graph(Writer *writer, Graph *graph)
 
     add_inputs(writer, proto, graph);
     FOR_EACH_NODE (node, graph) {
-        NodeProto *built = build_node(writer, node);
+        NodeProto *built = pack_node(writer, node);
         APPEND(proto, node, built);
         for (int i = 0; i < node->output_count; i++) {
             const Value *value = node->outputs[i];
@@ -265,8 +292,10 @@ void build_model(Writer *writer)
     const ModelProto *record = ((const ModelFile *)model->record)->proto;
 
     ModelProto *proto = writer->proto = MESSAGE(writer->arena, model_proto, record);
+    writer->scratch = arena_new(writer->env);
     reserve_dim_names(writer);
     proto->graph = build_graph(writer, model->graph);
+    arena_free(writer->scratch);
     proto->has_ir_version |= model->ir_version != record->ir_version;
     proto->ir_version = model->ir_version;
     proto->opset_import = build_opsets(writer, &model->opsets, record->opset_import, record->n_opset_import);

@@ -24,6 +24,7 @@ typedef struct Writer {
     ModelProto *proto;
     VEC(Stored) tensors;
     Table dim_names, named_dims, packed_types;
+    Arena *scratch; /* while the graph is built */
 } Writer;
 
 static inline Writer writer_new(Model *model, Arena *arena, const WriteOptions *options)

@@ -14,7 +14,7 @@ static void make_opaque(Node *node, void *data)
     const Optimizer *optimizer = data;
     for (int i = 0; i < node->input_count; i++) {
         Value *input = node_input(node, i);
-        if (input && input->kind == VALUE_CONSTANT && input->record)
+        if (input && input->kind == VALUE_CONSTANT && input->from_file)
             constant_make_opaque(optimizer->scratch, input);
     }
 }

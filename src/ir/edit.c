@@ -365,7 +365,7 @@ void input_make_constant(Value *value, const Tensor *tensor)
     for (graph->inputs.count--; at < graph->inputs.count; at++)
         graph->inputs.at[at] = graph->inputs.at[at + 1];
     value->record = value->info = NULL;
-    value->sparse = value->has_default = false;
+    value->from_file = value->sparse = value->has_default = false;
     become_constant(value, tensor);
     readers_changed(value);
 }
@@ -423,6 +423,7 @@ void constant_make_opaque(Arena *scratch, Value *value)
 {
     value->graph->model->constant_bytes -= value->uses ? value->stored_size : 0;
     value->kind = VALUE_OPAQUE;
+    value->initializer = value->record ? NULL : tensor_hold(value->graph->model->arena, value->fact.constant);
     set_fact(value, fact_without_values(scratch, &value->fact));
 }
 

@@ -2,7 +2,8 @@
  *
  * Values are linked, not named: an inner graph uses an outer value itself, and a graph's outputs are the inputs of
  * its sink. Constants are in scope everywhere, until names.h decides where each is stored. A `record` or `info` is
- * what the file held for the thing, which only the reader and the writer look into. */
+ * what the file held for the thing, if that was more than the graph says. Only the reader and the writer look into it.
+ */
 #ifndef ONNXFOLD_IR_IR_H
 #define ONNXFOLD_IR_IR_H
 
@@ -31,23 +32,26 @@ typedef enum ValueKind {
     VALUE_GONE,
 } ValueKind;
 
+/* Values and nodes are most of a deep graph's memory, so their members are packed. */
 struct Value {
-    ValueKind kind;
-    bool name_is_hint; /* the name was not this value's in the file, and gives way to those that were */
-    bool pinned;       /* must stay, under its name */
-    bool sparse;       /* the record is of a sparse initializer */
-    bool merged;       /* a constant that has been compared with the others */
-    bool has_default;  /* an input that an initializer backs */
+    ValueKind kind : 8;
+    bool name_is_hint : 1;    /* the name was not this value's in the file, and gives way to those that were */
+    bool pinned : 1;          /* must stay, under its name */
+    bool from_file : 1;       /* it was an initializer there */
+    bool sparse : 1;          /* the record is of a sparse initializer */
+    bool merged : 1;          /* a constant that has been compared with the others */
+    bool has_default : 1;     /* an input that an initializer backs */
+    bool weighed : 1;         /* by the fold policy, for the nodes that it has marked */
+    uint8_t narrowest_source; /* of a known result: the bits per element of the narrowest weight it comes from, or 0 */
     int use_count;
-    size_t id;            /* for side tables */
-    int narrowest_source; /* of a known result: the bits per element of the narrowest weight it comes from, or 0 */
-    const char *name;     /* may be NULL */
+    size_t id;        /* for side tables */
+    const char *name; /* may be NULL */
     Graph *graph;
     Node *producer;
     Use *uses;
     Fact fact;
     int64_t stored_size; /* of an initializer */
-    Tensor *initializer; /* an input's default, if it could be made a constant */
+    Tensor *initializer; /* an input's default, if it could be made a constant; or an opaque value without a record */
     const void *record, *info;
 };
 
@@ -59,15 +63,16 @@ typedef enum NodeState {
 } NodeState;
 
 struct Node {
-    OpKind kind; /* OP_UNKNOWN exactly when there is no signature */
-    NodeState state;
+    OpKind kind : 16; /* OP_UNKNOWN exactly when there is no signature */
+    NodeState state : 8;
+    bool stale : 1; /* to be inferred again */
+    bool queued : 1, removed : 1;
+    bool from_file : 1;   /* and not made by a rule */
+    bool unfolded : 1;    /* known, but the fold policy would not store it */
+    bool marked : 1;      /* the fold policy is weighing it */
     unsigned traits;      /* of its operator, once it is inferred */
     unsigned sensitivity; /* to the rounding of its results: see passes/analysis/sensitivity.h */
     unsigned sweep;       /* the last one that reached it */
-    bool stale;           /* to be inferred again */
-    bool queued, removed;
-    bool from_file; /* and not made by a rule */
-    bool unfolded;  /* known, but the fold policy would not store it */
     int input_count, output_count;
     int outputs_read;
     const Signature *signature;

@@ -16,15 +16,15 @@ enum {
 
 typedef struct Fact Fact;
 struct Fact {
-    FactKind kind;
-    ElementType type;
+    FactKind kind : 8;
+    ElementType type : 8;
+    bool nonnegative; /* no element of an integer tensor is below 0 */
     int rank;
     int length; /* of a sequence; 0 or 1 for an optional */
     Dim *dims;
     Tensor *constant; /* may be deferred or in a file */
     Dim *symbolic; /* of a small int32, int64 or bool tensor of fixed shape that is not constant; some may be unknown */
     Tensor *fill;  /* a scalar that every element equals */
-    bool nonnegative;    /* no element of an integer tensor is below 0 */
     const Fact *element; /* what holds for every item of a sequence or optional; never NULL for those */
     const Fact *items;   /* `length` of them, if that is known */
 };

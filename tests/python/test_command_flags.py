@@ -184,7 +184,6 @@ def test_initializers_that_are_inputs(shop):
                 "--merge-ort-profile",
                 "--dump-to-disk",
                 "--emit-tflite",
-                "--fp16-quantize",
                 "--certify",
             ]
         ),

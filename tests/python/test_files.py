@@ -263,11 +263,12 @@ def test_large_weights_merge_only_if_equal_to_the_last_element(shop, stored):
     weights["r"][-1, -1] = 2
     source = "Transpose" if stored == "computed" else "Identity"
     body = "".join(f"{name}1 = {source}({name}) " for name in weights)
-    before = parse(f"g (float16[N,256] x) => (float16[?,256] y) {{ {body} y = Concat<axis = 0>(p1, x, q1, x, r1) }}")
+    body += "a = Add(x, p1)  b = Mul(a, x)  c = Add(b, q1)  d = Mul(c, x)  y = Add(d, r1)"
+    before = parse(f"g (float16[N,256] x) => (float16[?,256] y) {{ {body} }}")
     for name, array in weights.items():
         before.graph.initializer.append(helper.make_tensor(name, 10, array.shape, array, raw=stored != "typed"))
     shop.save(before)
-    after, feed = shop.simplify(), {"x": np.zeros([1, 256], np.float16)}
+    after, feed = shop.simplify(), {"x": np.ones([1, 256], np.float16)}
     assert len(after.graph.initializer) == 2
     assert_agree(run(before, feed), run(after, feed))
 
