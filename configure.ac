@@ -11,9 +11,19 @@ AM_PROG_AR
 AC_SYS_LARGEFILE
 LT_INIT([pic-only])
 PKG_PROG_PKG_CONFIG
-AC_SUBST([enable_static])
+
+elf=yes
+AS_CASE([$host_os], [darwin*], [elf=no], [mingw*], [elf=no windows=yes])
+AM_CONDITIONAL([WINDOWS], [test "$windows" = yes])
+AS_IF([test "$windows" = yes], [
+    dnl The stack that other systems give.
+    LDFLAGS="$LDFLAGS -Wl,--stack,8388608"
+    dnl GCC spills AVX registers as if the stack were aligned to 32 bytes, which on Windows it is not.
+    AS_IF([test "$host_cpu" = x86_64 && ! $CC --version | grep -q clang],
+          [AC_SUBST([SYSTEM_CFLAGS], [-Wa,-muse-unaligned-vector-move])])])
+AS_IF([test "$elf" = yes], [AC_SUBST([localize_archive], [$enable_static])], [localize_archive=no])
 AC_CHECK_TOOL([OBJCOPY], [objcopy])
-AS_IF([test -z "$OBJCOPY" && test "$enable_static" = yes], [AC_MSG_ERROR([objcopy is missing (Debian and Ubuntu: binutils)])])
+AS_IF([test -z "$OBJCOPY" && test "$localize_archive" = yes], [AC_MSG_ERROR([objcopy is missing (Debian and Ubuntu: binutils)])])
 
 dnl NEED(PREFIX, MODULE, DEBIAN PACKAGE)
 AC_DEFUN([NEED], [PKG_CHECK_MODULES([$1], [$2], [], [AC_MSG_ERROR([$2 is missing (Debian and Ubuntu: $3)])])])
@@ -29,6 +39,8 @@ PKG_CHECK_MODULES([SLEEF], [sleef], [AC_DEFINE([HAVE_SLEEF], [1], [Results are t
 PKG_CHECK_MODULES([PCRE2], [libpcre2-8], [AC_DEFINE([HAVE_PCRE2], [1], [RegexFullMatch can be folded.])],
                   [AC_MSG_NOTICE([without PCRE2, RegexFullMatch is not folded])])
 PKG_CHECK_MODULES([CHECK], [check], [have_check=yes], [have_check=no])
+dnl The suites need the linker's --wrap, which Apple's lacks.
+AS_CASE([$host_os], [darwin*], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make compiler warnings errors])])

@@ -1,9 +1,14 @@
-"""Builds the library and the command with autotools, and puts both in the Python package."""
+"""Builds the library and the command with autotools, and puts both in the Python package.
+
+scripts/cross builds them itself, and names their folder in ONNXFOLD_PREBUILT.
+"""
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -13,12 +18,14 @@ from setuptools.command.build_ext import build_ext
 from setuptools.errors import ExecError
 
 ROOT = Path(__file__).resolve().parent
-LIBRARY = "libonnxfold.so.0"
+# As python/onnxfold/_native.py loads them.
+LIBRARY = {"win32": "libonnxfold-0.dll", "darwin": "libonnxfold.0.dylib"}.get(sys.platform, "libonnxfold.so.0")
+COMMAND = "onnxfold.exe" if sys.platform == "win32" else "onnxfold"
 # What configure cannot name, because it is needed to make or to run configure. Each with its Debian package.
 TOOLS = {
     "autoreconf": "autoconf",
     "automake": "automake",
-    "libtoolize": "libtool",
+    "glibtoolize" if sys.platform == "darwin" else "libtoolize": "libtool",
     "pkg-config": "pkg-config",
     "make": "make",
 }
@@ -29,7 +36,9 @@ def version() -> str:
 
 
 def run(folder: Path, *command: str) -> None:
-    done = subprocess.run(command, cwd=folder, stderr=subprocess.PIPE, text=True, errors="replace")
+    # Windows cannot start a script by itself.
+    line = ("sh", "-c", shlex.join(command)) if sys.platform == "win32" else command
+    done = subprocess.run(line, cwd=folder, stderr=subprocess.PIPE, text=True, errors="replace")
     if done.returncode:
         raise ExecError(f"{command[0]} failed:\n{done.stderr}")
 
@@ -46,8 +55,13 @@ def copy_sources(folder: Path) -> None:
                 shutil.copy(ROOT / name, folder / name)
 
 
+def has_tool(name: str) -> bool:
+    """shutil.which overlooks scripts on Windows."""
+    return bool(shutil.which(name)) or any(Path(folder, name).is_file() for folder in os.get_exec_path())
+
+
 def build_native(package: Path) -> None:
-    missing = [tool for tool in TOOLS if not shutil.which(tool)]
+    missing = [tool for tool in TOOLS if not has_tool(tool)]
     if missing:
         packages = " ".join(TOOLS[tool] for tool in missing)
         raise ExecError(f"building onnxfold needs {', '.join(missing)} (Debian and Ubuntu: {packages})")
@@ -59,11 +73,17 @@ def build_native(package: Path) -> None:
         run(folder, "./configure", "-q", *flags, "CFLAGS=" + os.environ.get("CFLAGS", "-O2"))
         make = ["make", "-s", f"-j{os.cpu_count() or 1}"]
         run(folder, *make, "proto/onnx.pb-c.h")
-        # The command finds the library beside itself, so the wheel holds the code once.
-        run(folder, *make, "onnxfold", "onnxfold_LDFLAGS=-Wl,-rpath,'$$ORIGIN'")
+        run(folder, *make, "libonnxfold.la")
         package.mkdir(parents=True, exist_ok=True)
-        for built in (LIBRARY, "onnxfold"):
-            shutil.copy(folder / ".libs" / built, package / built)
+        shutil.copy(folder / ".libs" / LIBRARY, package)
+        if sys.platform == "linux":
+            # The command finds the library beside itself, so the wheel holds the code once.
+            linking = ["onnxfold_LDADD=libonnxfold.la libcore.la", "onnxfold_LDFLAGS=-Wl,-rpath,'$$ORIGIN'"]
+            run(folder, *make, COMMAND, *linking)
+            shutil.copy(folder / ".libs" / COMMAND, package)
+        else:
+            run(folder, *make, COMMAND)
+            shutil.copy(folder / COMMAND, package)
 
 
 class NativeDistribution(Distribution):  # type: ignore[misc]
@@ -73,7 +93,11 @@ class NativeDistribution(Distribution):  # type: ignore[misc]
 
 class BuildNative(build_ext):  # type: ignore[misc]
     def run(self) -> None:
-        build_native(ROOT / "python" / "onnxfold" if self.editable_mode else Path(self.build_lib) / "onnxfold")
+        package = ROOT / "python" / "onnxfold" if self.editable_mode else Path(self.build_lib) / "onnxfold"
+        if prebuilt := os.environ.get("ONNXFOLD_PREBUILT"):
+            shutil.copytree(prebuilt, package, dirs_exist_ok=True)
+        else:
+            build_native(package)
 
 
 class WheelForAnyPython(bdist_wheel):  # type: ignore[misc]

@@ -18,7 +18,7 @@ uninstall-local:
 # Hidden symbols still clash in a static link. Joined into one object, they can be made local.
 install-exec-hook:
 	archive="$(DESTDIR)$(libdir)/libonnxfold.a" object="$(DESTDIR)$(libdir)/libonnxfold.$(OBJEXT)"; \
-	test "$(enable_static)" = no || { \
+	test "$(localize_archive)" = no || { \
 	    $(CC) -r -nostdlib -o "$$object" -Wl,--whole-archive "$$archive" -Wl,--no-whole-archive && \
 	    $(OBJCOPY) --localize-hidden "$$object" && rm "$$archive" && $(AR) cr "$$archive" "$$object" && \
 	    $(RANLIB) "$$archive" && chmod 644 "$$archive" && rm "$$object"; }

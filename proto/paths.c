@@ -1,16 +1,8 @@
 #include "proto/paths.h"
 
-#include "src/os/file.h"
-
 #include <string.h>
 
 enum { MAX_LINKS = 40 };
-
-const char *path_file_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
 
 const char *path_folder(Arena *arena, const char *path)
 {
@@ -19,7 +11,7 @@ const char *path_folder(Arena *arena, const char *path)
 
 const char *path_beside(Arena *arena, const char *path, const char *name)
 {
-    return arena_format(arena, "%s%s", *name == '/' ? "" : path_folder(arena, path), name);
+    return arena_format(arena, "%s%s", path_is_absolute(name) ? "" : path_folder(arena, path), name);
 }
 
 const char *path_resolve(Arena *arena, const char *path)
@@ -52,12 +44,6 @@ bool path_is_special(const char *path)
 {
     FileStatus status;
     return path_status(path, &status) == 0 && (status.kind != FILE_REGULAR || status.names == 0);
-}
-
-bool paths_same_file(const char *a, const char *b)
-{
-    FileStatus first, second;
-    return path_status(a, &first) == 0 && path_status(b, &second) == 0 && same_file(&first, &second);
 }
 
 bool paths_same_folder(Arena *arena, const char *a, const char *b)

@@ -3,8 +3,9 @@
 #define ONNXFOLD_PROTO_PATHS_H
 
 #include "src/base/arena.h"
+#include "src/os/file.h"
+#include "src/os/path.h"
 
-const char *path_file_name(const char *path);
 /* Empty, or ending in a slash, so that a name can be appended. */
 const char *path_folder(Arena *arena, const char *path);
 /* `name`, taken as relative to the folder of `path`. */
@@ -17,8 +18,6 @@ const char *path_follow(Arena *arena, const char *path);
 bool path_exists(const char *path);
 /* Whether it exists, but no rename could replace it: a device, a pipe, or an open file that has no name. */
 bool path_is_special(const char *path);
-/* Whether both name the same existing file. */
-bool paths_same_file(const char *a, const char *b);
 bool paths_same_folder(Arena *arena, const char *a, const char *b);
 /* Whether a new file at `entry` would be what `path` leads to. That is not so for another hard link. */
 bool path_leads_through(Arena *arena, const char *path, const char *entry);

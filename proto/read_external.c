@@ -37,7 +37,8 @@ static uint64_t number_entry(Reader *reader, const TensorProto *proto, const cha
 static bool lies_in(const char *path, const char *folder)
 {
     size_t length = folder ? strlen(folder) : 0;
-    return length && strncmp(path, folder, length) == 0 && (path[length] == '/' || folder[length - 1] == '/');
+    return length && strncmp(path, folder, length) == 0 &&
+           (is_separator(path[length]) || is_separator(folder[length - 1]));
 }
 
 /* In a Hugging Face cache the model and its data are both links into one other folder, so that one is allowed too. */
@@ -62,7 +63,7 @@ static const Source *data_file(Reader *reader, const char *location)
     }
     if (!reader->path)
         bad_model(reader, "it has external data in %s, so it must be loaded by its path", location);
-    if (location[0] == '/')
+    if (path_is_absolute(location))
         bad_model(reader, "the external data %s has an absolute path", location);
     const char *path = path_beside(reader->scratch, reader->path, location);
     char resolved[MAX_PATH_SIZE];

@@ -2,10 +2,16 @@ libcore_la_SOURCES += src/os/locale.c
 libcore_la_SOURCES += src/os/locale.h
 libcore_la_SOURCES += src/os/file.c
 libcore_la_SOURCES += src/os/file.h
-libcore_la_SOURCES += src/os/system.c
+libcore_la_SOURCES += src/os/format.h
+libcore_la_SOURCES += src/os/path.h
 libcore_la_SOURCES += src/os/system.h
 libcore_la_SOURCES += src/os/thread.c
 libcore_la_SOURCES += src/os/thread.h
+if WINDOWS
+libcore_la_SOURCES += src/os/windows/file.c src/os/windows/system.c src/os/windows/win32.h
+else
+libcore_la_SOURCES += src/os/posix/file.c src/os/posix/system.c
+endif
 libcore_la_SOURCES += src/base/arena.c
 libcore_la_SOURCES += src/base/arena.h
 libcore_la_SOURCES += src/base/checked.h
@@ -143,6 +149,9 @@ libonnxfold_la_SOURCES += src/api/walk.c
 libonnxfold_la_SOURCES += src/api/weights.c
 libonnxfold_la_LIBADD = libcore.la
 libonnxfold_la_LDFLAGS = -version-info 1:0:1 -no-undefined
+if WINDOWS
+libonnxfold_la_LDFLAGS += -export-symbols $(srcdir)/packaging/exported-symbols.txt
+endif
 
 # With the library linked in, so that the command runs wherever it is copied.
 bin_PROGRAMS = onnxfold
@@ -153,8 +162,14 @@ onnxfold_SOURCES += src/cli/help.c
 onnxfold_SOURCES += src/cli/inspect.c
 onnxfold_SOURCES += src/cli/side_files.c
 onnxfold_SOURCES += src/cli/terminal.c
-onnxfold_LDADD = libonnxfold.la $(JANSSON_LIBS)
-onnxfold_LDFLAGS = -static
+onnxfold_SOURCES += src/os/process.h
+if WINDOWS
+onnxfold_SOURCES += src/os/windows/process.c
+else
+onnxfold_SOURCES += src/os/posix/process.c
+endif
+onnxfold_LDADD = $(libonnxfold_la_OBJECTS) libcore.la
+EXTRA_onnxfold_DEPENDENCIES = $(libonnxfold_la_OBJECTS)
 
 dist_man1_MANS = docs/onnxfold.1
 completiondir = $(datadir)/bash-completion/completions

@@ -1,10 +1,10 @@
 /* Conversions between element types. */
 #include "host_kernels/evaluator.h"
 #include "host_kernels/loops/spans.h"
+#include "src/os/locale.h"
 
 #include <errno.h>
 #include <inttypes.h>
-#include <locale.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -108,24 +108,26 @@ static bool integer_span(const Span *span, const void *data)
     return true;
 }
 
-static void free_locale(void *locale)
+/* The host program's locale may have a decimal comma. */
+static void run_in_c_locale(const Call *call, void (*body)(void *data), void *data)
 {
-    freelocale(locale);
+    if (!in_c_locale(body, data))
+        env_fail(call->arena->env, STATUS_NO_MEMORY, "out of memory");
 }
 
-/* The host program's locale may have a decimal comma. */
-static locale_t plain_locale(Arena *arena)
-{
-    locale_t locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    if (!locale)
-        env_fail(arena->env, STATUS_NO_MEMORY, "out of memory");
-    arena_defer(arena, free_locale, locale);
-    return locale;
-}
+typedef struct Printing {
+    const Tensor *x;
+    int64_t index;
+    char text[MAX_NUMBER_TEXT];
+} Printing;
 
 /* As ONNX Runtime writes it; the specification leaves the digits open. */
-static void print_number(const Tensor *x, int64_t index, char *text)
+static void print_number(void *data)
 {
+    Printing *printing = data;
+    const Tensor *x = printing->x;
+    int64_t index = printing->index;
+    char *text = printing->text;
     double real = tensor_real(x, index);
     if (x->type == TYPE_UINT64)
         snprintf(text, MAX_NUMBER_TEXT, "%" PRIu64, (uint64_t)tensor_int(x, index));
@@ -139,14 +141,11 @@ static void print_number(const Tensor *x, int64_t index, char *text)
 
 static bool print_numbers(Call *call)
 {
-    locale_t locale = plain_locale(call->arena);
     String *strings = call->y[0]->data;
     for (int64_t i = 0; i < call->x[0]->count; i++) {
-        char text[MAX_NUMBER_TEXT];
-        locale_t previous = uselocale(locale);
-        print_number(call->x[0], i, text);
-        uselocale(previous);
-        strings[i] = tensor_string(call->arena->env, text, strlen(text));
+        Printing printing = {call->x[0], i};
+        run_in_c_locale(call, print_number, &printing);
+        strings[i] = tensor_string(call->arena->env, printing.text, strlen(printing.text));
     }
     return true;
 }
@@ -174,15 +173,26 @@ static bool parse_number(const Conversion *conversion, String string, Tensor *y,
     return fits && errno == 0 && end == text + string.size;
 }
 
+typedef struct Parsing {
+    const Conversion *conversion;
+    const Tensor *x;
+    Tensor *y;
+    bool parsed;
+} Parsing;
+
+static void parse_each(void *data)
+{
+    Parsing *job = data;
+    const String *strings = job->x->data;
+    for (int64_t i = 0; job->parsed && i < job->x->count; i++)
+        job->parsed = parse_number(job->conversion, strings[i], job->y, i);
+}
+
 static bool parse_numbers(Call *call, const Conversion *conversion)
 {
-    const String *strings = call->x[0]->data;
-    locale_t previous = uselocale(plain_locale(call->arena));
-    bool parsed = true;
-    for (int64_t i = 0; parsed && i < call->x[0]->count; i++)
-        parsed = parse_number(conversion, strings[i], call->y[0], i);
-    uselocale(previous);
-    return parsed || decline(call, "a string is not a number of type %s", element_name(conversion->to));
+    Parsing job = {conversion, call->x[0], call->y[0], true};
+    run_in_c_locale(call, parse_each, &job);
+    return job.parsed || decline(call, "a string is not a number of type %s", element_name(conversion->to));
 }
 
 static bool is_fraction(double x)

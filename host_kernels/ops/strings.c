@@ -1,7 +1,7 @@
 /* Joining, splitting and normalising strings. */
-#define _GNU_SOURCE /* memmem */
 #include "host_kernels/loops/copy.h"
 #include "host_kernels/loops/lookup.h"
+#include "src/os/system.h"
 
 #include <string.h>
 
@@ -95,7 +95,7 @@ static int64_t split_at_delimiter(String text, String delimiter, int64_t most_sp
 {
     for (int64_t count = 0;; count++) {
         bool splits = count < most_splits && text.size > 0;
-        const char *found = splits ? memmem(text.data, text.size, delimiter.data, delimiter.size) : NULL;
+        const char *found = splits ? find_bytes(text.data, text.size, delimiter.data, delimiter.size) : NULL;
         size_t size = found ? (size_t)(found - text.data) : text.size;
         if (pieces)
             pieces[count] = (String){text.data, size};

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import subprocess
 import sys
 from typing import NoReturn
 
@@ -9,6 +10,10 @@ from ._native import COMMAND
 
 
 def main() -> NoReturn:
+    if sys.platform == "win32":
+        # There exec does not wait, so the command is a child. Ctrl-C reaches both, and is the child's to handle.
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        sys.exit(subprocess.call([COMMAND, *sys.argv[1:]]))
     # Python ignores these, and a program that it becomes would inherit that.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)

@@ -8,7 +8,7 @@ import functools
 import os
 import sys
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from ctypes import POINTER, c_char_p, c_int, c_int64, c_size_t, c_void_p
 from typing import Any, TypeVar
 
@@ -16,7 +16,9 @@ from ._errors import ArgumentError, CheckError, Error, FileError, TooLargeError
 
 Result = TypeVar("Result")
 
-COMMAND = os.path.join(os.path.dirname(__file__), "onnxfold")
+WINDOWS = sys.platform == "win32"
+LIBRARY = {"win32": "libonnxfold-0.dll", "darwin": "libonnxfold.0.dylib"}.get(sys.platform, "libonnxfold.so.0")
+COMMAND = os.path.join(os.path.dirname(__file__), "onnxfold.exe" if WINDOWS else "onnxfold")
 LOG_CALLBACK = ctypes.CFUNCTYPE(None, c_void_p, c_int, c_char_p)
 LOG_ERROR, LOG_NOTICE = 0, 1
 LISTS = ("graph_input", "graph_constant", "graph_node", "node_output")
@@ -60,7 +62,7 @@ ERRORS: dict[int, type[Exception]] = {2: ArgumentError, 3: FileError, 4: MemoryE
 
 @functools.cache
 def library() -> ctypes.CDLL:
-    loaded = ctypes.CDLL(os.path.join(os.path.dirname(__file__), "libonnxfold.so.0"))
+    loaded = ctypes.CDLL(os.path.join(os.path.dirname(__file__), LIBRARY))
     for name, (result, *arguments) in PROTOTYPES.items():
         function = getattr(loaded, f"onnxfold_{name}")
         function.restype, function.argtypes = result, arguments
@@ -113,7 +115,8 @@ class Job:
         try:
             c.onnxfold_on_log(self.context, log, None)
             # The library asks at every node. With C's atoi reading the flag, that never waits for the GIL.
-            c.onnxfold_on_cancel(self.context, ctypes.cast(ctypes.CDLL(None).atoi, c_void_p), self.stop)
+            atoi = ctypes.CDLL("msvcrt" if WINDOWS else None).atoi
+            c.onnxfold_on_cancel(self.context, ctypes.cast(atoi, c_void_p), self.stop)
             for key, value in options:
                 self.check(c.onnxfold_set_option(self.context, c_text(key), c_text(value)))
             if isinstance(source, bytes):
@@ -148,6 +151,9 @@ def optimize(source: str | bytes, options: Iterable[tuple[str, str]], finish: Ca
     job = Job()
     with ThreadPoolExecutor(1) as executor:
         try:
-            return executor.submit(job.run, source, options, finish).result()
+            future = executor.submit(job.run, source, options, finish)
+            while not wait([future], 0.1).done:  # on Windows, Ctrl-C does not end a wait
+                pass
+            return future.result()
         finally:
             job.cancel()

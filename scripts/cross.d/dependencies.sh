@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Builds the libraries that onnxfold needs, from Debian's sources, as static archives in $PREFIX.
-# A system first exports CC, AR and CFLAGS. Each library is a few C files, so its own build system is not needed.
+# A system first exports CC, AR and CFLAGS. Most libraries are a few C files, which need no build system.
 
 SOURCES=$CROSS/sources
 PREFIX=$WORK/prefix
@@ -93,6 +93,13 @@ build_pcre2() {
     describe libpcre2-8 -lpcre2-8
 }
 
+# For the tests alone. It has its own build system, since it must find out much about the system.
+build_check() {
+    mkdir -p "$WORK/check" && cd "$WORK/check"
+    "$OLDPWD/configure" --host="$HOST" --prefix="$PREFIX" --disable-shared --disable-subunit --disable-build-docs >log 2>&1 &&
+        make -j"$JOBS" SUBDIRS="lib src" install >>log 2>&1 || { tail -20 log >&2 && false; }
+}
+
 # need_libraries [SOURCE PACKAGE ...]: those that are required, and any more. pkg-config then finds no others.
 need_libraries() {
     local package
@@ -105,4 +112,17 @@ need_libraries() {
         touch "$PREFIX/built/$package"
     done
     export PKG_CONFIG=pkg-config PKG_CONFIG_LIBDIR=$PREFIX/lib/pkgconfig PKG_CONFIG_PATH=
+}
+
+# need_arm64_packages FOLDER PACKAGE ...: unpacks them there.
+need_arm64_packages() {
+    local folder=$1 file
+    shift
+    [ "$(cat "$folder/packages" 2>/dev/null)" != "$*" ] || return 0
+    rm -rf "$folder" && mkdir -p "$folder"
+    (cd "$folder" && private_apt download "${@/%/:arm64}")
+    for file in "$folder"/*.deb; do
+        dpkg-deb -x "$file" "$folder" && rm "$file"
+    done
+    echo "$*" >"$folder/packages"
 }

@@ -2,6 +2,7 @@
 #include "src/api/call.h"
 
 #include "passes/phases/phases.h"
+#include "src/os/path.h"
 #include "src/os/system.h"
 
 #include <stdlib.h>
@@ -43,8 +44,7 @@ static void read_source(void *data)
 static void list_files(onnxfold_model *model)
 {
     Arena *arena = model->env->lasting;
-    const char *slash = strrchr(model->history.path, '/');
-    int folder_length = slash ? (int)(slash + 1 - model->history.path) : 0;
+    int folder_length = (int)(path_file_name(model->history.path) - model->history.path);
     VEC_PUSH(arena, &model->history.files, model->history.path);
     const Source *data;
     for (size_t i = 0; (data = model_data_file(model->model, i)); i++)

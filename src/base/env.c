@@ -111,9 +111,7 @@ void env_fail_errno(Env *env, int error, const char *format, ...)
     va_start(arguments, format);
     record(env, STATUS_IO, format, arguments);
     va_end(arguments);
-    char text[128] = "";
-    strerror_r(error, text, sizeof text);
-    env_fail(env, error == ENOMEM ? STATUS_NO_MEMORY : STATUS_IO, "%s: %s", env->message, text);
+    env_fail(env, error == ENOMEM ? STATUS_NO_MEMORY : STATUS_IO, "%s: %s", env->message, error_text(error).text);
 }
 
 void env_poll(Env *env)

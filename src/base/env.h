@@ -6,13 +6,13 @@
 #ifndef ONNXFOLD_BASE_ENV_H
 #define ONNXFOLD_BASE_ENV_H
 
+#include "src/os/format.h"
 #include "src/os/system.h"
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-#define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
 
 typedef enum Status {

@@ -1,8 +1,10 @@
-/* What the parts of the command share. It knows the library by its public header alone. */
+/* What the parts of the command share. It knows the library by its public header alone, and the system by src/os. */
 #ifndef ONNXFOLD_CLI_CLI_H
 #define ONNXFOLD_CLI_CLI_H
 
 #include "onnxfold.h"
+#include "src/os/format.h"
+#include "src/os/process.h"
 
 #include <stdbool.h>
 #include <stdio.h>
@@ -73,7 +75,7 @@ void print_text(FILE *stream, const char *text);
 void clear_progress(void);
 void print_notice(const char *text);
 /* Prints one line on standard error, and returns `exit`. */
-Exit complain(Exit exit, const char *format, ...) __attribute__((format(printf, 2, 3)));
+Exit complain(Exit exit, const char *format, ...) PRINTF_LIKE(2);
 /* The same for the context's error, if the status is one. */
 Exit exit_for(const onnxfold_context *context, onnxfold_status status);
 
@@ -85,7 +87,7 @@ Exit check_destinations(const Request *request);
 /* The report or the depfile: opened before the model is saved, and given its name only afterwards. */
 typedef struct SideFile {
     const char *path;
-    char *target; /* where the path leads, if it exists */
+    char *target; /* where the path leads */
     char *temporary;
     FILE *stream; /* NULL if it was not asked for */
 } SideFile;

@@ -1,6 +1,8 @@
 /* Turns the arguments into the library's options and a Request. */
 #include "src/cli/cli.h"
 
+#include "src/os/path.h"
+
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
@@ -67,15 +69,17 @@ static const char *joint(const char *key, const char *word, const char *next)
 
 static Exit set_item(Parser *parser, const char *key, const char *word)
 {
-    char *item = NULL;
-    size_t size;
-    FILE *joined = open_memstream(&item, &size);
-    if (!joined)
+    size_t size = strlen(word) + 1;
+    const char *last = word, *between;
+    for (char **next = parser->next; (between = joint(key, last, *next)); next++)
+        size += strlen(between) + strlen(last = *next);
+    char *item = malloc(size);
+    if (!item)
         return complain(EXIT_FAILED, "out of memory");
-    fputs(word, joined);
-    for (const char *between; (between = joint(key, word, *parser->next));)
-        fprintf(joined, "%s%s", between, word = *parser->next++);
-    Exit exit = fclose(joined) == 0 ? set_option(parser, key, item) : complain(EXIT_FAILED, "out of memory");
+    int length = sprintf(item, "%s", word);
+    while ((between = joint(key, word, *parser->next)))
+        length += sprintf(item + length, "%s%s", between, word = *parser->next++);
+    Exit exit = set_option(parser, key, item);
     free(item);
     return exit;
 }
@@ -84,7 +88,7 @@ static Exit set_item(Parser *parser, const char *key, const char *word)
 static bool could_be_positional(const Request *request, const char *word)
 {
     bool paths_given = request->path_count >= (request->output ? 1 : 2);
-    return paths_given ? is_number(word) : !strpbrk(word, "=:") || strchr(word, '/');
+    return paths_given ? is_number(word) : !strpbrk(word, "=:") || has_separator(word);
 }
 
 static Exit set_list(Parser *parser, const char *key, const char *attached)
@@ -146,7 +150,7 @@ static bool takes_word(const onnxfold_option *option, const char *word)
     if (is_one_of(word, (const char *[]){"true", "false", NULL}))
         return true;
     return option->kind == ONNXFOLD_OPTION_SWITCH_OR_VALUE && is_item(word) && *word && strchr("0123456789.", *word) &&
-           !strchr(word, '/');
+           !has_separator(word);
 }
 
 static Exit parse_flag(Parser *parser, const char *flag)

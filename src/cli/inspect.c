@@ -5,11 +5,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 static Exit load_standard_input(onnxfold_context *context, Input *input)
 {
-    if (isatty(STDIN_FILENO))
+    if (is_terminal(stdin))
         return complain(EXIT_USAGE, "standard input is a terminal, not a model");
     size_t size = 0;
     for (size_t capacity = 1 << 20; !feof(stdin); capacity *= 2) {

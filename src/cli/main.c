@@ -5,7 +5,6 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 static volatile sig_atomic_t caught_signal;
 
@@ -20,15 +19,10 @@ static int was_signalled(void *unused)
     return caught_signal;
 }
 
-/* Until there are files to clean up, a signal simply ends the process. One that nohup ignores stays ignored. */
+/* Until there are files to clean up, a signal simply ends the process. */
 static void defer_signals(onnxfold_context *context)
 {
-    static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
-    for (size_t i = 0; i < sizeof signals / sizeof *signals; i++) {
-        struct sigaction old;
-        if (sigaction(signals[i], NULL, &old) == 0 && old.sa_handler != SIG_IGN)
-            sigaction(signals[i], &(struct sigaction){.sa_handler = catch_signal}, NULL);
-    }
+    catch_stop_signals(catch_signal);
     onnxfold_on_cancel(context, was_signalled, NULL);
 }
 
@@ -64,7 +58,7 @@ static Exit simplify(onnxfold_context *context, const Request *request, Input *i
 {
     bool piped = is_dash(request->output) || is_dash(request->report) || is_dash(request->depfile);
     Terminal terminal = {piped ? stderr : stdout, request->quiet};
-    if (is_dash(request->output) && isatty(STDOUT_FILENO))
+    if (is_dash(request->output) && is_terminal(stdout))
         return complain(EXIT_USAGE, "standard output is a terminal, which is no place for a model");
     Exit exit = check_destinations(request);
     exit = exit ? exit : load(context, request->paths[0], input);
@@ -115,9 +109,7 @@ static Exit act(onnxfold_context *context, const Request *request)
 
 int main(int argc, char **argv)
 {
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
-    onnxfold_context *context = onnxfold_context_new();
+    onnxfold_context *context = process_start(&argc, &argv) ? onnxfold_context_new() : NULL;
     if (!context)
         return complain(EXIT_FAILED, "out of memory");
     Request request;
@@ -125,7 +117,7 @@ int main(int argc, char **argv)
     exit = exit ? exit : act(context, &request);
     onnxfold_context_free(context);
     /* A reader such as head that has seen enough is no failure, and neither is a lost table once OUT is written. */
-    if (fflush(stdout) != 0 && errno != EPIPE && !exit && !request.output)
+    if (fflush(stdout) != 0 && !reader_has_gone() && !exit && !request.output)
         exit = complain(EXIT_FAILED, "cannot write standard output: %s", strerror(errno));
     if (caught_signal) {
         signal(caught_signal, SIG_DFL);

@@ -1,39 +1,34 @@
 /* The files beside the model: the depfile and the JSON report. */
 #include "src/cli/cli.h"
 
+#include "src/os/file.h"
+#include "src/os/path.h"
+#include "src/os/system.h"
+
 #include <errno.h>
 #include <jansson.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include <strings.h>
 
 /* Raised when a member changes its meaning or goes. */
 enum { REPORT_VERSION = 1 };
 
-static bool same_file(const char *a, const char *b)
-{
-    struct stat one, other;
-    return stat(a, &one) == 0 && stat(b, &other) == 0 && one.st_dev == other.st_dev && one.st_ino == other.st_ino;
-}
-
 /* A device or a pipe, which many may write to. */
 static bool is_special(const char *path)
 {
-    struct stat status;
-    return stat(path, &status) == 0 && !S_ISREG(status.st_mode);
+    FileStatus status;
+    return path_status(path, &status) == 0 && status.kind != FILE_REGULAR;
 }
 
 typedef struct Place {
-    char folder[PATH_MAX];
+    char folder[MAX_PATH_SIZE];
     const char *name;
 } Place;
 
 static Place place_of(const char *path)
 {
-    const char *slash = strrchr(path, '/');
-    Place place = {.name = slash ? slash + 1 : path};
+    Place place = {.name = path_file_name(path)};
     snprintf(place.folder, sizeof place.folder, "%.*s.", (int)(place.name - path), path);
     return place;
 }
@@ -45,25 +40,27 @@ static bool collides(const char *path, const char *other, bool or_data)
         return false;
     Place one = place_of(path), two = place_of(other);
     size_t length = strlen(two.name);
-    const char *rest = strncmp(one.name, two.name, length) == 0 ? one.name + length : NULL;
+    const char *rest =
+        (NAMES_IGNORE_CASE ? strncasecmp : strncmp)(one.name, two.name, length) == 0 ? one.name + length : NULL;
     bool is_data = or_data && rest && *rest == '.' && strcmp(rest + strspn(rest, ".0123456789"), "data") == 0;
-    return same_file(path, other) || (rest && (!*rest || is_data) && same_file(one.folder, two.folder));
+    return paths_same_file(path, other) || (rest && (!*rest || is_data) && paths_same_file(one.folder, two.folder));
 }
 
 Exit check_destinations(const Request *request)
 {
     const char *output = request->output;
-    struct stat status;
+    FileStatus status;
     if (output && !is_dash(output)) {
         Place place = place_of(output);
-        if (!*place.name || (stat(output, &status) == 0 && S_ISDIR(status.st_mode)))
+        if (!*place.name || (path_status(output, &status) == 0 && status.kind == FILE_FOLDER))
             return complain(EXIT_FAILED, "cannot write %s: OUT is the name of a file, not of a folder", output);
-        if (stat(place.folder, &status) != 0)
+        int error = is_special(output) ? 0 : path_status(place.folder, &status);
+        if (error)
             return complain(EXIT_FAILED, "cannot write %s: %s", output,
-                            errno == ENOENT ? "its folder does not exist" : strerror(errno));
+                            error == ENOENT ? "its folder does not exist" : error_text(error).text);
     }
-    char target[PATH_MAX];
-    if (output && !is_dash(output) && realpath(output, target) &&
+    char target[MAX_PATH_SIZE];
+    if (output && !is_dash(output) && real_path(output, target) == 0 &&
         (collides(request->report, target, true) || collides(request->depfile, target, true)))
         output = target;
     if (collides(request->report, output, true) || collides(request->report, request->depfile, false))
@@ -73,9 +70,23 @@ Exit check_destinations(const Request *request)
     return EXIT_DONE;
 }
 
-static Exit cannot_write(const SideFile *file)
+static Exit cannot_write(const SideFile *file, int error)
 {
-    return complain(EXIT_FAILED, "cannot write %s: %s", file->path, strerror(errno));
+    return complain(EXIT_FAILED, "cannot write %s: %s", file->path, error_text(error).text);
+}
+
+/* Beside the file that the path leads to. */
+static int create_temporary(SideFile *file, File *created)
+{
+    char resolved[MAX_PATH_SIZE];
+    const char *target = real_path(file->path, resolved) == 0 ? resolved : file->path;
+    size_t size = strlen(target) + 32;
+    file->target = strdup(target);
+    file->temporary = malloc(size);
+    if (!file->target || !file->temporary)
+        return ENOMEM;
+    snprintf(file->temporary, size, "%s.%ld~", target, process_id());
+    return file_create(file->temporary, NULL, created);
 }
 
 Exit side_file_open(SideFile *file, const char *path, const onnxfold_model *model)
@@ -85,33 +96,28 @@ Exit side_file_open(SideFile *file, const char *path, const onnxfold_model *mode
         return EXIT_DONE;
     bool special = is_special(path), taken = false;
     for (size_t i = 0; onnxfold_model_dependency(model, i); i++)
-        taken |= same_file(path, onnxfold_model_dependency(model, i));
+        taken |= paths_same_file(path, onnxfold_model_dependency(model, i));
     if (taken && !special)
         return complain(EXIT_USAGE, "cannot write %s: the model needs that file", path);
-    bool printed = is_dash(path) || same_file(path, "/dev/stdout");
-    if (printed || special) {
-        file->stream = printed ? stdout : fopen(path, "w");
-        return file->stream ? EXIT_DONE : cannot_write(file);
+    if (is_dash(path) || paths_same_file(path, "/dev/stdout")) {
+        file->stream = stdout;
+        return EXIT_DONE;
     }
-    file->target = realpath(path, NULL);
-    path = file->target ? file->target : path;
-    size_t size = strlen(path) + 32;
-    file->temporary = malloc(size);
-    if (file->temporary) {
-        snprintf(file->temporary, size, "%s.%ld~", path, (long)getpid());
-        file->stream = fopen(file->temporary, "wx");
-    }
-    return file->stream ? EXIT_DONE : cannot_write(file);
+    File opened;
+    int error = special ? file_open_to_write(path, &opened) : create_temporary(file, &opened);
+    error = error ? error : file_stream(&opened, "wb", &file->stream);
+    return error ? cannot_write(file, error) : EXIT_DONE;
 }
 
 Exit side_file_close(SideFile *file, Exit exit)
 {
-    const char *path = file->target ? file->target : file->path;
-    bool opened = file->stream && file->stream != stdout;
-    if (opened && (fclose(file->stream) != 0 || (!exit && file->temporary && rename(file->temporary, path))))
-        exit = exit ? exit : cannot_write(file);
-    if (opened && exit && file->temporary)
-        unlink(file->temporary);
+    bool opened = file->stream && file->stream != stdout, staged = opened && file->temporary;
+    int error = opened && fclose(file->stream) != 0 ? errno : 0;
+    if (staged && !exit && !error)
+        error = file_rename(file->temporary, file->target);
+    exit = exit || !error ? exit : cannot_write(file, error);
+    if (staged && exit)
+        file_delete(file->temporary);
     free(file->temporary);
     free(file->target);
     return exit;
@@ -121,12 +127,15 @@ Exit side_file_close(SideFile *file, Exit exit)
  * % is a pattern in a target, and plain elsewhere. */
 static bool write_make_path(FILE *stream, const char *path, bool is_target)
 {
-    for (const char *at = path; *at; at++) {
-        if ((unsigned char)*at < ' ' || strchr("\\;|=", *at))
+    const char *at = starts_with_drive(path) ? path + 2 : path;
+    fwrite(path, 1, (size_t)(at - path), stream);
+    for (; *at; at++) {
+        int c = is_separator(*at) ? '/' : (unsigned char)*at;
+        if (c < ' ' || strchr("\\;|=", c))
             return false;
-        if (strchr(is_target ? " #:$%" : " #:$", *at))
-            fputc(*at == '$' ? '$' : '\\', stream);
-        fputc(*at, stream);
+        if (strchr(is_target ? " #:$%" : " #:$", c))
+            fputc(c == '$' ? '$' : '\\', stream);
+        fputc(c, stream);
     }
     return true;
 }
@@ -140,7 +149,7 @@ Exit write_depfile(const SideFile *file, const onnxfold_model *model, const char
     fputc(':', file->stream);
     const char *path;
     for (size_t i = 0; (path = onnxfold_model_dependency(model, i)); i++) {
-        if (same_file(path, output))
+        if (paths_same_file(path, output))
             continue;
         fputs(" \\\n ", file->stream);
         expressible &= write_make_path(file->stream, path, false);
@@ -153,7 +162,7 @@ Exit write_depfile(const SideFile *file, const onnxfold_model *model, const char
     if (!expressible)
         return complain(EXIT_FAILED,
                         "cannot write %s: a path holds a control character or one of \\ ; | =", file->path);
-    return fflush(file->stream) == 0 ? EXIT_DONE : cannot_write(file);
+    return fflush(file->stream) == 0 ? EXIT_DONE : cannot_write(file, errno);
 }
 
 static json_t *json_of_row(const onnxfold_row *row)
@@ -184,5 +193,5 @@ Exit write_report(const SideFile *file, const onnxfold_row *rows, size_t count)
     json_decref(precision);
     failed = failed || json_dumpf(report, file->stream, JSON_INDENT(2)) || fputc('\n', file->stream) == EOF;
     json_decref(report);
-    return failed || fflush(file->stream) != 0 ? cannot_write(file) : EXIT_DONE;
+    return failed || fflush(file->stream) != 0 ? cannot_write(file, errno) : EXIT_DONE;
 }

@@ -1,11 +1,11 @@
 /* Messages, colour and the progress bar. */
 #include "src/cli/cli.h"
 
+#include "src/os/system.h"
+
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
-#include <unistd.h>
 
 enum { BAR_WIDTH = 30, PULSE_WIDTH = 4, PROGRESS_AFTER_MS = 1000, REDRAW_EVERY_MS = 100 };
 
@@ -14,21 +14,13 @@ static bool bar_is_shown;
 
 static int64_t milliseconds(void)
 {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (int64_t)time.tv_sec * 1000 + time.tv_nsec / 1000000;
-}
-
-static bool is_terminal(FILE *stream)
-{
-    const char *kind = getenv("TERM");
-    return isatty(fileno(stream)) && !(kind && strcmp(kind, "dumb") == 0);
+    return (int64_t)(clock_seconds() * 1000);
 }
 
 static bool takes_colour(FILE *stream)
 {
     const char *refusal = getenv("NO_COLOR");
-    return !(refusal && *refusal) && is_terminal(stream);
+    return !(refusal && *refusal) && takes_escapes(stream);
 }
 
 void clear_progress(void)
@@ -117,6 +109,6 @@ void terminal_attach(Terminal *terminal, onnxfold_context *context)
 {
     started_at = milliseconds();
     onnxfold_on_log(context, print_log, terminal);
-    if (!terminal->quiet && is_terminal(stderr))
+    if (!terminal->quiet && takes_escapes(stderr))
         onnxfold_on_progress(context, draw_progress, NULL);
 }

@@ -28,7 +28,7 @@ extern "C" {
 #define ONNXFOLD_VERSION_PATCH 0
 #define ONNXFOLD_VERSION_NUMBER 2000
 
-#if defined(__GNUC__)
+#if defined(__GNUC__) && !defined(_WIN32)
 #define ONNXFOLD_API __attribute__((visibility("default")))
 #else
 #define ONNXFOLD_API

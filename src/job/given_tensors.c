@@ -2,6 +2,7 @@
 #include "src/job/given.h"
 
 #include "src/os/locale.h"
+#include "src/os/path.h"
 #include "src/tensor/npy.h"
 
 #include <ctype.h>
@@ -16,7 +17,7 @@ enum { MOST_FILLED_ELEMENTS = 1 << 28 };
 bool names_a_file(const char *text)
 {
     const char *extension = strrchr(text, '.');
-    return strchr(text, '/') ||
+    return has_separator(text) ||
            (extension && isalpha((unsigned char)extension[1]) && isalpha((unsigned char)extension[2]));
 }
 

@@ -1,10 +1,11 @@
-/* Files, links and locks. A function that returns an int returns 0 or an errno. */
+/* Files, links and locks. A function that returns an int returns 0, an errno, or a code that error_text knows. */
 #ifndef ONNXFOLD_OS_FILE_H
 #define ONNXFOLD_OS_FILE_H
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 typedef int File;
 enum { NO_FILE = -1, MAX_PATH_SIZE = 4096 };
@@ -30,6 +31,8 @@ int entry_status(const char *path, FileStatus *status);
 bool same_file(const FileStatus *a, const FileStatus *b);
 /* The same file, not written to in between. */
 bool same_version(const FileStatus *a, const FileStatus *b);
+/* Whether both name the same existing file. */
+bool paths_same_file(const char *a, const char *b);
 
 /* Does not wait for a named pipe's writer. */
 int file_open_to_read(const char *path, File *file);
@@ -38,6 +41,14 @@ int file_open_to_write(const char *path, File *file);
 int file_create(const char *path, const FileStatus *like, File *file);
 /* Sets it to NO_FILE, which may be closed again. */
 int file_close(File *file);
+/* Hands the file over to a stream. The mode is fopen's. */
+int file_stream(File *file, const char *mode, FILE **stream);
+
+/* Windows and macOS refuse to read or write much more in one call. */
+static inline size_t one_transfer(size_t size)
+{
+    return size < 1 << 30 ? size : 1 << 30;
+}
 
 /* All the bytes, or FILE_ENDED. Several threads may read one file. */
 enum { FILE_ENDED = -1 };
@@ -48,7 +59,7 @@ int file_write_at(File file, uint64_t offset, const void *bytes, size_t size);
 /* Waits until the bytes are on the disk. */
 int file_sync(File file);
 
-/* In one step, even where `to` exists. */
+/* Even where `to` exists or is open, and in one step if the file system can. */
 int file_rename(const char *from, const char *to);
 /* A hard link. */
 int file_add_name(const char *path, const char *name);

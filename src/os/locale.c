@@ -3,7 +3,30 @@
 #include <locale.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
+#ifdef __APPLE__
+#include <xlocale.h>
+#endif
 
+#ifdef _WIN32
+bool in_c_locale(void (*body)(void *data), void *data)
+{
+    if (strcmp(localeconv()->decimal_point, ".") == 0) {
+        body(data);
+        return true;
+    }
+    char *previous = strdup(setlocale(LC_NUMERIC, NULL));
+    if (!previous)
+        return false;
+    int scope = _configthreadlocale(_ENABLE_PER_THREAD_LOCALE);
+    setlocale(LC_NUMERIC, "C");
+    body(data);
+    setlocale(LC_NUMERIC, previous);
+    _configthreadlocale(scope);
+    free(previous);
+    return true;
+}
+#else
 bool in_c_locale(void (*body)(void *data), void *data)
 {
     locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
@@ -15,6 +38,7 @@ bool in_c_locale(void (*body)(void *data), void *data)
     freelocale(plain);
     return true;
 }
+#endif
 
 typedef struct Reading {
     const char *text;

@@ -1,4 +1,5 @@
 /* Reads a target file, and those that it is based on. */
+#include "src/os/path.h"
 #include "src/target/built_in.h"
 #include "src/target/target_file.h"
 #include "src/tensor/source.h"
@@ -117,7 +118,7 @@ static bool is_custom_operator(Arena *arena, const char *name)
 static bool is_path(const char *name)
 {
     const char *dot = strrchr(name, '.');
-    return strchr(name, '/') || (dot && strcasecmp(dot, ".json") == 0);
+    return has_separator(name) || (dot && strcasecmp(dot, ".json") == 0);
 }
 
 /* ---- Keys ---- */
@@ -130,9 +131,9 @@ static void read_description(Reader *reader, json_t *value)
 static void read_base(Reader *reader, json_t *value)
 {
     const char *base = text_of(reader, value, "a target's name or a file's path");
-    const char *slash = strrchr(reader->path, '/');
-    if (is_path(base) && *base != '/' && slash)
-        base = arena_format(reader->arena, "%.*s%s", (int)(slash + 1 - reader->path), reader->path, base);
+    int folder_length = (int)(path_file_name(reader->path) - reader->path);
+    if (is_path(base) && !path_is_absolute(base))
+        base = arena_format(reader->arena, "%.*s%s", folder_length, reader->path, base);
     if (reader->depth == MOST_BASES)
         refuse(reader, "its bases are more than %d deep, or go round in a circle", MOST_BASES);
     reader->target = load_at_depth(reader->arena, base, reader->depth + 1);

@@ -26,11 +26,23 @@ static void close_zip(void *data)
         unzClose(npz->zip);
 }
 
+/* minizip's own takes no UTF-8 on Windows. */
+static void *open_stream(void *unused, const void *path, int mode)
+{
+    (void)unused, (void)mode;
+    File file;
+    FILE *stream;
+    return file_open_to_read(path, &file) || file_stream(&file, "rb", &stream) ? NULL : stream;
+}
+
 Npz *open_npz(Arena *arena, const char *path)
 {
     Npz *npz = COPY(arena, Npz, (&(Npz){arena, source_open(arena->env, path, false)}), 1);
     arena_defer(arena, close_zip, npz);
-    npz->zip = unzOpen64(path);
+    zlib_filefunc64_def functions;
+    fill_fopen64_filefunc(&functions);
+    functions.zopen64_file = open_stream;
+    npz->zip = unzOpen2_64(path, &functions);
     if (!npz->zip)
         refuse(npz, "is not a .npz file, as numpy.savez writes them");
     char *name = NEW(arena, char, MOST_NAME_BYTES);

@@ -77,12 +77,14 @@ WRAP(void *, realloc, void *block, size_t size)
     return heap_fails() ? NULL : counted(__real_realloc(block, size), !block);
 }
 
+#ifndef _WIN32
 WRAP(int, posix_memalign, void **block, size_t alignment, size_t size)
 {
     int error = heap_fails() ? ENOMEM : __real_posix_memalign(block, alignment, size);
     counted(error ? NULL : *block, 1);
     return error;
 }
+#endif
 
 WRAP(void, free, void *block)
 {

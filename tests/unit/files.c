@@ -1,9 +1,12 @@
 #include "tests/unit/files.h"
 
+#include "src/os/system.h"
+
 #include <dirent.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 void write_file(const char *path, const void *bytes, size_t size)
@@ -37,6 +40,21 @@ int for_each_file(const char *folder, int (*visit)(const char *name))
     return count;
 }
 
+/* dup fails on a descriptor that is not open. */
+int count_open_files(void)
+{
+    int count = 0;
+    for (int file = 0; file < 256; file++) {
+        int copy = dup(file);
+        count += copy >= 0 && close(copy) == 0;
+    }
+    return count;
+}
+
+#ifdef _WIN32
+#define mkdir(path, mode) mkdir(path)
+#endif
+
 static void remove_folder(void *folder)
 {
     for_each_file(".", unlink);
@@ -45,7 +63,7 @@ static void remove_folder(void *folder)
 
 void enter_new_folder(void)
 {
-    char *folder = arena_format(test_arena, "test-XXXXXX");
-    ck_assert(mkdtemp(folder) && chdir(folder) == 0);
+    char *folder = arena_format(test_arena, "test-%ld", process_id());
+    ck_assert(mkdir(folder, 0700) == 0 && chdir(folder) == 0);
     arena_defer(test_arena, remove_folder, folder);
 }

@@ -10,5 +10,6 @@ void write_file(const char *path, const void *bytes, size_t size);
 String read_file(const char *path);
 /* Returns how many there are. `visit` may be NULL. */
 int for_each_file(const char *folder, int (*visit)(const char *name));
+int count_open_files(void);
 
 #endif

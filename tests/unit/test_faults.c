@@ -113,13 +113,13 @@ static void stop_at_each_step(onnxfold_status expected, Allocations kind)
     lay_out_model(DEFERRED_SIDE);
     write_file("out.onnx", "old", 3);
     write_file("out.onnx.data", "old", 3);
-    int descriptors = for_each_file("/dev/fd", NULL);
+    int descriptors = count_open_files();
     for (int step = 0;; step++) {
         Run run = {"out.onnx", "2", expected == ONNXFOLD_CANCELLED ? step + 1 : 0};
         fail_allocation(kind, run.cancel_at ? INT64_MAX : step);
         simplify(&run);
         bool stopped = stop_failing() || (run.cancel_at && run.polls >= run.cancel_at);
-        ck_assert_int_eq(for_each_file("/dev/fd", NULL), descriptors);
+        ck_assert_int_eq(count_open_files(), descriptors);
         ck_assert_int_eq(for_each_file(".", NULL), 4);
         if (!stopped) {
             assert_simplified(&run);
