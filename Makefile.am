@@ -17,6 +17,7 @@ EXTRA_DIST =
 
 include src/Makefile.am.inc
 include proto/Makefile.am.inc
+include src/page/Makefile.am.inc
 include host_kernels/Makefile.am.inc
 include passes/Makefile.am.inc
 include tests/Makefile.am.inc

@@ -163,6 +163,7 @@ Node *emit_version(Rewriter *rw, const Signature *signature, Attributes attribut
             return NULL;
     Node *node = node_new(rw->before->graph, signature, input_count, output_count);
     node->name = rw->origin->name;
+    node->lineage.origin = rw->origin;
     node->sensitivity = rw->origin->sensitivity;
     node->attributes = attributes_copy(rw->model->arena, attributes);
     node_insert_before(node, rw->before);

@@ -22,6 +22,9 @@ const void *info_with_fact(Model *model, const void *info, const Fact *fact);
 /* The same for a value that still means what it did, so that its axes keep their denotations. */
 const void *redeclared_info(Model *model, const void *info, const Fact *fact);
 
+/* An entry of the node's metadata_props, or NULL. */
+const char *node_metadata(Arena *arena, const Node *node, const char *key);
+
 /* A quantization annotation: the name of a value, and those of the tensors that hold its scale and zero point. */
 typedef struct Annotation {
     const char *value;

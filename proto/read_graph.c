@@ -183,6 +183,16 @@ static Node *declare_node(Scope *scope, const NodeProto *proto)
     return node;
 }
 
+const char *node_metadata(Arena *arena, const Node *node, const char *key)
+{
+    const NodeProto *proto = node->record;
+    for (size_t i = 0; proto && i < proto->n_metadata_props; i++)
+        if (strcmp(text_or_empty(proto->metadata_props[i]->key), key) == 0)
+            return arena_text(arena, (const char *)proto->metadata_props[i]->value.data,
+                              proto->metadata_props[i]->value.len);
+    return NULL;
+}
+
 static void connect_node(Scope *scope, Node *node)
 {
     const NodeProto *proto = node->record;

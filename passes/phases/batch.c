@@ -58,5 +58,6 @@ void batch_phase(Job *job, Optimizer *optimizer)
     for (int i = 0; i < graph->output_count; i++)
         outputs[i] = items_of_output(job, &batch, i);
     job->output_items = outputs;
+    end_step(job->model, "batch");
     infer_afresh(&optimizer->inferrer, graph);
 }

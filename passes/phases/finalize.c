@@ -63,4 +63,5 @@ void finalize_phase(Job *job, Optimizer *optimizer)
     settle_names(job->model);
     if (job->options->target.lacks[OP_IDENTITY])
         for_all_nodes(job->model->graph, replace_identity, NULL);
+    end_step(job->model, "finalize");
 }

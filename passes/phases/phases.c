@@ -12,6 +12,7 @@ static void specialize_phase(Job *job, Optimizer *optimizer)
     (void)optimizer;
     specialize(job);
     read_renames(job); /* a mistake is told before the work */
+    end_step(job->model, "specialize");
 }
 
 static void (*const phases[])(Job *job, Optimizer *optimizer) = {
@@ -56,6 +57,7 @@ void run_phases(Job *job)
     job->options = options;
     job->history->optimized = true;
     job->model->names_settled = false;
+    begin_steps(job->model);
 
     Optimizer *optimizer = optimizer_new(job->model, options, &job->history->report);
     for (int i = 0; i < COUNT_OF(phases); i++)

@@ -1,5 +1,6 @@
 /* The rows and the texts that tell about a model. */
 #include "src/api/handles.h"
+#include "src/page/page.h"
 #include "src/report/report.h"
 
 static void list_rows(onnxfold_model *model, Arena *scratch, void *rows)
@@ -29,7 +30,7 @@ static void make_text(onnxfold_model *model, Arena *scratch, void *data)
     static void (*const writers[])(Text *, const Job *) = {
         [ONNXFOLD_TEXT_SUMMARY] = write_summary,         [ONNXFOLD_TEXT_DESCRIPTION] = write_description,
         [ONNXFOLD_TEXT_EXPLANATION] = write_explanation, [ONNXFOLD_TEXT_VALUES] = write_values,
-        [ONNXFOLD_TEXT_GRAPH_DIFF] = write_graph_diff,
+        [ONNXFOLD_TEXT_GRAPH_DIFF] = write_graph_diff,   [ONNXFOLD_TEXT_HTML] = write_page,
     };
     const TextRequest *request = data;
     if ((unsigned)request->kind >= (unsigned)COUNT_OF(writers))

@@ -45,6 +45,12 @@ const char *printable(Arena *arena, const char *text)
     return copy;
 }
 
+void text_append(Text *text, const char *bytes, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        VEC_PUSH(text->arena, &text->bytes, bytes[i]);
+}
+
 void text_line(Text *text, const char *format, ...)
 {
     va_list arguments;

@@ -18,6 +18,8 @@ typedef struct Text {
 
 /* Appends one printable line. */
 void text_line(Text *text, const char *format, ...) PRINTF_LIKE(2);
+/* Appends bytes as they are, so never a model's. */
+void text_append(Text *text, const char *bytes, size_t size);
 /* Valid until the next line is added. */
 const char *text_chars(Text *text);
 

@@ -30,7 +30,7 @@ typedef struct Request {
     Action action;
     char **paths; /* the arguments that are not flags */
     int path_count;
-    const char *output, *depfile, *report;
+    const char *output, *depfile, *report, *html;
     bool quiet, has_options;
 } Request;
 
@@ -84,7 +84,7 @@ Exit exit_for(const onnxfold_context *context, onnxfold_status status);
 /* Before any work: refuses an OUT that is a folder or in none, and files that would take each other's place. */
 Exit check_destinations(const Request *request);
 
-/* The report or the depfile: opened before the model is saved, and given its name only afterwards. */
+/* The report, the page or the depfile: opened before the model is saved, and given its name only afterwards. */
 typedef struct SideFile {
     const char *path;
     char *target; /* where the path leads */
@@ -97,5 +97,6 @@ Exit side_file_open(SideFile *file, const char *path, const onnxfold_model *mode
 Exit side_file_close(SideFile *file, Exit exit);
 Exit write_depfile(const SideFile *file, const onnxfold_model *model, const char *output);
 Exit write_report(const SideFile *file, const onnxfold_row *rows, size_t count);
+Exit write_text(const SideFile *file, const char *text);
 
 #endif

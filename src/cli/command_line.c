@@ -131,6 +131,7 @@ static Exit set_own_option(const Parser *parser, const onnxfold_option *option, 
     request->output = strcmp(option->key, "output") == 0 ? value : request->output;
     request->depfile = strcmp(option->key, "depfile") == 0 ? value : request->depfile;
     request->report = strcmp(option->key, "report") == 0 ? value : request->report;
+    request->html = strcmp(option->key, "html") == 0 ? value : request->html;
     return shows_target ? exit_for(parser->context, onnxfold_set_option(parser->context, "target", value)) : EXIT_DONE;
 }
 
@@ -197,7 +198,7 @@ static Exit assign_paths(const Parser *parser)
     if (count == 0)
         return complain(EXIT_USAGE, "usage: onnxfold IN [OUT] [flags]; see --help");
     if (request->action != ACTION_SIMPLIFY) {
-        if (request->output || request->depfile || request->report)
+        if (request->output || request->depfile || request->report || request->html)
             return complain(EXIT_USAGE, "--inspect and --list-values write no file");
         if (request->action == ACTION_LIST_VALUES && count > 1)
             return complain(EXIT_USAGE, "--list-values takes one model, and writes no file");

@@ -41,22 +41,27 @@ static Exit save(onnxfold_context *context, onnxfold_model *model, const char *o
 
 static Exit write_files(onnxfold_context *context, onnxfold_model *model, const Request *request)
 {
-    SideFile depfile, report = {0};
+    SideFile depfile, report = {0}, html = {0};
+    const char *page = NULL;
     const onnxfold_row *rows = NULL;
     size_t row_count = 0;
     defer_signals(context);
     Exit exit = side_file_open(&depfile, request->depfile, model);
     exit = exit ? exit : side_file_open(&report, request->report, model);
+    exit = exit ? exit : side_file_open(&html, request->html, model);
     exit = exit ? exit : write_depfile(&depfile, model, request->output);
     exit = exit || !request->output ? exit : save(context, model, request->output);
     exit = exit || !request->report ? exit : exit_for(context, onnxfold_model_rows(model, &rows, &row_count));
     exit = exit ? exit : write_report(&report, rows, row_count);
-    return side_file_close(&report, side_file_close(&depfile, exit));
+    exit = exit || !request->html ? exit : exit_for(context, onnxfold_model_text(model, ONNXFOLD_TEXT_HTML, &page));
+    exit = exit ? exit : write_text(&html, page);
+    return side_file_close(&html, side_file_close(&report, side_file_close(&depfile, exit)));
 }
 
 static Exit simplify(onnxfold_context *context, const Request *request, Input *input)
 {
-    bool piped = is_dash(request->output) || is_dash(request->report) || is_dash(request->depfile);
+    bool piped =
+        is_dash(request->output) || is_dash(request->report) || is_dash(request->depfile) || is_dash(request->html);
     Terminal terminal = {piped ? stderr : stdout, request->quiet};
     if (is_dash(request->output) && is_terminal(stdout))
         return complain(EXIT_USAGE, "standard output is a terminal, which is no place for a model");
@@ -64,7 +69,7 @@ static Exit simplify(onnxfold_context *context, const Request *request, Input *i
     exit = exit ? exit : load(context, request->paths[0], input);
     if (exit)
         return exit;
-    if (!request->output && !request->has_options && !request->report)
+    if (!request->output && !request->has_options && !request->report && !request->html)
         return request->quiet ? EXIT_DONE : show(context, input->model, ONNXFOLD_TEXT_DESCRIPTION, stdout);
     terminal_attach(&terminal, context);
     exit = exit_for(context, onnxfold_optimize(input->model));

@@ -1,4 +1,4 @@
-/* The files beside the model: the depfile and the JSON report. */
+/* The files beside the model: the depfile, the JSON report and the page. */
 #include "src/cli/cli.h"
 
 #include "src/os/file.h"
@@ -60,13 +60,16 @@ Exit check_destinations(const Request *request)
                             error == ENOENT ? "its folder does not exist" : error_text(error).text);
     }
     char target[MAX_PATH_SIZE];
-    if (output && !is_dash(output) && real_path(output, target) == 0 &&
-        (collides(request->report, target, true) || collides(request->depfile, target, true)))
-        output = target;
-    if (collides(request->report, output, true) || collides(request->report, request->depfile, false))
-        return complain(EXIT_USAGE, "--report needs a file of its own, not %s", request->report);
-    if (collides(request->depfile, output, true))
-        return complain(EXIT_USAGE, "--depfile needs a file of its own, not %s", request->depfile);
+    bool resolved = output && !is_dash(output) && real_path(output, target) == 0;
+    const char *const flags[] = {"--html", "--report", "--depfile"};
+    const char *const paths[] = {request->html, request->report, request->depfile};
+    for (size_t i = 0; i < sizeof paths / sizeof *paths; i++) {
+        bool shared = collides(paths[i], output, true) || (resolved && collides(paths[i], target, true));
+        for (size_t j = i + 1; j < sizeof paths / sizeof *paths; j++)
+            shared |= collides(paths[i], paths[j], false);
+        if (shared)
+            return complain(EXIT_USAGE, "%s needs a file of its own, not %s", flags[i], paths[i]);
+    }
     return EXIT_DONE;
 }
 
@@ -194,4 +197,10 @@ Exit write_report(const SideFile *file, const onnxfold_row *rows, size_t count)
     failed = failed || json_dumpf(report, file->stream, JSON_INDENT(2)) || fputc('\n', file->stream) == EOF;
     json_decref(report);
     return failed || fflush(file->stream) != 0 ? cannot_write(file, errno) : EXIT_DONE;
+}
+
+Exit write_text(const SideFile *file, const char *text)
+{
+    return file->stream && (fputs(text, file->stream) == EOF || fflush(file->stream) != 0) ? cannot_write(file, errno)
+                                                                                           : EXIT_DONE;
 }

@@ -186,7 +186,8 @@ typedef enum onnxfold_text_kind {
     ONNXFOLD_TEXT_DESCRIPTION = 1, /* opsets, inputs, outputs and operators, as they are now */
     ONNXFOLD_TEXT_EXPLANATION = 2, /* after onnxfold_optimize: why nodes stayed; the option explain narrows it */
     ONNXFOLD_TEXT_GRAPH_DIFF = 3,  /* nodes removed, added and changed */
-    ONNXFOLD_TEXT_VALUES = 4       /* each result of the main graph, with its operator and shape */
+    ONNXFOLD_TEXT_VALUES = 4,      /* each result of the main graph, with its operator and shape */
+    ONNXFOLD_TEXT_HTML = 5         /* after onnxfold_optimize: a page that shows the graph before and after */
 } onnxfold_text_kind;
 
 /* Lines for people, each with its newline. Their wording may change. */

@@ -86,6 +86,7 @@ static void clone_nodes(Cloner *cloner, const Graph *from, Node *before)
         copy->callee = node->callee;
         copy->record = node->record;
         copy->from_file = node->from_file;
+        copy->lineage.origin = cloner->call->callee ? cloner->call : node;
         node_insert_before(copy, before);
         copy->attributes = clone_attributes(cloner, node->attributes, copy);
         for (int i = 0; i < node->input_count; i++)

@@ -60,6 +60,7 @@ Node *node_new(Graph *graph, const Signature *signature, int input_count, int ou
                    .graph = graph,
                    .id = graph->model->nodes_made++,
                    .stale = true,
+                   .lineage.made_in = current_step(graph->model),
                    .input_count = input_count,
                    .output_count = output_count,
                    .op_type = "",
@@ -143,7 +144,8 @@ static void detach(Use *use)
     if (--value->use_count > 0)
         return;
     if (value->producer) {
-        value->producer->outputs_read--;
+        if (--value->producer->outputs_read == 0)
+            note_last_reader(value, use->user);
         node_enqueue(value->producer);
     } else if (value->kind == VALUE_CONSTANT) {
         model->constant_bytes -= value->stored_size;
@@ -166,15 +168,27 @@ static void attach(Use *use, Value *value)
     if (!value->producer)
         return;
     value->producer->outputs_read++;
+    value->producer->lineage.ended_in = 0;
     if (value->producer->state == NODE_KNOWN && !fact_is_known(&value->fact))
         inputs_changed(value->producer); /* it was not computed while nothing read it */
 }
 
+static void relink(Use *use, Value *value)
+{
+    detach(use);
+    attach(use, value);
+    inputs_changed(use->user);
+}
+
+static void note_change(Node *node)
+{
+    node->lineage.changed_in = current_step(node->graph->model);
+}
+
 void node_set_input(Node *node, int index, Value *value)
 {
-    detach(&node->inputs[index]);
-    attach(&node->inputs[index], value);
-    inputs_changed(node);
+    relink(&node->inputs[index], value);
+    note_change(node);
 }
 
 void node_set_version(Node *node, const Signature *signature, int input_count, Value *const *inputs)
@@ -190,6 +204,7 @@ void node_set_version(Node *node, const Signature *signature, int input_count, V
         attach(&node->inputs[i], inputs[i]);
     }
     inputs_changed(node);
+    note_change(node);
 }
 
 void node_set_operator(Node *node, const Signature *signature, Attributes attributes)
@@ -199,6 +214,7 @@ void node_set_operator(Node *node, const Signature *signature, Attributes attrib
     node->op_type = op_name(node->kind);
     node->attributes = attributes_copy(node->graph->model->arena, attributes);
     inputs_changed(node);
+    note_change(node);
 }
 
 static void unlink_node(Node *node)
@@ -211,6 +227,8 @@ static void unlink_node(Node *node)
 static void dismantle(Node *node)
 {
     node->removed = true;
+    if (!node->lineage.ended_in)
+        node->lineage.ended_in = current_step(node->graph->model);
     Graph *inner;
     for (int i = 0; (inner = node_subgraph(node, i)); i++)
         for (Node *member = inner->sink; member; member = member->previous)
@@ -331,7 +349,8 @@ void value_replace(Value *value, Value *with)
         with->info = value->info;
     }
     while (value->uses)
-        node_set_input(value->uses->user, use_index(value->uses), with);
+        relink(value->uses, with);
+    note_replacement(value, with);
 }
 
 static void readers_changed(const Value *value)
@@ -343,7 +362,8 @@ static void readers_changed(const Value *value)
 Value *node_store_output(Node *producer, int index)
 {
     Value *value = producer->outputs[index];
-    producer->outputs_read -= value->uses != NULL;
+    if (value->uses && --producer->outputs_read == 0)
+        note_last_reader(value, value->uses->user);
     Value *unread = result_new(producer);
     unread->name = producer->op_type;
     unread->name_is_hint = true;

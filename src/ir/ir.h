@@ -8,6 +8,7 @@
 #define ONNXFOLD_IR_IR_H
 
 #include "src/base/table.h"
+#include "src/ir/lineage.h"
 #include "src/op/reason.h"
 #include "src/op/signature.h"
 
@@ -86,6 +87,7 @@ struct Node {
     Node *previous, *next; /* a removed node keeps its `next`, so that a walk can go on */
     uint64_t order;
     size_t id; /* for side tables */
+    Lineage lineage;
     const void *record;
 };
 
@@ -157,6 +159,7 @@ struct Model {
     bool types_changed;     /* the precision was converted, so no recorded element type holds */
     bool names_settled;     /* see names.h */
     bool has_training;      /* its training graphs may call any function */
+    Names steps;            /* see lineage.h */
     const void *record;
 
     /* The worklist, which edits feed. */

@@ -335,6 +335,7 @@ static const Option options[] = {
       "pass those tensors on unread."}, set_switch, AT(allow_missing_data)},
     {{"depfile", VALUE, FILES, "FILE", "Write the files that OUT depends on, for Make or Ninja.", true}},
     {{"report", VALUE, FILES, "FILE.json", "Write counts, sizes and the rules that fired.", true}},
+    {{"html", VALUE, FILES, "FILE", "Write a page that shows the graph before and after.", true}},
     {{"quiet", SWITCH, FILES, "", "Print only errors, and what other flags ask for.", true}},
     {{"version", SWITCH, FILES, "", "Print the version. Beside a model, -v means --verbose.", true}},
     {{"help", SWITCH, FILES, "", "Print the help.", true}},

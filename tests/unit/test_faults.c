@@ -85,7 +85,7 @@ static void *simplify(void *data)
     status = status ? status : onnxfold_load_file(context, "in.onnx", &model);
     status = status ? status : onnxfold_optimize(model);
     const char *text;
-    for (int kind = 0; kind <= ONNXFOLD_TEXT_VALUES && !status; kind++)
+    for (int kind = 0; kind <= ONNXFOLD_TEXT_HTML && !status; kind++)
         status = onnxfold_model_text(model, (onnxfold_text_kind)kind, &text);
     const onnxfold_row *rows;
     size_t size;
