@@ -97,6 +97,45 @@ def seeds(folder: pathlib.Path) -> None:
     b.save([1], total, b.op("Mul", "x", b.op("Cast", b.op("Mul", "values", "counts"), to=TensorProto.FLOAT)))
 
 
+def one_tensor(folder: pathlib.Path) -> None:
+    """A language model's table of 1 GiB, transposed and scaled."""
+    b = Builder(folder, "external")
+    logits = b.op("MatMul", "x", b.op("Transpose", b.weight(131_072, 2048, scale=0.1)))
+    b.save([2048], b.op("Mul", logits, b.constant(np.float32(0.3))))
+
+
+def decoder(folder: pathlib.Path) -> None:
+    """Llama 3.2 3B's sizes, as an exporter leaves them without folding, and without the rotation by position."""
+    layer_count, width, inner, vocabulary, head, heads, shared_heads = 28, 3072, 8192, 128_256, 128, 24, 8
+    b, h = Builder(folder, "external"), "x"
+
+    def linear(x: str, inputs: int, outputs: int) -> str:
+        return b.op("MatMul", x, b.op("Transpose", b.weight(outputs, inputs, scale=inputs**-0.5)))
+
+    def norm(x: str) -> str:
+        square = b.op("ReduceMean", b.op("Pow", x, b.constant(np.float32(2))), b.constant([-1]))
+        root = b.op("Sqrt", b.op("Add", square, b.constant(np.float32(1e-5))))
+        return b.op("Mul", b.weight(width, scale=0.1, shift=1), b.op("Div", x, root))
+
+    def project(x: str, count: int, *perm: int) -> str:
+        split = b.constant([0, 0, shared_heads, count // shared_heads, head])
+        return b.op("Transpose", b.op("Reshape", linear(x, width, count * head), split), perm=perm)
+
+    for _ in range(layer_count):
+        x = norm(h)
+        scores = b.op("MatMul", project(x, heads, 0, 2, 3, 1, 4), project(x, shared_heads, 0, 2, 3, 4, 1))
+        weights = b.op("Softmax", b.op("Mul", scores, b.constant(np.float32(head**-0.5))))
+        mixed = b.op(
+            "Transpose", b.op("MatMul", weights, project(x, shared_heads, 0, 2, 3, 1, 4)), perm=[0, 3, 1, 2, 4]
+        )
+        h = b.op("Add", h, linear(b.op("Reshape", mixed, b.constant([0, 0, width])), width, width))
+        x = norm(h)
+        gate = linear(x, width, inner)
+        gated = b.op("Mul", b.op("Mul", gate, b.op("Sigmoid", gate)), linear(x, width, inner))
+        h = b.op("Add", h, linear(gated, inner, width))
+    b.save([16, width], linear(norm(h), width, vocabulary))
+
+
 def readers(folder: pathlib.Path) -> None:
     """One value with 100,000 readers, as many constants of one size that begin alike, and a Concat as wide."""
     b = Builder(folder)
@@ -126,6 +165,8 @@ MODELS: dict[str, Callable[[pathlib.Path], None]] = {
     "transposed": functools.partial(layers, count=64, width=2048),
     "external": functools.partial(layers, count=80, width=4096, storage="external"),
     "convbn": convbn,
+    "one_tensor": one_tensor,
+    "decoder": decoder,
     "seeds": seeds,
     "deep20k": functools.partial(layers, count=1_667, width=8),
     "deep200k": functools.partial(layers, count=16_667, width=8),

@@ -100,7 +100,8 @@ bool run_kernel(Call *call)
         const Tensor *input = call->in[i] ? call->in[i]->constant : NULL;
         if (input && !input->data && !affords_tensor(call, input->type, tensor_dims(input), true))
             return false;
-        call->x[i] = input ? load_input(call->evaluator, call->arena, input) : NULL;
+        call->x[i] =
+            input && !(call->op->traits & LOADS_ITS_INPUTS) ? load_input(call->evaluator, call->arena, input) : input;
     }
     if (!call->op->eval(call))
         return false;

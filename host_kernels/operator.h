@@ -24,6 +24,8 @@ typedef enum Trait {
     RANDOM = 1 << 5,
     /* Takes integers even where the specification lists only reals. */
     ACCEPTS_INTEGERS = 1 << 6,
+    /* Its kernel gets inputs that may not be in memory, so that it can read them a part at a time. */
+    LOADS_ITS_INPUTS = 1 << 7,
 } Trait;
 
 /* One operator, from opset `since` until its next row. A family is an array of rows that ends in `{0}`. */

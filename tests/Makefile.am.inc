@@ -31,6 +31,7 @@ tests_unit_units_SOURCES += tests/unit/test_input_cache.c
 tests_unit_units_SOURCES += tests/unit/test_element.c
 tests_unit_units_SOURCES += tests/unit/test_elementwise.c
 tests_unit_units_SOURCES += tests/unit/test_product.c
+tests_unit_units_SOURCES += tests/unit/test_quick.c
 tests_unit_units_SOURCES += tests/unit/test_symbolic_arithmetic.c
 endif
 

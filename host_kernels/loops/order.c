@@ -41,3 +41,8 @@ bool order_keys(ElementType type, const void *elements, int64_t stride, int64_t 
         keys[i] = bits[i * stride] ^ bias;
     return true;
 }
+
+int64_t int_of_key(uint64_t key)
+{
+    return (int64_t)(key ^ SIGN_BIT);
+}

@@ -8,6 +8,10 @@
 
 #include <string.h>
 
+#if defined(__x86_64__)
+#include <immintrin.h>
+#endif
+
 /* A tile of the result fills twelve 256-bit registers; a block of `b`, 256 KiB, stays in the second-level cache. */
 enum {
     TILE_ROWS = 6,
@@ -74,12 +78,48 @@ TILE_LOOP(float_tile_avx2, float, 32, __attribute__((target("avx2"))))
 TILE_LOOP(int32_tile_avx2, uint32_t, 32, __attribute__((target("avx2"))))
 #endif
 
+/* Fused multiply-adds round less often, so only a quick run may use them. */
+enum { FUSED_FROM_WORK = 1 << 18 };
+
+#if defined(__x86_64__)
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+#define FUSED_TILE_LOOP(name, Vector, multiply_add, broadcast, second, features)         \
+    __attribute__((target(features))) static void name(const Tile *tile)                 \
+    {                                                                                    \
+        Vector sums[TILE_ROWS][2] = {0};                                                 \
+        for (int64_t k = 0; k < tile->depth; k++) {                                      \
+            const char *b = tile->panel + k * TILE_BYTES;                                \
+            Vector left = *(const Vector *)b, right = *(const Vector *)(b + (second));   \
+            UNROLLED for (int row = 0; row < TILE_ROWS; row++)                           \
+            {                                                                            \
+                Vector a = broadcast(*(const float *)(tile->a[row] + k * tile->a_step)); \
+                sums[row][0] = multiply_add(a, left, sums[row][0]);                      \
+                sums[row][1] = multiply_add(a, right, sums[row][1]);                     \
+            }                                                                            \
+        }                                                                                \
+        UNROLLED for (int row = 0; row < TILE_ROWS; row++)                               \
+        {                                                                                \
+            Vector *y = (Vector *)(tile->y + row * tile->y_step);                        \
+            if (tile->adds) {                                                            \
+                sums[row][0] += y[0];                                                    \
+                sums[row][1] += y[1];                                                    \
+            }                                                                            \
+            y[0] = sums[row][0];                                                         \
+            y[1] = sums[row][1];                                                         \
+        }                                                                                \
+    }
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+FUSED_TILE_LOOP(fused_tile, __m256_u, _mm256_fmadd_ps, _mm256_set1_ps, TILE_BYTES / 2, "avx2,fma")
+FUSED_TILE_LOOP(two_fused_tiles, __m512_u, _mm512_fmadd_ps, _mm512_set1_ps, TILE_BYTES * tile->depth, "avx512f")
+#endif
+
 static TileLoop *tile_loop(const Env *env, ElementType type)
 {
     if (element_width(type) == 8)
         return type == TYPE_DOUBLE ? double_tile : int64_tile;
 #if defined(__x86_64__)
-    if (env->cpu == CPU_AVX2)
+    if (env->cpu >= CPU_AVX2)
         return type == TYPE_FLOAT ? float_tile_avx2 : int32_tile_avx2;
 #endif
     (void)env;
@@ -89,7 +129,8 @@ static TileLoop *tile_loop(const Env *env, ElementType type)
 typedef struct Job {
     const Product *product;
     TileLoop *loop;
-    int64_t width; /* of an element */
+    TileLoop *pair_loop; /* of two tiles side by side; may be NULL */
+    int64_t width;       /* of an element */
     int64_t row_blocks, column_blocks;
     char *panels; /* `panel_bytes` for each worker */
     int64_t panel_bytes;
@@ -164,10 +205,14 @@ static void run_tiles(const Job *job, const Share *part, const char *panels)
         for (int64_t at = 0; at < bytes; at += TILE_BYTES) {
             tile.panel = panels + at * part->depth;
             tile.y = part->y + row * tile.y_step + part->column * job->width + at;
-            if (row + TILE_ROWS <= end && at + TILE_BYTES <= bytes)
+            if (job->pair_loop && row + TILE_ROWS <= end && at + TILE_BYTES + TILE_BYTES <= bytes) {
+                job->pair_loop(&tile);
+                at += TILE_BYTES;
+            } else if (row + TILE_ROWS <= end && at + TILE_BYTES <= bytes) {
                 job->loop(&tile);
-            else
+            } else {
                 run_edge_tile(job, tile, min_int(TILE_ROWS, end - row), (size_t)min_int(TILE_BYTES, bytes - at));
+            }
         }
     }
 }
@@ -232,6 +277,12 @@ void multiply(Arena *arena, const Product *product)
                .panel_bytes = panel_count * TILE_BYTES * min_int(product->depth, DEPTH_BLOCK)};
     int64_t blocks = batches * job.row_blocks * job.column_blocks;
     int64_t work = product_work(batches, product->rows, product->depth, product->columns);
+#if defined(__x86_64__)
+    if (arena->env->quick && arena->env->cpu >= CPU_AVX2 && product->type == TYPE_FLOAT && work >= FUSED_FROM_WORK) {
+        job.loop = fused_tile;
+        job.pair_loop = arena->env->cpu >= CPU_AVX512 ? two_fused_tiles : NULL;
+    }
+#endif
     int64_t grain = ceil_div(WORK_FOR_A_THREAD, work / blocks);
     int64_t workers = max_int(1, min_int(arena->env->threads, blocks / grain));
     char *memory = env_alloc(arena->env, (size_t)(workers * job.panel_bytes + TILE_BYTES));

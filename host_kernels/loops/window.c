@@ -1,4 +1,5 @@
 #include "host_kernels/loops/window.h"
+#include <string.h>
 
 /* With attributes and sizes below this, no position overflows. */
 #define MAX_EXTENT ((int64_t)1 << 30)
@@ -250,6 +251,36 @@ void window_offsets(const Window *window, int64_t tap, int64_t position, int64_t
             int64_t at = offset_or_mark(&last, first + column * last.stride);
             offsets[done++] = at < 0 || start < 0 ? min_int(at, start) : start + at;
         }
+    }
+}
+
+static void copy_strided(char *to, const char *from, int64_t count, int64_t stride, int width)
+{
+    if (stride == 1)
+        memcpy(to, from, (size_t)(count * width));
+    for (int64_t i = 0; stride > 1 && width == 4 && i < count; i++)
+        memcpy(to + i * 4, from + i * stride * 4, 4);
+    for (int64_t i = 0; stride > 1 && width == 8 && i < count; i++)
+        memcpy(to + i * 8, from + i * stride * 8, 8);
+}
+
+void window_gather(const Window *window, int64_t tap, int64_t position, int64_t count, const void *image, int width,
+                   void *run)
+{
+    const WindowAxis last = window->axes[window->rank - 1];
+    int64_t first = tap % last.kernel.offset * last.dilation - last.before;
+    /* The columns at which the tap is inside the image. */
+    int64_t enters = first < 0 ? ceil_div(-first, last.stride) : 0;
+    int64_t leaves = min_int(first < last.image ? ceil_div(last.image - first, last.stride) : 0, last.positions);
+    memset(run, 0, (size_t)(count * width));
+    for (int64_t row = position / last.positions, done = -(position % last.positions); done < count;
+         row++, done += last.positions) {
+        int64_t start = row_offset(window, tap / last.kernel.offset, row);
+        int64_t from = max_int(enters, -done), to = min_int(leaves, count - done);
+        if (start >= 0 && from < to)
+            copy_strided((char *)run + (done + from) * width,
+                         (const char *)image + (start + first + from * last.stride) * width, to - from, last.stride,
+                         width);
     }
 }
 

@@ -39,6 +39,10 @@ enum { WINDOW_RUN = 256, IN_PADDING = -1, PAST_PADDING = -2 };
 /* The offset in the image of what one tap covers at each of `count` positions, or one of the two marks above. */
 void window_offsets(const Window *window, int64_t tap, int64_t position, int64_t count, int64_t *offsets);
 
+/* What one tap covers in an image at each of `count` positions, with zeros for padding. Elements have 4 or 8 bytes. */
+void window_gather(const Window *window, int64_t tap, int64_t position, int64_t count, const void *image, int width,
+                   void *run);
+
 /* Adds columns[image][tap][position] to what each covers in images[image]. Both have one working type. */
 void window_scatter(const Window *window, int64_t image_count, const void *columns, ElementType type, void *images);
 

@@ -93,7 +93,14 @@ void scale_and_add(Arena *arena, double alpha, Tensor *y, double beta, const Ten
             Run sums = {y->type, tensor_at(y, row.position + at), 1};
             Run terms = {addend->type, tensor_at(addend, row.offsets[0] + at * row.steps[0]), row.steps[0]};
             int64_t count = min_int(CHUNK, row.length - at);
-            if (is_real(y->type))
+            if (y->type == TYPE_FLOAT && terms.type == TYPE_FLOAT && terms.step <= 1 && alpha == 1 && beta == 1)
+                compute_floats(arena->env->cpu, &(FloatJob){FLOAT_ADD,
+                                                            {sums.elements, TYPE_FLOAT},
+                                                            {terms.elements, TYPE_FLOAT, terms.step == 0},
+                                                            sums.elements,
+                                                            TYPE_FLOAT,
+                                                            count});
+            else if (is_real(y->type))
                 add_reals(alpha, sums, beta, terms, count);
             else
                 add_ints((int64_t)alpha, sums, (int64_t)beta, terms, count);

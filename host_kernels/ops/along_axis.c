@@ -1,5 +1,6 @@
 /* Operators that keep the shape and work along an axis: running totals, Softmax and its kin. */
 #include "host_kernels/loops/groups.h"
+#include "host_kernels/loops/quick.h"
 #include "host_kernels/loops/real_math.h"
 #include "host_kernels/loops/spans.h"
 
@@ -80,6 +81,9 @@ static bool eval_softmax(Call *call)
 {
     Groups groups = axis_groups(call);
     const Tensor *x = groups.x;
+    if (call->op->kind == OP_SOFTMAX && groups.size == tensor_span(x, axis_of(call), x->rank) &&
+        quick_softmax(call->arena->env, x, groups.size, call->y[0]))
+        return true;
     Tensor *largest = fold_groups(&groups, -INFINITY, real_larger);
     Tensor *powers = tensor_new(call->arena, x->type == TYPE_DOUBLE ? TYPE_DOUBLE : TYPE_FLOAT, tensor_dims(x));
     map_formula(call, powers, 2, (const Tensor *[]){x, largest}, shifted_exp, NULL);

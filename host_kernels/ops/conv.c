@@ -89,14 +89,17 @@ static void read_unfolded(const void *context, const void *image, int64_t row, i
 {
     const Unfolding *unfolding = context;
     const Window *window = unfolding->window;
-    int64_t offsets[MAX_ROW_RUN];
-    window_offsets(window, row % window->taps, column, count, offsets);
     const char *channel = (const char *)image + row / window->taps * window->image * unfolding->width;
-    static const char zero[8];
-    for (int64_t i = 0; unfolding->width == 4 && i < count; i++)
-        memcpy((char *)run + i * 4, offsets[i] < 0 ? zero : channel + offsets[i] * 4, 4);
-    for (int64_t i = 0; unfolding->width == 8 && i < count; i++)
-        memcpy((char *)run + i * 8, offsets[i] < 0 ? zero : channel + offsets[i] * 8, 8);
+    window_gather(window, row % window->taps, column, count, channel, unfolding->width, run);
+}
+
+/* Whether the image is its own matrix of columns. */
+static bool is_pointwise(const Window *window)
+{
+    for (const WindowAxis *axis = window->axes; axis < window->axes + window->rank; axis++)
+        if (axis->kernel.offset != 1 || axis->stride != 1 || axis->before != 0 || axis->positions != axis->image)
+            return false;
+    return true;
 }
 
 static void add_bias(Call *call, Tensor *y)
@@ -112,16 +115,17 @@ static bool convolve(Call *call, const Tensor *x, const Tensor *weights, Tensor 
     if (!x || !weights || !plan_conv(call, &conv))
         return false;
     int64_t depth = conv.inputs * conv.window.taps, group_size = conv.inputs * conv.window.image;
-    multiply(call->arena, &(Product){.type = y->type,
-                                     .batches = INTS(x->dims[0], conv.groups),
-                                     .rows = conv.outputs,
-                                     .depth = depth,
-                                     .columns = conv.window.positions,
-                                     .a = {weights->data, depth, 1, INTS(0, conv.outputs * depth).at},
-                                     .b = {x->data, .batch_steps = INTS(conv.groups * group_size, group_size).at},
-                                     .y = y->data,
-                                     .read_b = read_unfolded,
-                                     .context = &(Unfolding){&conv.window, element_width(y->type)}});
+    multiply(call->arena,
+             &(Product){.type = y->type,
+                        .batches = INTS(x->dims[0], conv.groups),
+                        .rows = conv.outputs,
+                        .depth = depth,
+                        .columns = conv.window.positions,
+                        .a = {weights->data, depth, 1, INTS(0, conv.outputs * depth).at},
+                        .b = {x->data, conv.window.image, 1, INTS(conv.groups * group_size, group_size).at},
+                        .y = y->data,
+                        .read_b = is_pointwise(&conv.window) ? NULL : read_unfolded,
+                        .context = &(Unfolding){&conv.window, element_width(y->type)}});
     add_bias(call, y);
     return true;
 }

@@ -1,5 +1,6 @@
 /* Normalisation: y = (x - mean) * factor * scale + bias, with the mean and factor taken over groups of elements. */
 #include "host_kernels/loops/groups.h"
+#include "host_kernels/loops/quick.h"
 #include "host_kernels/loops/real_math.h"
 #include "host_kernels/loops/spans.h"
 
@@ -38,9 +39,14 @@ static Tensor *inverse_deviation(Call *call, const Tensor *variance, double insi
     return factors;
 }
 
+static float epsilon_of(const Call *call)
+{
+    return attr_float(call->attributes, "epsilon", 1e-5F);
+}
+
 static Tensor *factors_of(Call *call, const Tensor *variance)
 {
-    return inverse_deviation(call, variance, attr_float(call->attributes, "epsilon", 1e-5F), 0);
+    return inverse_deviation(call, variance, epsilon_of(call), 0);
 }
 
 static double normalized(const double *x, const void *data)
@@ -116,11 +122,17 @@ static bool eval_layer(Call *call)
     if (x->count == 0)
         return decline(call, "the mean of nothing is not defined");
     int axis = attribute_axis(call, -1, x->rank);
+    const Tensor *scale = call->x[1], *bias = input_tensor(call, 2);
+    bool by_last_axis =
+        axis == x->rank - 1 && scale->rank == 1 && scale->count == x->dims[axis] && (!bias || bias->rank == 1);
+    if (centred && by_last_axis && call->output_count == 1 &&
+        quick_layer_norm(call->arena->env, x, scale, bias, epsilon_of(call), call->y[0]))
+        return true;
     Moments moments = moments_along(call, x, ints_range(call->arena, axis, x->rank), centred);
     Tensor *factors = factors_of(call, moments.variance);
     store_statistic(call, 1, centred ? moments.mean : factors);
     store_statistic(call, 2, factors);
-    return normalize(call, x, moments.mean, factors, call->x[1], input_tensor(call, 2));
+    return normalize(call, x, moments.mean, factors, scale, bias);
 }
 
 /* Before opset 14, asking for the statistics is what selects training. */

@@ -1,4 +1,5 @@
 /* The transform kernel: every operator that maps each element by itself. One row and one scalar function each. */
+#include "host_kernels/loops/quick.h"
 #include "host_kernels/loops/real_math.h"
 #include "host_kernels/loops/spans.h"
 
@@ -289,6 +290,8 @@ static bool infer_gelu(Call *call)
 
 static bool eval_gelu(Call *call)
 {
+    if (!gelu_approximation(call) && quick_gelu(call->arena->env, call->x[0], call->y[0]))
+        return true;
     return map_inputs(call, real_span, &(Transform){gelu_approximation(call) ? gelu_by_tanh : gelu});
 }
 

@@ -3,6 +3,7 @@
 #include "host_kernels/loops/order.h"
 #include "host_kernels/operator.h"
 #include "src/base/table.h"
+#include "src/tensor/parts.h"
 
 #include <stdlib.h>
 
@@ -12,7 +13,7 @@ typedef struct UniqueForm {
     bool sorted;
 } UniqueForm;
 
-enum { NO_OUTPUT = 4, BLOCK = 1024, SLOTS_PER_GROUP = 4, FIRST_ROOM = 16 };
+enum { NO_OUTPUT = 4, BLOCK = 1024, SLOTS_PER_GROUP = 4, FIRST_ROOM = 16, READ_AT_ONCE = 32 * BLOCK };
 
 static const UniqueForm standard_form = {.firsts = 1, .groups = 2, .counts = 3, .sorted = true};
 static const UniqueForm microsoft_form = {.firsts = NO_OUTPUT, .groups = 1, .counts = 2, .sorted = false};
@@ -47,6 +48,7 @@ typedef struct Items {
     const char *data;
     ElementType type;
     int64_t count, size;
+    const Tensor *in_file; /* a list of int64 that is read a part at a time, in place of `data` */
 } Items;
 
 /* A lone number's key is the number itself. Any other item's is a hash, which does not prove equality. */
@@ -212,11 +214,16 @@ static int64_t assign_groups(Groups *groups, const Items *items, int64_t first, 
 static bool find_groups(Call *call, const Items *items, Groups *groups, int64_t *membership)
 {
     enum { STEPS_PER_COLLISION = 16 };
+    int64_t *part = items->in_file ? NEW(call->arena, int64_t, READ_AT_ONCE) : NULL;
     for (int64_t first = 0; first < items->count; first += BLOCK) {
         uint64_t keys[BLOCK];
         int64_t unread[BLOCK];
         int64_t count = min_int(BLOCK, items->count - first);
-        if (!item_keys(items, first, count, keys))
+        if (part && first % READ_AT_ONCE == 0)
+            tensor_read_range(call->arena, items->in_file, first, min_int(READ_AT_ONCE, items->count - first), part);
+        if (part)
+            order_keys(TYPE_INT64, part + first % READ_AT_ONCE, 1, count, keys);
+        else if (!item_keys(items, first, count, keys))
             return decline(call, "NaN equals nothing");
         if (!make_room(call, groups, groups->count + count))
             return false;
@@ -297,7 +304,9 @@ static bool eval_unique(Call *call)
     int axis = attribute_axis(call, 0, x->rank);
     if (!attr_find(call->attributes, "axis"))
         x = tensor_view(call->arena, x, INTS(x->count));
-    Items items = items_along(call->arena, x, axis);
+    bool streams = x->type == TYPE_INT64 && x->rank == 1 && x->buffer->kind == BUFFER_FILE;
+    x = streams ? x : tensor_load(call->arena, x);
+    Items items = streams ? (Items){NULL, x->type, x->count, 1, x} : items_along(call->arena, x, axis);
     if (items.size == 0 && items.count > 0)
         return decline(call, "its items are empty");
 
@@ -315,14 +324,17 @@ static bool eval_unique(Call *call)
         Tensor *y = allocate_output(call, 0, (Ints){dims, x->rank});
         if (!y)
             return false;
-        pick_slices(call->arena->env, y, x, items.count, tensor_span(x, axis + 1, x->rank), groups.firsts,
-                    groups.count);
+        for (int64_t i = 0; streams && i < groups.count; i++)
+            tensor_set_int(y, i, int_of_key(groups.tallies[i].key));
+        if (!streams)
+            pick_slices(call->arena->env, y, x, items.count, tensor_span(x, axis + 1, x->rank), groups.firsts,
+                        groups.count);
     }
     return output_groups(call, form->firsts, &groups) && output_groups(call, form->counts, &groups);
 }
 
 const Operator unique_operators[] = {
-    {OP_UNIQUE, 11, 0, infer_unique, eval_unique, &standard_form},
-    {OP_MS_UNIQUE, 1, 0, infer_unique, eval_unique, &microsoft_form},
+    {OP_UNIQUE, 11, LOADS_ITS_INPUTS, infer_unique, eval_unique, &standard_form},
+    {OP_MS_UNIQUE, 1, LOADS_ITS_INPUTS, infer_unique, eval_unique, &microsoft_form},
     {0},
 };

@@ -23,7 +23,7 @@ struct Trap {
 };
 
 /* Faulting in fresh pages costs more than filling them, so large blocks are kept for the next tensor of their size. */
-enum { SPARE_FROM = 1 << 18 };
+enum { SPARE_FROM = 1 << 18, USUAL_SPARES = 4, QUICK_SPARE_BYTES = 1 << 29 };
 /* Three blocks are in memory at once: an operand, a result, and the one before, which is being written. */
 enum { BLOCK_BYTES = 1 << 24 };
 
@@ -122,15 +122,20 @@ void env_poll(Env *env)
 
 static Block *take_spare(Env *env, size_t size)
 {
-    for (int i = 0; i < ENV_SPARE_BLOCKS; i++) {
-        Block *block = env->spares[i];
-        if (block && block->size == size) {
-            env->spares[i] = NULL;
-            return block;
-        }
+    Block **best = NULL;
+    size_t total = 0;
+    for (Block **spare = env->spares; spare < env->spares + ENV_SPARE_BLOCKS; spare++) {
+        size_t held = *spare ? (*spare)->size : 0;
+        if ((held == size || (env->quick && held > size && held / 4 <= size)) && (!best || held < (*best)->size))
+            best = spare;
+        total += held;
     }
-    drop_spares(env); /* so that spares never raise the peak */
-    return NULL;
+    Block *block = best ? *best : NULL;
+    if (best)
+        *best = NULL;
+    else if (!env->quick || total > QUICK_SPARE_BYTES || env->spares[ENV_SPARE_BLOCKS - 1])
+        drop_spares(env); /* so that spares do not raise the peak */
+    return block;
 }
 
 /* One huge page saves 512 page faults, and as many misses of the TLB each time that it is walked. */
@@ -144,7 +149,9 @@ static void *allocate(size_t size)
 void *env_alloc(Env *env, size_t size)
 {
     Block *block = size >= SPARE_FROM ? take_spare(env, size) : NULL;
-    if (!block && size <= PTRDIFF_MAX - sizeof(Block))
+    if (block)
+        size = block->size;
+    else if (size <= PTRDIFF_MAX - sizeof(Block))
         block = allocate(sizeof(Block) + size);
     if (!block)
         env_fail(env, STATUS_NO_MEMORY, "out of memory");
@@ -163,7 +170,7 @@ void env_release(Env *env, void *memory)
     *(block->previous ? &block->previous->next : &env->blocks) = block->next;
     if (block->next)
         block->next->previous = block->previous;
-    for (int i = 0; block->size >= SPARE_FROM && i < ENV_SPARE_BLOCKS; i++) {
+    for (int i = 0; block->size >= SPARE_FROM && i < (env->quick ? ENV_SPARE_BLOCKS : USUAL_SPARES); i++) {
         if (!env->spares[i]) {
             env->spares[i] = block;
             return;

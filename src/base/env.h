@@ -28,14 +28,14 @@ typedef enum Status {
     STATUS_DECLINED,
 } Status;
 
-/* Instruction sets that tuned loops choose between. Results are the same bits on each. */
-typedef enum CpuLevel { CPU_BASELINE, CPU_AVX2 } CpuLevel;
+/* Instruction sets that tuned loops choose between. Results are the same bits on each, unless `quick`. */
+typedef enum CpuLevel { CPU_BASELINE, CPU_AVX2, CPU_AVX512 } CpuLevel;
 
 typedef struct Arena Arena;
 typedef struct Block Block;
 typedef struct Trap Trap;
 
-enum { ENV_MESSAGE_SIZE = 1024, ENV_SPARE_BLOCKS = 4 };
+enum { ENV_MESSAGE_SIZE = 1024, ENV_SPARE_BLOCKS = 12 };
 /* A block of whole huge pages, less this overhead, lies in nothing but those. */
 enum { ENV_BLOCK_OVERHEAD = 64 };
 
@@ -44,6 +44,7 @@ typedef struct Env {
     char message[ENV_MESSAGE_SIZE];
     int threads;
     CpuLevel cpu;
+    bool quick; /* results are only compared: their last bits may vary by CPU, and time counts for more than memory */
     int64_t block_bytes;   /* a larger tensor is handled in blocks of at most this size, where it can be */
     Arena *lasting;        /* lives as long as the Env */
     uint64_t tensor_bytes; /* elements now in memory */

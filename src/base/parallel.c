@@ -23,7 +23,7 @@ CpuLevel detect_cpu(void)
 {
 #if defined(__x86_64__)
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && has_f16c())
-        return CPU_AVX2;
+        return __builtin_cpu_supports("avx512f") ? CPU_AVX512 : CPU_AVX2;
 #endif
     return CPU_BASELINE;
 }

@@ -334,8 +334,9 @@ static Names steer_into_branches(Check *check, Table *feed)
     return taken;
 }
 
-void check_model(const Job *job)
+static void run_check(void *data)
 {
+    const Job *job = data;
     Check check = {job, arena_new(job->model->env), "", 23, job->model->types_changed};
     Job original = read_original(job);
     if (job->output_items)
@@ -347,6 +348,8 @@ void check_model(const Job *job)
     check.result = read_result(job);
     check.coverage = (Coverage){job, check.result->graph, {job->arena}, {job->arena}};
     Names steers = {0};
+    /* Whoever sets a tolerance may be asking for the very same bits. */
+    job->model->env->quick = job->settings->rtol < 0 && job->settings->atol < 0;
     for (int64_t number = 0; number < runs; number++) {
         ArenaMark mark = arena_mark(check.arena);
         Table feed;
@@ -364,4 +367,13 @@ void check_model(const Job *job)
              steers.count ? join_names(job->arena, steers, steers.count) : "", check.largest_error);
     report_missed_branches(&check.coverage);
     arena_free(check.arena);
+}
+
+void check_model(const Job *job)
+{
+    Env *env = job->model->env;
+    bool passed = env_try(env, run_check, (void *)job);
+    env->quick = false;
+    if (!passed)
+        env_fail_again(env);
 }

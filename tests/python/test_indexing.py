@@ -104,7 +104,7 @@ def test_unique(ordered):
         check("Unique", [x], opset=11, sorted=ordered, outputs=4, **axis)
     for axis in [{}, {"axis": 1}]:
         check("Unique", [WORDS], opset=11, sorted=ordered, outputs=4, **axis)
-    check("Unique", [np.int64(sample([5000]) * 500)], opset=11, sorted=ordered, outputs=4)
+    check("Unique", [np.int64(sample([70_000]) * 500)], opset=11, sorted=ordered, outputs=4)
     check("Unique", [np.float32([])], opset=11, sorted=ordered, outputs=4)
     check("Unique", [np.float32([2, 1, 2])], opset=11, sorted=ordered)
     check_values("Unique", [[1j, 1 + 0j, 1j]], [np.array([1j, 1])], opset=11, sorted=ordered)

@@ -16,6 +16,7 @@
     X(elementwise) \
     X(symbolic_arithmetic) \
     X(product) \
+ X(quick) \
     X(slice) \
     X(blocks) \
     X(walk) \

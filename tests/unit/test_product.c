@@ -64,6 +64,19 @@ START_TEST(products_match_plain_sums)
 }
 END_TEST
 
+START_TEST(quick_products_match_plain_sums)
+{
+    const Tensor *a = random_matrix(TYPE_FLOAT, 77, 300, false), *b = random_matrix(TYPE_FLOAT, 300, 311, false);
+    test_env->quick = true;
+    for (int cpu = CPU_BASELINE; cpu <= (int)detect_cpu(); cpu++) {
+        test_env->cpu = (CpuLevel)cpu;
+        const Tensor *y = product_of(a, b, TRANSPOSED_NEITHER);
+        for (int64_t index = 0; index < y->count; index += 7)
+            check_element(a, b, TRANSPOSED_NEITHER, y, index);
+    }
+}
+END_TEST
+
 START_TEST(bits_do_not_depend_on_cpu_or_threads)
 {
     for (int i = 0; i < COUNT_OF(working_types); i++) {
@@ -89,4 +102,4 @@ START_TEST(bits_do_not_depend_on_cpu_or_threads)
 }
 END_TEST
 
-SUITE(product, products_match_plain_sums, bits_do_not_depend_on_cpu_or_threads)
+SUITE(product, products_match_plain_sums, quick_products_match_plain_sums, bits_do_not_depend_on_cpu_or_threads)
