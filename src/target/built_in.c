@@ -38,6 +38,9 @@ static void fill_openvino(Target *target)
                                           OP_CONCAT_FROM_SEQUENCE};
     for (int i = 0; i < COUNT_OF(on_sequences); i++)
         target->tolerates[on_sequences[i]] = true;
+    /* It fuses a spelled-out HardSwish into the convolution above, and runs a HardSigmoid as a layer of its own. */
+    static const char *slower[] = {"fuse-hard-sigmoid"};
+    target->skipped_rules = (Names){.at = slower, .count = COUNT_OF(slower)};
 }
 
 static void fill_opencv4(Target *target)

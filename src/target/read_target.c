@@ -59,8 +59,8 @@ static Names names_of(const Reader *reader, const json_t *list)
 
 static int integer_of(const Reader *reader, const json_t *value, int least, int most)
 {
-    json_int_t number = json_integer_value(value);
-    expect(reader, json_is_integer(value) && number >= least && number <= most,
+    double number = json_number_value(value);
+    expect(reader, json_is_number(value) && number >= least && number <= most && number == (int)number,
            arena_format(reader->arena, "a whole number from %d to %d", least, most));
     return (int)number;
 }
@@ -282,6 +282,19 @@ static void release_json(void *holder)
     json_decref(*(json_t **)holder);
 }
 
+/* The slips that people make, which Jansson words as a wrong token. `end` is where it stopped, just past that token. */
+static const char *syntax_error(const char *text, const char *end, const json_error_t *error)
+{
+    if (end == text || json_error_code(error) != json_error_invalid_syntax)
+        return *text ? error->text : "the file is empty";
+    char token = *--end;
+    while (end > text && strchr(" \t\r\n", end[-1]))
+        end--;
+    if ((token == '}' || token == ']') && end > text && end[-1] == ',')
+        return "it closes a list or an object after a trailing comma";
+    return token == '/' || token == '#' ? "JSON has no comments; put the text in \"description\"" : error->text;
+}
+
 /* It lasts as long as the arena. */
 static json_t *parse_file(const Reader *reader)
 {
@@ -294,26 +307,29 @@ static json_t *parse_file(const Reader *reader)
     if (strncmp(text, "\xff\xfe", 2) == 0 || strncmp(text, "\xfe\xff", 2) == 0)
         refuse(reader, "it is UTF-16; save it as UTF-8");
     size_t byte_order_mark = strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    text += byte_order_mark;
 
     json_t **root = NEW(reader->arena, json_t *, 1);
     json_error_t error;
     arena_defer(reader->arena, release_json, root);
-    *root = json_loadb(text + byte_order_mark, (size_t)source->size - byte_order_mark, JSON_REJECT_DUPLICATES, &error);
+    *root = json_loadb(text, (size_t)source->size - byte_order_mark, JSON_REJECT_DUPLICATES, &error);
     if (!*root && json_error_code(&error) == json_error_out_of_memory)
         env_fail(env, STATUS_NO_MEMORY, "out of memory");
     if (!*root)
-        refuse(reader, "line %d is not valid JSON: %s", error.line, error.text);
+        refuse(reader, "line %d is not valid JSON: %s", error.line, syntax_error(text, text + error.position, &error));
     return *root;
 }
 
 static void check_version(const Reader *reader, const json_t *root)
 {
     const json_t *version = json_object_get(root, "version");
-    if (!json_is_integer(version))
+    if (!version)
         refuse(reader, "a target file is an object with \"version\": %d", TARGET_FILE_VERSION);
-    if (json_integer_value(version) != TARGET_FILE_VERSION)
-        refuse(reader, "it has version %" JSON_INTEGER_FORMAT ", and this onnxfold reads version %d",
-               json_integer_value(version), TARGET_FILE_VERSION);
+    if (!json_is_number(version))
+        refuse(reader, "\"version\" takes a number, without quotes");
+    if (json_number_value(version) != TARGET_FILE_VERSION)
+        refuse(reader, "it has version %g, and this onnxfold reads version %d", json_number_value(version),
+               TARGET_FILE_VERSION);
 }
 
 static void check_keys(const Reader *reader, json_t *root)

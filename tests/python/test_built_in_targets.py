@@ -87,6 +87,17 @@ def test_only_a_newer_opset_is_converted(shop, most, result):
     assert shop.simplify("--target=t.json").opset_import[0].version == result
 
 
+@pytest.mark.parametrize(
+    ("name", "result"), [("onnxruntime", ["HardSigmoid", "Mul"]), ("openvino", ["Add", "Clip", "Mul", "Div"])]
+)
+def test_a_hard_swish_keeps_the_spelling_that_the_runtime_fuses(shop, name, result):
+    model = parse("""g (float[4] x) => (float[4] y) <float zero = {0}, float three = {3}, float six = {6}>
+        { a = Add(x, three)  c = Clip(a, zero, six)  m = Mul(x, c)  y = Div(m, six) }""")
+    model.opset_import[0].version = 11
+    shop.save(model)
+    assert operations(shop.simplify("--target", name)) == result
+
+
 def test_the_example_accelerator_takes_a_model_with_a_mask(shop):
     shop.save(
         parse(

@@ -98,6 +98,11 @@ def test_a_file_from_a_windows_editor_is_read(shop):
     assert shown(shop, "T.JSON")["max_rank"] == 4
 
 
+def test_a_whole_number_may_have_a_point(shop):
+    write(shop, version=1.0, max_rank=4.0)
+    assert shown(shop, "t.json")["max_rank"] == 4
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [
@@ -118,8 +123,13 @@ def test_a_file_from_a_windows_editor_is_read(shop):
         ({"version": 2}, "it has version 2"),
         ({"base": "t.json"}, "circle"),
         (b"[]", '"version": 1'),
-        (b"", "not valid JSON"),
-        (b'{"version": 1,\n}', "line 2"),
+        ({"version": "1"}, "without quotes"),
+        ({"max_rank": 4.5}, '"max_rank" takes a whole number'),
+        (b"", "the file is empty"),
+        (b'{"version": 1\n"opset": 9}', "line 2 is not valid JSON"),
+        (b'{"version": 1,\r\n}', "trailing comma"),
+        (b'\xef\xbb\xbf{"version": 1, "operators": ["Add", ]}', "trailing comma"),
+        (b'{"version": 1 // ours\n}', "no comments"),
         (b'{"version": 1, "opset": 9, "opset": 11}', "duplicate"),
         ('{"version": 1}'.encode("utf-16"), "UTF-16"),
         pytest.param(b" " * (2**20 + 1), "1 MiB", id="large"),
