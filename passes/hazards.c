@@ -12,9 +12,9 @@ bool is_zero_divisor(Arena *arena, const Target *target, const Use *use)
 
 bool is_hidden_divisor(const Node *division)
 {
-    const Node *product = node_input(division, 1)->producer;
+    const Node *inner = node_input(division, 1)->producer;
     const Value *dividend = node_input(division, 0);
-    return product && product->kind == OP_MUL && node_input(product, 0) == dividend && !dividend->fact.constant;
+    return inner && inner->kind == division->kind && node_input(inner, 1) == dividend && !dividend->fact.constant;
 }
 
 /* Axes, lengths or the like, which a runtime checks at load if it can see them. */

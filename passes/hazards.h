@@ -12,7 +12,7 @@ bool guards_hazard(Arena *arena, const Target *target, const Node *node);
 bool gives_inner_argument(const Node *node);
 /* Whether it is a known integer divisor that holds a zero, for the quirk stored-zero-divisor. */
 bool is_zero_divisor(Arena *arena, const Target *target, const Use *use);
-/* Whether it is Div(x, Mul(x, y)) or the same with Mod, which is how a zero is hidden from a runtime. */
+/* Whether it is Div(x, Div(y, x)) or the same with Mod, which is how a zero is hidden from a runtime. */
 bool is_hidden_divisor(const Node *division);
 
 #endif

@@ -68,18 +68,44 @@ static Value *part_from_list(Rewriter *rw, const Node *reshape, Value *target)
     return computed == 1 && beside_zero ? emit_reshape(rw, target, INTS(-1)) : NULL;
 }
 
+/* ---- cast-transpose-fusion ---- */
+
+/* Whether it moves the first axis behind the other batch axes, as ONNX Runtime's FusedMatMul can. */
+static bool moves_first_axis_back(const Node *transpose)
+{
+    Ints order = transpose ? attr_ints(transpose->attributes, "perm") : NO_INTS;
+    if (order.count < 3)
+        return false;
+    for (int i = 0; i < order.count - 2; i++)
+        if (order.at[i] != i + 1)
+            return false;
+    return true;
+}
+
+/* MatMul(Cast(Transpose(x)), w) => MatMul(Reshape(Cast(Transpose(x)), [0, 0, 0]), w) */
+static Value *part_from_transpose(Rewriter *rw, const Node *product, Value *operand)
+{
+    const Node *cast = producer_of(operand, OP_CAST);
+    const Fact *left = &node_input(product, 0)->fact, *right = &node_input(product, 1)->fact;
+    bool is_cast = cast ? is_real(operand->fact.type) : operand->fact.type == TYPE_FLOAT16;
+    if (!is_cast || left->rank == right->rank || !fact_has_rank(&operand->fact) ||
+        !moves_first_axis_back(producer_of(cast ? node_input(cast, 0) : operand, OP_TRANSPOSE)))
+        return NULL;
+    return emit_reshape(rw, operand, (Ints){NEW(rw->arena, int64_t, operand->fact.rank), operand->fact.rank});
+}
+
 /* ---- stored-zero-divisor ---- */
 
-/* Div(x, zeros) => Div(x, Mul(x, zeros)) in an inner graph. It still fails, but only if it is reached. A default
- * session would see through an Identity, so that is the last resort. */
+/* Div(x, zeros) => Div(x, Div(zeros, x)) in an inner graph, and so for Mod. It still fails, but only if it is reached.
+ * A default session would see through an Identity, so that is the last resort. */
 static Value *hide_zero_divisor(Rewriter *rw, const Node *division, Value *divisor)
 {
     Value *dividend = node_input(division, 0);
     if (!division->graph->owner || !is_zero_divisor(rw->arena, rw->target, &division->inputs[1]) ||
         is_hidden_divisor(division))
         return NULL;
-    Value *product = dividend->fact.constant ? NULL : EMIT(rw, OP_MUL, NO_ATTRIBUTES, dividend, divisor);
-    return product || divisor->kind != VALUE_CONSTANT ? product : EMIT(rw, OP_IDENTITY, NO_ATTRIBUTES, divisor);
+    Value *hidden = dividend->fact.constant ? NULL : EMIT(rw, division->kind, division->attributes, divisor, dividend);
+    return hidden || divisor->kind != VALUE_CONSTANT ? hidden : EMIT(rw, OP_IDENTITY, NO_ATTRIBUTES, divisor);
 }
 
 /* `emit` gives what the node is to read in the place of that input, or NULL if it needs no shield. */
@@ -93,6 +119,8 @@ static const struct {
     {OP_MUL, 0, QUIRK_DIV_MUL_FUSION, part_from_reciprocal},
     {OP_MUL, 1, QUIRK_DIV_MUL_FUSION, part_from_reciprocal},
     {OP_RESHAPE, 1, QUIRK_RESHAPE_FUSION, part_from_list},
+    {OP_MATMUL, 0, QUIRK_CAST_TRANSPOSE_FUSION, part_from_transpose},
+    {OP_MATMUL, 1, QUIRK_CAST_TRANSPOSE_FUSION, part_from_transpose},
     {OP_DIV, 1, QUIRK_STORED_ZERO_DIVISOR, hide_zero_divisor},
     {OP_MOD, 1, QUIRK_STORED_ZERO_DIVISOR, hide_zero_divisor},
 };

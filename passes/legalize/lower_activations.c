@@ -40,7 +40,9 @@ const Lowering activation_lowerings[] = {
     {OP_LOG_SOFTMAX, "x = input - ReduceMax(input, [axis]); x - Log(ReduceSum(Exp(x), [axis]))", IN_FLOAT},
     {OP_HARDMAX, ON_LAST_AXIS},
     {OP_HARDMAX, ON_ROWS, .until = 12},
-    {OP_HARDMAX, "ArgMax(input, axis=axis) == along(range(0, dim(input, axis)), axis, rank(input))"},
+    /* An empty axis has no ArgMax. The first of equals wins, so one more -INF changes no other. */
+    {OP_HARDMAX, "x = surely(dim(input, axis) > 0) ? input : Pad(input, [0, 1], -INF, [axis]);"
+                 "ArgMax(x, axis=axis) == along(range(0, dim(input, axis)), axis, rank(input))"},
 
     {OP_DROPOUT, "require(!given(training_mode) | !training_mode, 'it may be in training mode');"
                  "mask = Expand(cast(1, BOOL), Shape(data)); data"},

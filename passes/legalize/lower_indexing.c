@@ -29,10 +29,10 @@ const Lowering indexing_lowerings[] = {
      "GatherElements(input, Expand(Where(t < n, n - 1 - t, t), Shape(input)), axis=time_axis)"},
 
     {OP_SCATTER, "ScatterElements(data, indices, updates, ...)", .until = 10},
+    {OP_SCATTER_ELEMENTS, SCATTER_BY_GATHER},
     {OP_SCATTER_ELEMENTS, "require(reduction == 'none', 'nothing else reduces as it scatters');"
                           "at = Where(indices < 0, indices + like(dim(data, axis), indices), indices);"
                           "Scatter(data, nonnegative(indices) ? indices : at, updates, ...)"},
-    {OP_SCATTER_ELEMENTS, SCATTER_BY_GATHER},
     {OP_SCATTER_ND, SCATTER_BY_GATHER},
     {0},
 };

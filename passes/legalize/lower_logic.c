@@ -4,8 +4,8 @@
 /* clang-format off */
 const Lowering logic_lowerings[] = {
     {OP_GREATER, "B < A"},
-    {OP_LESS, "B > A"},
     {OP_LESS, "require(B == 0 & rank(B) == 0, 'integers could not be compared'); cast(A, FLOAT) < 0", INTEGERS_ONLY},
+    {OP_LESS, "B > A"},
     {OP_GREATER_OR_EQUAL, "B <= A"},
     {OP_LESS_OR_EQUAL, "!(A > B)", INTEGERS_ONLY},
     {OP_LESS_OR_EQUAL, "A < B | A == B"},

@@ -102,12 +102,14 @@ const Lowering movement_lowerings[] = {
      "     : Min(Mod(at, period), period - Mod(at, period));"
      "  data = surely(before == 0 & after == 0) ? data : Gather(data, at + first, axis=a)"
      "}; data"},
+    /* It crops last, since one side may take away what the other adds. */
     {OP_PAD,
      "require(mode == 'constant', NONE); fill = given(constant_value) ? Reshape(constant_value, []) : like(0, data);"
      FOR_EACH_PADDED_AXIS
-     "  data = surely(before >= 0 & after >= 0) ? data : Slice(data, [Max(-before, 0)], [size + Min(after, 0)], [a]);"
      "  data = surely(before <= 0) ? data : Concat(" FILLED("before") ", data, axis=a);"
-     "  data = surely(after <= 0) ? data : Concat(data, " FILLED("after") ", axis=a)"
+     "  data = surely(after <= 0) ? data : Concat(data, " FILLED("after") ", axis=a);"
+     "  first = Max(-before, 0);"
+     "  data = surely(before >= 0 & after >= 0) ? data : Slice(data, [first], [first + size + before + after], [a])"
      "}; data"},
     {0},
 };

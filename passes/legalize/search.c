@@ -191,7 +191,8 @@ static Value **cheapest_lowering(Search *search, const Node *node, const char **
             continue;
         best = choice;
         if (search->depth == 0)
-            search->lowered_by = arena_format(search->rw.arena, "%s %d", node->op_type, i + 1);
+            search->lowered_by =
+                arena_format(search->rw.arena, "%s %d", qualified_op_name(search->rw.arena, node->kind), i + 1);
     }
     const char *unused = NULL;
     Choice wider = !best.outputs || best.nodes > node->input_count + node->output_count + 1

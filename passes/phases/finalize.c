@@ -2,10 +2,14 @@
 #include "passes/phases/steps.h"
 
 #include "passes/functions.h"
+#include "passes/rewriter.h"
 #include "passes/shields.h"
 #include "passes/specialize/specialize.h"
+#include "src/base/side_table.h"
 #include "src/ir/edit.h"
 #include "src/ir/names.h"
+
+#include <string.h>
 
 /* Before opset 11 both must give one shape, but a runtime runs those that it cannot see to differ. */
 static bool branches_disagree(const Node *node)
@@ -52,9 +56,42 @@ static void replace_identity(Node *node, void *unused)
     }
 }
 
+/* An output that is also an input or another output gets its name from an Identity, which takes no sequence before
+ * opset 14. Such a sequence, which a conversion can leave, is copied by adding an item and erasing it. */
+static void copy_shared_sequences(Optimizer *optimizer, const Graph *graph)
+{
+    SideTable names = {optimizer->scratch};
+    for (int i = 0; i < graph->sink->input_count; i++) {
+        Value *list = graph_output(graph, i);
+        const char *name = graph->ports.at[i].name;
+        const char *taken = list->kind == VALUE_INPUT ? list->name : side_get(&names, list->id);
+        if (!taken)
+            side_set(&names, list->id, name);
+        bool shared = list->graph != graph || (taken && strcmp(taken, name) != 0);
+        if (!shared || list->fact.kind != FACT_SEQUENCE || !list->fact.element->type)
+            continue;
+        Rewriter rw = rewriter_at(optimizer, graph->sink);
+        Value *longer =
+            EMIT(&rw, OP_SEQUENCE_INSERT, NO_ATTRIBUTES, list, emit_scalar(&rw, list->fact.element->type, 0));
+        end_rewrite(&rw, graph->sink,
+                    rewrite_input(graph->sink, i, EMIT(&rw, OP_SEQUENCE_ERASE, NO_ATTRIBUTES, longer)));
+    }
+}
+
+static void copy_inner_sequences(Node *node, void *optimizer)
+{
+    const Graph *inner;
+    for (int i = 0; (inner = node_subgraph(node, i)); i++)
+        copy_shared_sequences(optimizer, inner);
+}
+
 void finalize_phase(Job *job, Optimizer *optimizer)
 {
     add_shields(optimizer);
+    if (job->model->opsets.onnx < 14) {
+        copy_shared_sequences(optimizer, job->model->graph);
+        for_all_nodes(job->model->graph, copy_inner_sequences, optimizer);
+    }
     drop_unused_functions(&optimizer->journal);
     settle_inputs(job);
     suit_inputs(optimizer);

@@ -1,4 +1,4 @@
-/* A Pad, into the window that slides over it. Measure: the number of nodes. */
+/* A Pad, into the window that slides over it. Measure: the number of Pads, and then of those that list axes. */
 #include "passes/match/dim_lists.h"
 #include "passes/match/match.h"
 
@@ -157,6 +157,42 @@ static bool fuse_same_pad(Rewriter *rw, Node *node)
            rewrite_to(rw, node, emit(rw, node->kind, attributes, node->input_count, inputs));
 }
 
+/* Whether a Transpose is among the nodes that it comes from. When `budget` runs out, there may be one. */
+static bool may_follow_transpose(const Value *value, int *budget)
+{
+    const Node *node = value && !value->fact.constant ? value->producer : NULL;
+    if (!node)
+        return false;
+    bool may = node->kind == OP_TRANSPOSE || --*budget < 0;
+    for (int i = 0; i < node->input_count && !may; i++)
+        may = may_follow_transpose(node_input(node, i), budget);
+    return may;
+}
+
+/* Pad(x, [a, b], axes = [1]) => Pad(x, [0, a, 0, b]). Amounts that are computed cost nodes, so those wait for a need.
+ */
+static bool pad_all_axes(Rewriter *rw, Node *node)
+{
+    enum { DATA, PADS, FILL, AXES, MOST_NODES_BACK = 64 };
+    Value *data = node_input(node, DATA), *pads = node_input(node, PADS);
+    int rank = data->fact.rank;
+    Ints axes;
+    if (!has_quirk(rw->target, QUIRK_TRANSPOSED_PAD) || !node_input(node, AXES) || rank < 2 ||
+        !known_ints(rw, node_input(node, AXES), &axes) || !normalize_axes(rw->arena, axes, rank, &axes) ||
+        !dim_is(fact_count(&pads->fact), 2 * axes.count) ||
+        !(pads->fact.constant || may_follow_transpose(data, &(int){MOST_NODES_BACK})))
+        return false;
+    int64_t *places = NEW(rw->arena, int64_t, 2 * rank); /* in [0, pads...] */
+    for (int i = 0; i < axes.count; i++) {
+        places[axes.at[i]] = 1 + i;
+        places[axes.at[i] + rank] = 1 + i + axes.count;
+    }
+    Value *list = EMIT(rw, OP_CONCAT, ATTRIBUTES(int_attribute("axis", 0)), emit_ints(rw, INTS(0)), pads);
+    Value **inputs = inputs_of(rw, node);
+    inputs[PADS] = EMIT(rw, OP_GATHER, NO_ATTRIBUTES, list, emit_ints(rw, (Ints){places, 2 * rank}));
+    return rewrite_to(rw, node, emit(rw, OP_PAD, node->attributes, node_input(node, FILL) ? 3 : 2, inputs));
+}
+
 const Rule padding_rules[] = {
     /* In the first stage, before the next layer's lengths are built on the Pad's long formula. */
     {"fuse-same-pad", LEVEL_EXACT, STAGE_CLEAN, ON(OP_CONV, OP_MAX_POOL), fuse_same_pad,
@@ -166,5 +202,7 @@ const Rule padding_rules[] = {
      "A Pad goes into a convolution or AveragePool if it adds zeros, and into a MaxPool if it adds nothing larger than "
      "the "
      "input."},
+    {"pad-all-axes", LEVEL_EXACT, STAGE_FINISH, ON(OP_PAD), pad_all_axes,
+     "A Pad gives amounts for every axis, and no list of axes, for the quirk `transposed-pad`."},
     {0},
 };

@@ -41,6 +41,11 @@ const QuirkInfo quirk_infos[QUIRK_COUNT] = {
     [QUIRK_RESHAPE_FUSION] =
         {"reshape-fusion", ONNXRUNTIME,
          "It turns the one computed length of a Reshape's target into -1, which fails if another length is 0."},
+    [QUIRK_CAST_TRANSPOSE_FUSION] = {"cast-transpose-fusion", ONNXRUNTIME,
+                                     "It crashes on a Transpose of batch axes, a Cast and a MatMul of unequal ranks. "
+                                     "For float16 it adds that Cast itself."},
+    [QUIRK_TRANSPOSED_PAD] = {"transposed-pad", ONNXRUNTIME,
+                              "It moves a Transpose through a Pad as if the Pad had no list of axes."},
     [QUIRK_CEIL_MODE_INFERENCE] =
         {"ceil-mode-inference", ONNXRUNTIME,
          "Its shape inference counts a pool's ceil_mode window that starts past the image, and its kernel does not."},

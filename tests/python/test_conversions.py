@@ -9,25 +9,13 @@ import numpy as np
 import onnx
 import onnx.reference
 import pytest
-from conversion_cases import CASES, parse
+from conversion_cases import CASES, parse, unused_lowerings, values
 from onnxruntime.capi import onnxruntime_pybind11_state as errors
 from support import ROOT, assert_agree, command, operations, session
 
 OPSETS = (7, 9, 10, 11, 13, 18, 23, 27)
 MOST_FORBIDDEN = 3
 TRIALS = 14
-
-
-def values(random, name, dtype, shape):
-    if dtype.kind == "b":
-        return np.asarray(random.random(shape) < 0.5)
-    if dtype.kind != "f":
-        low = 1 if name.startswith("p") else 0 if dtype.kind == "u" else -2
-        return np.asarray(random.integers(low, low + 5, shape), dtype)
-    if name.startswith(("u", "p")):
-        return np.asarray(random.uniform(*((-1, 1) if name[0] == "u" else (1, 4)), shape), dtype)
-    special = [0, 0.5, -0.5, 1.5, 2.5] + name.startswith("wild") * [np.inf, -np.inf, np.nan, 1e30, -1e30]
-    return np.where(random.random(shape) < 0.4, random.choice(special, shape), random.normal(0, 2, shape)).astype(dtype)
 
 
 def feed_for(model, size):
@@ -70,7 +58,7 @@ class Case:
             self.check(result, opset, forbidden, "has no kernel" not in done.stderr)
         except Exception as error:
             raise AssertionError(f"{flags}: {error}\n{onnx.printer.to_text(result.graph)}") from None
-        self.used |= set(re.findall(r"lower-operators: .* \((\w+) (\d+)\)", done.stdout + done.stderr))
+        self.used |= set(re.findall(r"lower-operators: .* \(([\w.]+ \d+)\)", done.stdout + done.stderr))
         return result
 
     def check(self, result, opset, forbidden, has_kernels):
@@ -113,12 +101,7 @@ def test_results_agree_with_the_original(line):
 
 
 def test_every_lowering_has_a_case():
-    tables = "".join(path.read_text() for path in (ROOT / "passes/legalize").glob("lower_*.c"))
-    counts = collections.Counter(name.replace("_", "") for name in re.findall(r"^    \{OP_(\w+),", tables, re.M))
-    assert len(counts) > 50
-    used = {(name.upper(), int(number)) for line in CASES for name, number in lowerings_used_by(line)}
-    unused = {(name, i + 1) for name, count in counts.items() for i in range(count)} - used
-    assert not unused, str(sorted(unused))
+    assert not unused_lowerings(name for line in CASES for name in lowerings_used_by(line))
 
 
 def test_every_version_has_an_adapter():

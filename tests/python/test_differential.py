@@ -3,6 +3,7 @@
 import numpy as np
 import onnx.parser
 import pytest
+from conversion_cases import unused_lowerings
 from differential import judge
 from differential.cases import Case, fixture_models
 from differential.library import rule_names
@@ -13,13 +14,16 @@ from fixtures import read_fixture
 SEEDS = range(600)
 # They are for operators that ONNX Runtime lacks, or gets wrong.
 UNJUDGED_RULES = {"remove-unit-scale", "fuse-group-norm"}
+# It cannot run their originals, so test_conversions.py judges them by ONNX's own evaluator.
+UNJUDGED_LOWERINGS = {"EXPM1 1", "LOG1P 1", "GEGLU 1", "SWIGLU 1", "WHERE 1"}
 
 
-def test_random_models_keep_their_results_and_every_rule_fires():
+def test_random_models_keep_their_results_and_every_rule_and_lowering_fires():
     tally = tally_of([*SEEDS, *range(-len(fixture_models()), 0)])
     assert not tally.faults, "\n".join(tally.faults)
     assert tally.clean > 0.8 * len(SEEDS) + 0.8 * len(fixture_models())
     assert set(rule_names()) - set(tally.fired) <= UNJUDGED_RULES
+    assert unused_lowerings(tally.fired) <= UNJUDGED_LOWERINGS
 
 
 def parse(body):

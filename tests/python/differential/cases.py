@@ -6,7 +6,7 @@ import random
 
 import numpy as np
 import onnx
-from conversion_cases import CASES, parse
+from conversion_cases import CASES, parse, values
 from fixtures import all_fixtures
 from onnx import helper, numpy_helper
 from support import walk
@@ -161,6 +161,12 @@ def random_feeds(rng, graph):
     return feeds
 
 
+def with_small_integers(rng, feed):
+    """Those that the conversion cases are written for, so that their indices and lengths are valid in some run."""
+    arrays = np.random.default_rng(rng.getrandbits(32))
+    return {name: values(arrays, name, a.dtype, a.shape) if a.dtype.kind in "iu" else a for name, a in feed.items()}
+
+
 def fixture_case(rng, original, changes):
     model = onnx.ModelProto()
     model.CopyFrom(original)
@@ -171,6 +177,7 @@ def fixture_case(rng, original, changes):
     if changes and rng.random() < 0.3:
         model.opset_import[0].version = rng.randint(7, 28)
     feeds = random_feeds(rng, model.graph)
+    feeds.append(with_small_integers(rng, feeds[0]))
     if changes and rng.random() < 0.1:
         forget_a_rank(rng, model.graph)
     return Case(model, feeds)

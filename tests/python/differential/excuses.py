@@ -65,6 +65,17 @@ def nothing_pooled(alarm, node):
     alarm.ring_if(alarm.zero(alarm("Size", node.input[0])))
 
 
+def index_out_of_range(alarm, node):
+    """ONNX Runtime does not look at the indices of a GatherND whose result is empty."""
+    data, indices = node.input
+    first = next((attribute.i for attribute in node.attribute if attribute.name == "batch_dims"), 0)
+    depth = alarm("Gather", alarm("Shape", indices), -1)
+    lengths = alarm("Gather", alarm("Shape", data), alarm("Range", first, alarm("Add", depth, first), 1))
+    alarm.ring_if(
+        alarm("Or", alarm("Less", indices, alarm("Neg", lengths)), alarm("Not", alarm("Less", indices, lengths)))
+    )
+
+
 def returned_twice(alarm, node):
     """ONNX Runtime fills only one of two outputs for which a branch returns the same value."""
     if any(len({output.name for output in branch.g.output}) < len(node.output) for branch in node.attribute):
@@ -84,6 +95,7 @@ UNDEFINED = {
     "Concat": misfit_part,
     "MaxPool": nothing_pooled,
     "AveragePool": nothing_pooled,
+    "GatherND": index_out_of_range,
     "If": returned_twice,
     "BatchNormalization": statistics_seen,
 }

@@ -198,12 +198,13 @@ class Trial:
             return f"{problem[0]} in a default session", problem[1]
         return None
 
+    def keeps_inputs(self, inputs, flags):
+        theirs = self.model.graph.input
+        return set(names_of(inputs)) <= set(names_of(theirs)) if self.whole else inputs == theirs
+
     def judge_form(self, model, flags):
         ours, theirs = model.graph, self.model.graph
-        same_inputs = (
-            set(names_of(ours.input)) <= set(names_of(theirs.input)) if self.whole else ours.input == theirs.input
-        )
-        if not same_inputs or names_of(ours.output) != names_of(theirs.output):
+        if not self.keeps_inputs(ours.input, flags) or names_of(ours.output) != names_of(theirs.output):
             raise Fault("the interface changes", flags)
         complaint = complaint_of_checker(model)
         if complaint and not any(complaint_of_checker(data) for data in (self.bytes, self.whole) if data):

@@ -2,6 +2,7 @@
 
 import ctypes
 import pathlib
+import re
 
 from support import COMMAND
 
@@ -15,6 +16,11 @@ library.onnxfold_error.restype = ctypes.c_char_p
 
 class Refusal(Exception):
     pass
+
+
+def names_in(line):
+    """The rule in a line of the log, and the lowering if it names one, as in "Softplus 1"."""
+    return [line.partition(":")[0], *re.findall(r"^lower-operators: .* \(([\w.]+ \d+)\)", line)]
 
 
 def simplify(data, flags, notices=None):
@@ -35,7 +41,7 @@ def simplify(data, flags, notices=None):
             check(library.onnxfold_set_option(context, key.replace("-", "_").encode(), value.encode() or None))
         results = ctypes.byref(output), ctypes.byref(size)
         check(library.onnxfold_simplify_bytes(context, data, ctypes.c_size_t(len(data)), *results))
-        return ctypes.string_at(output, size.value), [line.decode().partition(":")[0] for line in lines]
+        return ctypes.string_at(output, size.value), [name for line in lines for name in names_in(line.decode())]
     finally:
         library.onnxfold_free(output)
         library.onnxfold_context_free(context)

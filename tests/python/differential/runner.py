@@ -7,8 +7,10 @@ import multiprocessing
 import random
 import signal
 
+from conversion_cases import CASES
+
 from .cases import case_of
-from .conversions import ConversionTrial, random_conversions
+from .conversions import judge_conversions
 from .cuts import random_flags, trial_for
 from .judge import Fault, Trial, is_pin_or_cut
 from .precision import conversion_for, judge_precision
@@ -45,9 +47,7 @@ def judge_seeds(seeds, source, pipe):
                     flags = random_flags(random.Random(seed), trial)
                     judge_pins_and_cuts(case, flags)
                     judge_precision(trial, conversion_for(seed))
-                    converted = ConversionTrial(case)
-                    converted.judge(random_conversions(random.Random(seed), case.model))
-                    trial.fired |= converted.fired
+                    trial.fired |= judge_conversions(case, random.Random(seed), thorough=-len(CASES) <= seed < 0)
                 verdict = trial.fired if trial.runs else None
             except Fault as fault:
                 pipe.send((False, f"seed {seed}: {fault}"))
