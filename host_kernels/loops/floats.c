@@ -1,6 +1,6 @@
 #include "host_kernels/loops/floats.h"
 
-#include "host_kernels/loops/elementary.h"
+#include "host_kernels/loops/lanes.h"
 
 #include <string.h>
 
@@ -133,51 +133,29 @@ static inline void store_one(void *y, ElementType type, int64_t i, float real)
         ((uint16_t *)y)[i] = type == TYPE_FLOAT16 ? to_float16(real) : to_bfloat16(real);
 }
 
-#if defined(__x86_64__)
-#include <immintrin.h>
-
+#ifdef HAVE_LANES
 /* The processor does not look far enough ahead by itself when a loop takes turns among several tensors. */
-enum { LANES = 8, PREFETCH_BYTES = 2048 };
+enum { PREFETCH_BYTES = 2048 };
 
-#define AVX2 __attribute__((target("avx2,f16c")))
-#define INLINED __attribute__((always_inline)) inline
-
-#ifdef HAVE_SLEEF
-/* sleef.h declares these only where the whole file is compiled for AVX. */
-#if !defined(__AVX__)
-AVX2 __m256 Sleef_cinz_expf8_u10avx(__m256 x);
-AVX2 __m256 Sleef_cinz_logf8_u10avx(__m256 x);
-AVX2 __m256 Sleef_cinz_sinf8_u10avx(__m256 x);
-AVX2 __m256 Sleef_cinz_cosf8_u10avx(__m256 x);
-AVX2 __m256 Sleef_cinz_tanhf8_u35avx(__m256 x);
-#endif
-#define EIGHT(name, error, x) Sleef_cinz_##name##f8_##error##avx(x)
-#else
-#define EIGHT(name, error, x) each_of_eight(name##f, x)
-
-AVX2 static INLINED __m256 each_of_eight(float (*function)(float), __m256 x)
+SIMD static INLINED Lanes with_bits(Lanes x, LaneBits bits)
 {
-    for (int i = 0; i < LANES; i++)
-        x[i] = function(x[i]);
-    return x;
-}
-#endif
-
-AVX2 static inline __m256 nan_lanes(__m256 x)
-{
-    return _mm256_cmp_ps(x, x, _CMP_UNORD_Q);
+    return (Lanes)((LaneBits)x | bits);
 }
 
-AVX2 static __m256 erf_eight(__m256 x)
+SIMD static INLINED Lanes magnitudes(Lanes x)
 {
-    __m256 sign = _mm256_and_ps(x, _mm256_set1_ps(-0.0F));
-    __m256 size = _mm256_min_ps(_mm256_set1_ps(4), _mm256_xor_ps(x, sign));
-    __m256 near = size + size * HORNER(erf_near, size * size);
-    __m256 far = 1.0F - EIGHT(exp, u10, HORNER(erf_far, size - 1.0F));
-    return _mm256_or_ps(_mm256_blendv_ps(far, near, _mm256_cmp_ps(size, _mm256_set1_ps(1), _CMP_LT_OQ)), sign);
+    return (Lanes)((LaneBits)x & ~SIGN_BIT);
 }
 
-AVX2 static INLINED __m256 compute_eight(FloatOp op, __m256 a, __m256 b)
+SIMD static Lanes erf_lanes(Lanes x)
+{
+    Lanes size = smaller_lanes(splat(4), magnitudes(x));
+    Lanes near = size + size * HORNER(erf_near, size * size);
+    Lanes far = 1.0F - OF_LANES(exp, u10, HORNER(erf_far, size - 1.0F));
+    return with_bits(choose_lanes(size < 1.0F, near, far), (LaneBits)x & SIGN_BIT);
+}
+
+SIMD static INLINED Lanes compute_lanes(FloatOp op, Lanes a, Lanes b)
 {
     switch (op) {
     case FLOAT_ADD:
@@ -188,115 +166,110 @@ AVX2 static INLINED __m256 compute_eight(FloatOp op, __m256 a, __m256 b)
         return a * b;
     case FLOAT_DIV:
         return a / b;
-    case FLOAT_MIN: /* these instructions give their second operand on a tie or a NaN */
-        return _mm256_or_ps(_mm256_min_ps(b, a), nan_lanes(b));
+    case FLOAT_MIN:
+        return with_bits(smaller_lanes(b, a), nan_lanes(b));
     case FLOAT_MAX:
-        return _mm256_or_ps(_mm256_max_ps(b, a), nan_lanes(b));
+        return with_bits(larger_lanes(b, a), nan_lanes(b));
     case FLOAT_ABS:
-        return _mm256_andnot_ps(_mm256_set1_ps(-0.0F), a);
+        return magnitudes(a);
     case FLOAT_NEG:
         return -a;
     case FLOAT_RELU:
-        return _mm256_max_ps(_mm256_setzero_ps(), a);
+        return larger_lanes(splat(0), a);
     case FLOAT_RECIPROCAL:
         return 1.0F / a;
     case FLOAT_SQRT:
-        return _mm256_sqrt_ps(a);
+        return square_roots(a);
     case FLOAT_EXP:
-        return EIGHT(exp, u10, a);
+        return OF_LANES(exp, u10, a);
     case FLOAT_LOG:
-        return EIGHT(log, u10, a);
+        return OF_LANES(log, u10, a);
     case FLOAT_SIN:
-        return EIGHT(sin, u10, a);
+        return OF_LANES(sin, u10, a);
     case FLOAT_COS:
-        return EIGHT(cos, u10, a);
+        return OF_LANES(cos, u10, a);
     case FLOAT_TANH:
-        return EIGHT(tanh, u35, a);
+        return OF_LANES(tanh, u35, a);
     case FLOAT_ERF:
-        return erf_eight(a);
+        return erf_lanes(a);
     case FLOAT_SIGMOID:
-        return 1.0F / (1.0F + EIGHT(exp, u10, -a));
+        return 1.0F / (1.0F + OF_LANES(exp, u10, -a));
     default:
         return a;
     }
 }
 
-AVX2 static INLINED __m256 widen_eight(ElementType type, __m128i halves)
+SIMD static INLINED Lanes widen_lanes(ElementType type, Halves halves)
 {
-    return type == TYPE_FLOAT16 ? _mm256_cvtph_ps(halves)
-                                : (__m256)_mm256_slli_epi32(_mm256_cvtepu16_epi32(halves), 16);
+    return type == TYPE_FLOAT16 ? widen_float16(halves) : (Lanes)(widen_bits(halves) << 16);
 }
 
-AVX2 static INLINED __m256 load_eight(FloatRun run, int64_t i)
+SIMD static INLINED Lanes load_lanes(FloatRun run, int64_t i)
 {
     const char *at = (const char *)run.at + i * (run.type == TYPE_FLOAT ? 4 : 2);
     __builtin_prefetch(at + PREFETCH_BYTES);
-    return run.type == TYPE_FLOAT ? _mm256_loadu_ps((const float *)at)
-                                  : widen_eight(run.type, _mm_loadu_si128((const __m128i *)at));
+    return run.type == TYPE_FLOAT ? load_floats((const float *)at)
+                                  : widen_lanes(run.type, load_halves((const uint16_t *)at));
 }
 
 /* The element of a run that repeats it. */
-AVX2 static INLINED __m256 repeated_eight(FloatRun run)
+SIMD static INLINED Lanes repeated_lanes(FloatRun run)
 {
     if (!run.repeats || run.type == TYPE_FLOAT)
-        return _mm256_set1_ps(run.repeats ? *(const float *)run.at : 0);
-    return widen_eight(run.type, _mm_set1_epi16(*(const int16_t *)run.at));
+        return splat(run.repeats ? *(const float *)run.at : 0);
+    return widen_lanes(run.type, splat_half(*(const uint16_t *)run.at));
 }
 
-AVX2 static INLINED __m128i to_eight_bfloat16(__m256 reals)
+SIMD static INLINED Halves narrow_to_bfloat16(Lanes reals)
 {
-    typedef uint32_t Bits __attribute__((vector_size(32)));
-    Bits bits = (Bits)reals;
-    Bits nan = (Bits)nan_lanes(reals);
-    __m256i halves = (__m256i)((((bits | QUIET_BIT) & nan) | ((bits + 0x7fff + (bits >> 16 & 1)) & ~nan)) >> 16);
-    return _mm_packus_epi32(_mm256_castsi256_si128(halves), _mm256_extracti128_si256(halves, 1));
+    LaneBits bits = (LaneBits)reals, nan = nan_lanes(reals);
+    return narrow_bits((((bits | QUIET_BIT) & nan) | ((bits + 0x7fff + (bits >> 16 & 1)) & ~nan)) >> 16);
 }
 
-AVX2 static INLINED void store_eight(void *elements, ElementType type, int64_t i, __m256 reals)
+SIMD static INLINED void store_lanes(void *elements, ElementType type, int64_t i, Lanes reals)
 {
     char *at = (char *)elements + i * (type == TYPE_FLOAT ? 4 : 2);
     __builtin_prefetch(at + PREFETCH_BYTES);
     if (type == TYPE_FLOAT)
-        _mm256_storeu_ps((float *)at, reals);
+        store_floats((float *)at, reals);
     else if (type == TYPE_FLOAT16)
-        _mm_storeu_si128((__m128i *)at, _mm256_cvtps_ph(reals, _MM_FROUND_TO_NEAREST_INT));
+        store_halves((uint16_t *)at, narrow_to_float16(reals));
     else
-        _mm_storeu_si128((__m128i *)at, to_eight_bfloat16(reals));
+        store_halves((uint16_t *)at, narrow_to_bfloat16(reals));
 }
 
-AVX2 static INLINED void loop_eights(FloatJob job)
+SIMD static INLINED void loop_lanes(FloatJob job)
 {
     FloatOp op = job.op;
-    __m256 first_a = repeated_eight(job.a);
-    __m256 first_b = repeated_eight(job.b);
+    Lanes first_a = repeated_lanes(job.a);
+    Lanes first_b = repeated_lanes(job.b);
     for (int64_t i = 0; i + LANES <= job.count; i += LANES) {
-        __m256 a = job.a.repeats ? first_a : load_eight(job.a, i);
-        __m256 b = job.b.repeats || op == FLOAT_NONE || op >= FLOAT_ABS ? first_b : load_eight(job.b, i);
-        __m256 y = compute_eight(op, a, b);
-        store_eight(job.y, job.y_type, i,
-                    op == FLOAT_NONE ? y : _mm256_blendv_ps(y, _mm256_set1_ps(NAN), nan_lanes(y)));
+        Lanes a = job.a.repeats ? first_a : load_lanes(job.a, i);
+        Lanes b = job.b.repeats || op == FLOAT_NONE || op >= FLOAT_ABS ? first_b : load_lanes(job.b, i);
+        Lanes y = compute_lanes(op, a, b);
+        store_lanes(job.y, job.y_type, i, op == FLOAT_NONE ? y : choose_lanes(nan_lanes(y), splat(NAN), y));
     }
 }
 
 /* Runs the job if its types are these. As constants, they leave the loop no choice of conversion to make. */
-AVX2 static INLINED bool ran_as(FloatOp op, ElementType from, ElementType to, const FloatJob *job)
+SIMD static INLINED bool ran_as(FloatOp op, ElementType from, ElementType to, const FloatJob *job)
 {
     if (job->op != op || job->a.type != from || job->b.type != from || job->y_type != to)
         return false;
     FloatRun a = {job->a.at, from, job->a.repeats}, b = {job->b.at, from, job->b.repeats};
-    loop_eights((FloatJob){op, a, b, job->y, to, job->count});
+    loop_lanes((FloatJob){op, a, b, job->y, to, job->count});
     return true;
 }
 
 /* The commonest jobs have a loop each. Returns how many elements are done. */
-AVX2 static int64_t compute_avx2(const FloatJob *job)
+SIMD static int64_t compute_simd(const FloatJob *job)
 {
     bool ran = ran_as(FLOAT_NONE, TYPE_FLOAT16, TYPE_FLOAT, job) || ran_as(FLOAT_NONE, TYPE_FLOAT, TYPE_FLOAT16, job) ||
                ran_as(FLOAT_ADD, TYPE_FLOAT, TYPE_FLOAT, job) || ran_as(FLOAT_MUL, TYPE_FLOAT, TYPE_FLOAT, job) ||
                ran_as(FLOAT_MUL, TYPE_FLOAT16, TYPE_FLOAT16, job) || ran_as(FLOAT_EXP, TYPE_FLOAT, TYPE_FLOAT, job) ||
                ran_as(FLOAT_TANH, TYPE_FLOAT, TYPE_FLOAT, job) || ran_as(job->op, TYPE_FLOAT, TYPE_FLOAT, job);
     if (!ran)
-        loop_eights(*job);
+        loop_lanes(*job);
     return job->count - job->count % LANES;
 }
 #endif
@@ -304,9 +277,9 @@ AVX2 static int64_t compute_avx2(const FloatJob *job)
 void compute_floats(CpuLevel cpu, const FloatJob *job)
 {
     int64_t done = 0;
-#if defined(__x86_64__)
-    if (cpu >= CPU_AVX2 && job->count >= LANES)
-        done = compute_avx2(job);
+#ifdef HAVE_LANES
+    if (cpu > CPU_BASELINE && job->count >= LANES)
+        done = compute_simd(job);
 #endif
     (void)cpu;
     const FloatJob rest = *job;

@@ -21,7 +21,10 @@ enum {
 #if defined(__SSE2__)
 #include <emmintrin.h>
 
-static inline __m128i interleave_low(int width, __m128i a, __m128i b)
+#define HAVE_VECTORS
+typedef __m128i Vector;
+
+static inline Vector interleave_low(int width, Vector a, Vector b)
 {
     return width == 1   ? _mm_unpacklo_epi8(a, b)
            : width == 2 ? _mm_unpacklo_epi16(a, b)
@@ -29,25 +32,48 @@ static inline __m128i interleave_low(int width, __m128i a, __m128i b)
                         : _mm_unpacklo_epi64(a, b);
 }
 
-static inline __m128i interleave_high(int width, __m128i a, __m128i b)
+static inline Vector interleave_high(int width, Vector a, Vector b)
 {
     return width == 1   ? _mm_unpackhi_epi8(a, b)
            : width == 2 ? _mm_unpackhi_epi16(a, b)
            : width == 4 ? _mm_unpackhi_epi32(a, b)
                         : _mm_unpackhi_epi64(a, b);
 }
+#elif defined(__aarch64__)
+#include <arm_neon.h>
 
+#define HAVE_VECTORS
+typedef uint8x16_t Vector;
+
+static inline Vector interleave_low(int width, Vector a, Vector b)
+{
+    return width == 1   ? vzip1q_u8(a, b)
+           : width == 2 ? (Vector)vzip1q_u16((uint16x8_t)a, (uint16x8_t)b)
+           : width == 4 ? (Vector)vzip1q_u32((uint32x4_t)a, (uint32x4_t)b)
+                        : (Vector)vzip1q_u64((uint64x2_t)a, (uint64x2_t)b);
+}
+
+static inline Vector interleave_high(int width, Vector a, Vector b)
+{
+    return width == 1   ? vzip2q_u8(a, b)
+           : width == 2 ? (Vector)vzip2q_u16((uint16x8_t)a, (uint16x8_t)b)
+           : width == 4 ? (Vector)vzip2q_u32((uint32x4_t)a, (uint32x4_t)b)
+                        : (Vector)vzip2q_u64((uint64x2_t)a, (uint64x2_t)b);
+}
+#endif
+
+#ifdef HAVE_VECTORS
 /* A square one vector wide. Interleaving its upper rows with its lower ones log2(side) times transposes it. */
 __attribute__((always_inline)) static inline void transpose_square(int width, char *to, const char *from, int64_t pitch)
 {
     const int side = VECTOR_BYTES / width;
-    __m128i rows[VECTOR_BYTES];
+    Vector rows[VECTOR_BYTES];
 #pragma GCC unroll 16
     for (int i = 0; i < side; i++)
-        rows[i] = _mm_loadu_si128((const __m128i *)(from + i * pitch));
+        memcpy(&rows[i], from + i * pitch, VECTOR_BYTES);
 #pragma GCC unroll 4
     for (int round = 0; round < __builtin_ctz((unsigned)side); round++) {
-        __m128i mixed[VECTOR_BYTES];
+        Vector mixed[VECTOR_BYTES];
 #pragma GCC unroll 16
         for (int i = 0; i < side; i++)
             mixed[i] = i % 2 ? interleave_high(width, rows[i / 2], rows[(side + i) / 2])
@@ -58,7 +84,7 @@ __attribute__((always_inline)) static inline void transpose_square(int width, ch
     }
 #pragma GCC unroll 16
     for (int i = 0; i < side; i++)
-        _mm_storeu_si128((__m128i *)(to + i * BUFFER_PITCH), rows[i]);
+        memcpy(to + i * BUFFER_PITCH, &rows[i], VECTOR_BYTES);
 }
 #else
 static inline void transpose_square(int width, char *to, const char *from, int64_t pitch)

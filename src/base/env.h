@@ -29,7 +29,7 @@ typedef enum Status {
 } Status;
 
 /* Instruction sets that tuned loops choose between. Results are the same bits on each, unless `quick`. */
-typedef enum CpuLevel { CPU_BASELINE, CPU_AVX2, CPU_AVX512 } CpuLevel;
+typedef enum CpuLevel { CPU_BASELINE, CPU_AVX2, CPU_AVX512, CPU_NEON = CPU_BASELINE + 1 } CpuLevel;
 
 typedef struct Arena Arena;
 typedef struct Block Block;

@@ -24,6 +24,8 @@ CpuLevel detect_cpu(void)
 #if defined(__x86_64__)
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && has_f16c())
         return __builtin_cpu_supports("avx512f") ? CPU_AVX512 : CPU_AVX2;
+#elif defined(__aarch64__)
+    return CPU_NEON;
 #endif
     return CPU_BASELINE;
 }
