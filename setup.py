@@ -5,7 +5,6 @@ scripts/cross builds them itself, and names their folder in ONNXFOLD_PREBUILT.
 
 import os
 import re
-import shlex
 import shutil
 import subprocess
 import sys
@@ -18,9 +17,7 @@ from setuptools.command.build_ext import build_ext
 from setuptools.errors import ExecError
 
 ROOT = Path(__file__).resolve().parent
-# As python/onnxfold/_native.py loads them.
-LIBRARY = {"win32": "libonnxfold-0.dll", "darwin": "libonnxfold.0.dylib"}.get(sys.platform, "libonnxfold.so.0")
-COMMAND = "onnxfold.exe" if sys.platform == "win32" else "onnxfold"
+LIBRARY = "libonnxfold.0.dylib" if sys.platform == "darwin" else "libonnxfold.so.0"
 # What configure cannot name, because it is needed to make or to run configure. Each with its Debian package.
 TOOLS = {
     "autoreconf": "autoconf",
@@ -36,9 +33,7 @@ def version() -> str:
 
 
 def run(folder: Path, *command: str) -> None:
-    # Windows cannot start a script by itself.
-    line = ("sh", "-c", shlex.join(command)) if sys.platform == "win32" else command
-    done = subprocess.run(line, cwd=folder, stderr=subprocess.PIPE, text=True, errors="replace")
+    done = subprocess.run(command, cwd=folder, stderr=subprocess.PIPE, text=True, errors="replace")
     if done.returncode:
         raise ExecError(f"{command[0]} failed:\n{done.stderr}")
 
@@ -55,13 +50,10 @@ def copy_sources(folder: Path) -> None:
                 shutil.copy(ROOT / name, folder / name)
 
 
-def has_tool(name: str) -> bool:
-    """shutil.which overlooks scripts on Windows."""
-    return bool(shutil.which(name)) or any(Path(folder, name).is_file() for folder in os.get_exec_path())
-
-
 def build_native(package: Path) -> None:
-    missing = [tool for tool in TOOLS if not has_tool(tool)]
+    if sys.platform == "win32":
+        raise ExecError("onnxfold is not compiled on Windows; install the wheel that `scripts/cross windows` makes")
+    missing = [tool for tool in TOOLS if not shutil.which(tool)]
     if missing:
         packages = " ".join(TOOLS[tool] for tool in missing)
         raise ExecError(f"building onnxfold needs {', '.join(missing)} (Debian and Ubuntu: {packages})")
@@ -79,11 +71,11 @@ def build_native(package: Path) -> None:
         if sys.platform == "linux":
             # The command finds the library beside itself, so the wheel holds the code once.
             linking = ["onnxfold_LDADD=libonnxfold.la libcore.la", "onnxfold_LDFLAGS=-Wl,-rpath,'$$ORIGIN'"]
-            run(folder, *make, COMMAND, *linking)
-            shutil.copy(folder / ".libs" / COMMAND, package)
+            run(folder, *make, "onnxfold", *linking)
+            shutil.copy(folder / ".libs" / "onnxfold", package)
         else:
-            run(folder, *make, COMMAND)
-            shutil.copy(folder / COMMAND, package)
+            run(folder, *make, "onnxfold")
+            shutil.copy(folder / "onnxfold", package)
 
 
 class NativeDistribution(Distribution):  # type: ignore[misc]

@@ -5,12 +5,11 @@ libcore_la_SOURCES += src/os/file.h
 libcore_la_SOURCES += src/os/format.h
 libcore_la_SOURCES += src/os/path.h
 libcore_la_SOURCES += src/os/system.h
-libcore_la_SOURCES += src/os/thread.c
 libcore_la_SOURCES += src/os/thread.h
 if WINDOWS
-libcore_la_SOURCES += src/os/windows/file.c src/os/windows/system.c src/os/windows/win32.h
+libcore_la_SOURCES += src/os/windows/file.c src/os/windows/system.c src/os/windows/thread.c src/os/windows/win32.h
 else
-libcore_la_SOURCES += src/os/posix/file.c src/os/posix/system.c
+libcore_la_SOURCES += src/os/posix/file.c src/os/posix/system.c src/os/posix/thread.c
 endif
 libcore_la_SOURCES += src/base/arena.c
 libcore_la_SOURCES += src/base/arena.h
@@ -152,7 +151,7 @@ libonnxfold_la_SOURCES += src/api/weights.c
 libonnxfold_la_LIBADD = libcore.la
 libonnxfold_la_LDFLAGS = -version-info 1:0:1 -no-undefined
 if WINDOWS
-libonnxfold_la_LDFLAGS += -export-symbols $(srcdir)/packaging/exported-symbols.txt
+libonnxfold_la_LDFLAGS += -export-symbols $(srcdir)/packaging/exported-symbols.txt -Wc,-static-libgcc
 endif
 
 # With the library linked in, so that the command runs wherever it is copied.

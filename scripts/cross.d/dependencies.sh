@@ -96,8 +96,11 @@ build_pcre2() {
 # For the tests alone. It has its own build system, since it must find out much about the system.
 build_check() {
     mkdir -p "$WORK/check" && cd "$WORK/check"
-    "$OLDPWD/configure" --host="$HOST" --prefix="$PREFIX" --disable-shared --disable-subunit --disable-build-docs >log 2>&1 &&
-        make -j"$JOBS" SUBDIRS="lib src" install >>log 2>&1 || { tail -20 log >&2 && false; }
+    { "$OLDPWD/configure" --host="$HOST" --prefix="$PREFIX" --disable-{shared,subunit,build-docs} CPPFLAGS=-D_GNU_SOURCE &&
+        make -j"$JOBS" SUBDIRS="lib src" install; } >log 2>&1 || { tail -20 log >&2 && false; }
+    # With _GNU_SOURCE it has C99's formats on Windows too, but its header would have them checked as Microsoft's.
+    sed -i 's/CK_ATTRIBUTE_FORMAT(printf/CK_ATTRIBUTE_FORMAT(gnu_printf/' "$PREFIX/include/check.h"
+    describe check -lcheck
 }
 
 # need_libraries [SOURCE PACKAGE ...]: those that are required, and any more. pkg-config then finds no others.

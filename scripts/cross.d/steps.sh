@@ -45,7 +45,7 @@ use_command() {
 
 run_tests() {
     need_python
-    (cd "$ROOT" && ONNXFOLD=$WORK/launcher "$VENV/bin/python" -m pytest -q -n "$JOBS" -o pythonpath=tests/python "$@")
+    (cd "$ROOT" && ONNXFOLD=$WORK/launcher "$VENV/bin/python" -m pytest -q -n "$JOBS" --maxfail=20 -o pythonpath=tests/python "$@")
 }
 
 # try_wheel PYTHON ...: unpacks the wheel, and uses it in that Python.

@@ -2,11 +2,17 @@
 #ifndef ONNXFOLD_OS_THREAD_H
 #define ONNXFOLD_OS_THREAD_H
 
-#include <pthread.h>
 #include <stdbool.h>
 
+#ifdef _WIN32
+typedef void *ThreadHandle;
+#else
+#include <pthread.h>
+typedef pthread_t ThreadHandle;
+#endif
+
 typedef struct Thread {
-    pthread_t handle;
+    ThreadHandle handle;
     bool running;
     void (*body)(void *data);
     void *data;

@@ -1,4 +1,4 @@
-"""What differs on Windows: how paths are spelled, text mode, and files that are open."""
+"""What differs on Windows: how paths are spelled, text mode, files that are open, and the C library."""
 
 import json
 import os
@@ -9,7 +9,7 @@ import onnx
 import onnx.parser
 import pytest
 from onnx import numpy_helper
-from support import COMMAND, command, operations, run
+from support import COMMAND, command, constant_outputs, operations, run, simplify
 
 # Every byte, so also those that text mode would change: CR, LF and Ctrl-Z.
 WEIGHT = np.frombuffer(bytes(range(256)) * 511 + b"\r\n" * 128, np.uint8).reshape(256, 512)
@@ -156,3 +156,26 @@ def test_external_data_stays_in_the_folder(location, complaint, tmp_path):
     (tmp_path / "inner" / "in.onnx").write_bytes(moved.SerializeToString())
     done = command("inner\\in.onnx", "out.onnx", cwd=tmp_path)
     assert done.returncode == 1 and complaint in done.stderr
+
+
+def folded(op, *inputs, **attributes):
+    weights = [numpy_helper.from_array(np.array(array), f"x{i}") for i, array in enumerate(inputs)]
+    names = ["y", "count"] if op == "StringSplit" else ["y"]
+    node = onnx.helper.make_node(op, [weight.name for weight in weights], names, **attributes)
+    graph = onnx.helper.make_graph([node], "g", [], [onnx.ValueInfoProto(name=name) for name in names], weights)
+    opset = onnx.helper.make_opsetid("", 20)
+    return constant_outputs(simplify(onnx.helper.make_model(graph, opset_imports=[opset]), "--fold-all"))[0]
+
+
+@pytest.mark.parametrize("op", ["Sin", "Cos", "Tan"])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_large_angles(op, dtype):
+    angles = np.array([np.pi, 1e10, 1e15, 1e22, 3e38], dtype)
+    exact = getattr(np, op.lower())(angles.astype(np.float64))
+    np.testing.assert_allclose(folded(op, angles), exact, rtol=4 * np.finfo(dtype).eps)
+
+
+def test_a_delimiter_is_found_wherever_it_is():
+    texts = ["".join(letters) for letters in np.random.default_rng(0).choice(["a", "b", "é"], (200, 9))] + ["a", "aab"]
+    for text, pieces in zip(texts, folded("StringSplit", np.array(texts, object), delimiter="aab"), strict=True):
+        assert list(pieces) == (text.split("aab") + [""] * len(pieces))[: len(pieces)]
