@@ -50,7 +50,7 @@ def command_output(build: pathlib.Path, flag: str) -> str:
 def flag_groups(build: pathlib.Path) -> Iterable[tuple[str, list[tuple[str, str]]]]:
     """Each heading of --help that has flags under it, with their summaries."""
     entry = re.compile(r"^  (-\S+(?: \S+)*)\s+(\S.*(?:\n {8,}.*)*)", re.MULTILINE)
-    for paragraph in command_output(build, "--help").split("\n\n"):
+    for paragraph in command_output(build, "--help", "all").split("\n\n"):
         if flags := [(flag, " ".join(summary.split())) for flag, summary in entry.findall(paragraph)]:
             yield paragraph.splitlines()[0], flags
 

@@ -31,7 +31,7 @@ typedef struct Request {
     char **paths; /* the arguments that are not flags */
     int path_count;
     const char *output, *depfile, *report, *html;
-    bool quiet, has_options;
+    bool quiet, has_options, all_help;
 } Request;
 
 /* Whether the path stands for standard input or output. */
@@ -40,10 +40,13 @@ static inline bool is_dash(const char *path)
     return path && strcmp(path, "-") == 0;
 }
 
+/* `choices` end in NULL. `word` may be NULL. */
+bool is_one_of(const char *word, const char *const *choices);
+
 /* Reorders `argv`. */
 Exit parse_command_line(int argc, char **argv, onnxfold_context *context, Request *request);
 
-void print_help(void);
+void print_help(bool all);
 void print_rules(Action action);
 void print_targets(void);
 /* The context's own, as a target file. */

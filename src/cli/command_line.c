@@ -48,7 +48,7 @@ static Exit set_option(const Parser *parser, const char *key, const char *value)
     return exit_for(parser->context, onnxfold_set_option(parser->context, key, value));
 }
 
-static bool is_one_of(const char *word, const char *const *choices)
+bool is_one_of(const char *word, const char *const *choices)
 {
     while (word && *choices && strcasecmp(word, *choices) != 0)
         choices++;
@@ -168,12 +168,16 @@ static Exit parse_flag(Parser *parser, const char *flag)
     if (!*key && length > 2)
         return complain(EXIT_USAGE, "there is no option %s; long options begin with two dashes", flag);
     if (!*key)
-        return complain(EXIT_USAGE, "there is no option %s; see --help", flag);
+        return complain(EXIT_USAGE, "there is no option %s; see --help all", flag);
     for (char *dash = key; (dash = strchr(dash, '-'));)
         *dash = '_';
 
-    const onnxfold_option *option = option_named(key);
-    if (option && (option->kind == ONNXFOLD_OPTION_LIST || option->kind == ONNXFOLD_OPTION_SWITCH_OR_LIST))
+    if (strcmp(key, "help") == 0 && is_one_of(value ? value : *parser->next, (const char *[]){"all", NULL})) {
+ parser->request->all_help = true;
+ parser->next += !value;
+ value = "true";
+}
+const onnxfold_option *option = option_named(key); if (option && (option->kind == ONNXFOLD_OPTION_LIST || option->kind == ONNXFOLD_OPTION_SWITCH_OR_LIST))
         return set_list(parser, key, value);
     if (option && !value && takes_word(option, *parser->next))
         value = *parser->next++;

@@ -8,18 +8,32 @@ enum { HELP_WIDTH = 100, SUMMARY_COLUMN = 34 };
 static const char introduction[] =
     "Usage: onnxfold IN [OUT [N]] [flags]\n"
     "  Folds the constants of the ONNX model IN, simplifies its graph, and writes it to OUT.\n"
+    "\n"
+    "Look and simplify\n"
+    "  onnxfold in.onnx                                   its inputs, outputs and operators\n"
+    "  onnxfold in.onnx out.onnx --check                  simplify, and compare the outputs of both\n"
+    "  onnxfold in.onnx out.onnx --html changes.html      see the graph before and after\n"
+    "  onnxfold in.onnx --explain Shape                   find out why its Shape nodes stay\n"
+    "\n"
+    "Fit it to a runtime\n"
+    "  onnxfold bert.onnx out.onnx --dim batch=1 seq=32   fix the open dimensions\n"
+    "  onnxfold in.onnx out.onnx --target-opset 13        convert to another opset\n"
+    "  onnxfold in.onnx out.onnx --dtype fp16             convert to half precision\n"
+    "  onnxfold in.onnx out.onnx --target openvino        or onnxruntime, opencv4, opencv5, tract\n"
+    "\n"
+    "Edit it\n"
+    "  onnxfold static.onnx out.onnx --batch 8            change the batch size\n"
+    "  onnxfold in.onnx --list-values                     find where to cut, and then cut:\n"
+    "  onnxfold in.onnx out.onnx --outputs /head/Conv_output_0\n"
+    "\n";
+
+static const char pointer_to_all[] = "For every flag, see onnxfold --help all.\n";
+
+static const char arguments[] =
+    "Arguments\n"
     "  OUT may be IN, and - is standard input or output. With IN alone, describes the model.\n"
     "  With flags and no OUT, does everything but write. N is the same as --check N.\n"
-    "  A list (...) runs to the next flag.\n"
-    "\n"
-    "Examples\n"
-    "  onnxfold in.onnx                          see its inputs, dimensions and operators\n"
-    "  onnxfold in.onnx out.onnx --check         simplify, and compare the outputs of both\n"
-    "  onnxfold bert.onnx out.onnx --dim batch=1 seq=32 --require-static\n"
-    "                                            make it static, or say what is still open\n"
-    "  onnxfold in.onnx --list-values            find where to cut, and then\n"
-    "  onnxfold in.onnx out.onnx --outputs /head/Conv_output_0\n"
-    "  onnxfold in.onnx --explain Shape          find out why its Shape nodes stay\n";
+    "  A list (...) runs to the next flag.\n";
 
 static const char conclusion[] =
     "\n"
@@ -51,7 +65,7 @@ static void print_wrapped(const char *text, int column)
 static void print_option(const onnxfold_option *option)
 {
     int column = printf("  ");
-    if (option->command_only && strchr("oqvh", option->key[0]))
+    if (is_one_of(option->key, (const char *[]){"output", "quiet", "version", "help", NULL}))
         column += printf("-%c, ", option->key[0]);
     column += printf("--");
     for (const char *at = option->key; *at; at++, column++)
@@ -60,9 +74,9 @@ static void print_option(const onnxfold_option *option)
     print_wrapped(option->summary, column);
 }
 
-void print_help(void)
-{
-    print_text(stdout, introduction);
+void print_help(bool all) { print_text(stdout, introduction);
+print_text(stdout, all ? arguments : pointer_to_all);
+if (!all) return;
     const char *group = "";
     const onnxfold_option *option;
     for (size_t i = 0; (option = onnxfold_option_at(i)); i++) {

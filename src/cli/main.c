@@ -102,7 +102,7 @@ static Exit act(onnxfold_context *context, const Request *request)
     if (request->action == ACTION_SHOW_TARGET)
         return print_target(context);
     if (request->action == ACTION_HELP)
-        print_help();
+        print_help(request->all_help);
     else if (request->action == ACTION_LIST_TARGETS)
         print_targets();
     else if (request->action == ACTION_VERSION)

@@ -338,7 +338,7 @@ static const Option options[] = {
     {{"html", VALUE, FILES, "FILE", "Write a page that shows the graph before and after.", true}},
     {{"quiet", SWITCH, FILES, "", "Print only errors, and what other flags ask for.", true}},
     {{"version", SWITCH, FILES, "", "Print the version. Beside a model, -v means --verbose.", true}},
-    {{"help", SWITCH, FILES, "", "Print the help.", true}},
+    {{"help", SWITCH, FILES, "", "Print the help; with all after it, every flag.", true}},
 
     /* Other tools' spellings. */
     {{"overwrite_input_shape", LIST}, add_item, AT(input_shapes)},

@@ -220,7 +220,9 @@ def test_help_version_and_lists():
     assert re.fullmatch(r"onnxfold \d+\.\d+\.\d+\n", command("-v").stdout)
     assert command("--version").stdout == command("-v").stdout
     assert command("--help").stdout == command("-h").stdout
-    assert max(map(len, command("-h").stdout.splitlines())) <= 100
+    short, full = command("-h").stdout, command("--help", "all").stdout
+    assert len(short.splitlines()) <= 24 and max(map(len, full.splitlines())) <= 100
+    assert full == command("--help=all").stdout and "  --html FILE" in full and "-h, --help" in full
     default, other = (command(f"--list-{kind}-optimizers").stdout.split() for kind in ("default", "other"))
     assert "fuse-batch-norm" in default and "join-projections" in other
     assert sorted(default + other) == sorted(line.split()[0] for line in command("--list-rules").stdout.splitlines())
