@@ -43,8 +43,8 @@ def dispute_list(_build: pathlib.Path) -> str:
     return "".join(f"- {text}\n" for text in sorted(texts, key=lambda text: (text.lower(), text)))
 
 
-def command_output(build: pathlib.Path, flag: str) -> str:
-    return subprocess.run([build / "onnxfold", flag], capture_output=True, text=True, check=True).stdout
+def command_output(build: pathlib.Path, *flags: str) -> str:
+    return subprocess.run([build / "onnxfold", *flags], capture_output=True, text=True, check=True).stdout
 
 
 def flag_groups(build: pathlib.Path) -> Iterable[tuple[str, list[tuple[str, str]]]]:
