@@ -3,6 +3,7 @@
 
 #include "passes/phases/phases.h"
 #include "proto/model_io.h"
+#include "src/target/target_file.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -36,6 +37,33 @@ static int collect(void *data, const void *bytes, size_t size)
     return 0;
 }
 
+/* Half of the inputs are converted too. Their size chooses how, so that each is still a plain model. */
+static Settings conversions_for(const Trial *trial, Options *options)
+{
+    static const char *const targets[] = {"default", "opencv4", "tract", "openvino", "onnxruntime"};
+    static const ElementType types[] = {TYPE_UNKNOWN, TYPE_FLOAT16,  TYPE_UNKNOWN, TYPE_FLOAT,
+                                        TYPE_UNKNOWN, TYPE_BFLOAT16, TYPE_UNKNOWN};
+    size_t choice = trial->input_size;
+    if (choice % 2 == 0)
+        return (Settings){0};
+    options->target = load_target(trial->env->lasting, targets[choice % COUNT_OF(targets)]);
+    if (choice % 11 == 0) {
+        options->target.max_rank = 3;
+        options->target.lacks_scalars = true;
+    }
+    return (Settings){.target_opset = choice % 37 < 21 ? 7 + (int64_t)(choice % 37) : 0,
+                      .dtype = types[choice % COUNT_OF(types)],
+                      .batch = choice % 13 == 0 ? "N" : NULL};
+}
+
+/* A model may not fit what was asked for, and the result may not fit the room. */
+static bool is_excused(const Trial *trial)
+{
+    Status status = trial->env->status;
+    return status == STATUS_IO ||
+           (trial->input_size % 2 && (status == STATUS_BAD_ARGUMENT || status == STATUS_CHECK_FAILED));
+}
+
 static void simplify(void *data)
 {
     Trial *trial = data;
@@ -44,7 +72,8 @@ static void simplify(void *data)
                        .verify = true,
                        .budget_divisor = BUDGET_DIVISOR};
     History history = {0};
-    run_phases(&(Job){trial->model, &history, &(Settings){0}, &options, .arena = arena_new(trial->env)});
+    Settings settings = conversions_for(trial, &options);
+    run_phases(&(Job){trial->model, &history, &settings, &options, .arena = arena_new(trial->env)});
     write_model_stream(trial->model, collect, trial, &(WriteOptions){.size_limit = history.report.size_limit});
     read_model(trial->env, source_of_bytes(trial->env, "output", trial->output, trial->output_size), NULL);
 }
@@ -56,7 +85,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     trial.env->threads = 1;
     bool refused = !env_try(trial.env, read_input, &trial);
     bool failed = refused ? trial.env->status != STATUS_BAD_MODEL && trial.env->status != STATUS_LIMIT
-                          : !env_try(trial.env, simplify, &trial) && trial.env->status != STATUS_IO;
+                          : !env_try(trial.env, simplify, &trial) && !is_excused(&trial);
     if (failed) {
         fprintf(stderr, "%s\n", trial.env->message);
         abort();

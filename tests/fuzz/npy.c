@@ -2,38 +2,16 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "src/tensor/npy.h"
-
-#include <stdio.h>
-#include <stdlib.h>
-#include <unistd.h>
-
-typedef struct Trial {
-    Env *env;
-    int descriptor;
-    const Tensor *tensor;
-} Trial;
+#include "tests/fuzz/file.h"
 
 static void read_input(void *data)
 {
-    Trial *trial = data;
-    Arena *arena = trial->env->lasting;
-    trial->tensor =
-        read_npy(arena, source_open(arena->env, arena_format(arena, "/dev/fd/%d", trial->descriptor), false));
+    const FileTrial *trial = data;
+    if (read_npy(trial->arena, source_open(trial->arena->env, trial->path, false))->count > (int64_t)trial->size)
+        abort();
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static FILE *file;
-    file = file ? file : tmpfile();
-    Trial trial = {env_new(), fileno(file)};
-    if (pwrite(trial.descriptor, data, size, 0) != (ssize_t)size || ftruncate(trial.descriptor, (off_t)size) != 0)
-        abort();
-    bool failed = env_try(trial.env, read_input, &trial) ? trial.tensor->count > (int64_t)size
-                                                         : trial.env->status != STATUS_BAD_ARGUMENT;
-    if (failed) {
-        fprintf(stderr, "%s\n", trial.env->message);
-        abort();
-    }
-    env_free(trial.env);
-    return 0;
+    return try_as_file(data, size, read_input);
 }

@@ -1,4 +1,4 @@
-"""Writes the first inputs of the targets `options` and `npy`. Usage: seeds.py TARGET FOLDER"""
+"""Writes the first inputs of a target, if it has any. Usage: seeds.py TARGET FOLDER"""
 
 import io
 import pathlib
@@ -20,6 +20,9 @@ OPTIONS = [
     "skip_optimization remove-identity,fuse_bn_into_conv\nskip_constant_folding true\nskip_shape_inference",
     "explain Reshape\nexplain a\nforbid_op Shape\ngraph_diff\nverbose\nstop_after 2\nthreads 2",
     "target_opset latest\ndtype fp16\nmutable_initializer\ninitializers_as_non_constants",
+    "target opencv4\ntarget_opset 11\ndim batch=1\nallow_op Add,Sub,Mul\nrecord_shapes all",
+    "target tract\ndtype bf16\nkeep_io_types\nkeep_fp32 A*\nsample missing.npz\nkeep_function f",
+    "input_shape x:1,3\nbatch N\nrename x=image\nrename y=x\noutputs *\ncheck",
 ]
 
 
@@ -31,7 +34,21 @@ def npy_files():
             yield file.getvalue()
 
 
+def npz_files():
+    for save in np.savez, np.savez_compressed:
+        file = io.BytesIO()
+        save(file, x=np.ones((2, 3), np.float32), ids=np.arange(40), words=np.array(["a", "bc"]))
+        yield file.getvalue()
+
+
+def target_files():
+    example = pathlib.Path(__file__).parents[2].joinpath("examples", "accelerator.json").read_bytes()
+    yield from (example, b"\xef\xbb\xbf" + example.replace(b"\n", b"\r\n"), example.decode().encode("utf-16"))
+    yield b'{"base": "opencv4", "max_opset": 17, "forbidden_operators": ["Erf"], "tolerated_operators": ["If"]}'
+
+
 if __name__ == "__main__":
     target, folder = sys.argv[1:]
-    for number, seed in enumerate({"options": map(str.encode, OPTIONS), "npy": npy_files()}[target]):
+    seeds = {"options": map(str.encode, OPTIONS), "npy": npy_files(), "npz": npz_files(), "target": target_files()}
+    for number, seed in enumerate(seeds.get(target, [])):
         pathlib.Path(folder, f"seed-{number}").write_bytes(seed)
