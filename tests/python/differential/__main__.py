@@ -2,7 +2,7 @@ import argparse
 import sys
 
 from .cases import case_of, fixture_models
-from .runner import tally_of
+from .runner import judge_in_every_way, judge_together, tally_of
 
 
 def counts(tally):
@@ -20,11 +20,13 @@ parser = argparse.ArgumentParser(description="Judges random models, and prints e
 parser.add_argument("first_seed", type=int)
 parser.add_argument("count", type=int)
 parser.add_argument("--torch", action="store_true", help="export random PyTorch programs instead")
+parser.add_argument("--together", action="store_true", help="judge only flags that are drawn together")
 arguments = parser.parse_args()
 if arguments.torch:
     from .torch_programs import case_of
 fixture_models()  # once, and not in each child
-tally = tally_of(range(arguments.first_seed, arguments.first_seed + arguments.count), report, case_of)
+seeds = range(arguments.first_seed, arguments.first_seed + arguments.count)
+tally = tally_of(seeds, report, case_of, judge_together if arguments.together else judge_in_every_way)
 print("# fired:", ", ".join(f"{rule} {count}" for rule, count in tally.fired.most_common()))
 print(counts(tally))
 sys.exit(bool(tally.faults))

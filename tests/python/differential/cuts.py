@@ -77,9 +77,9 @@ def values_of(flags, key):
     return [flag.partition("=")[2] for flag in flags if flag.startswith(f"--{key}=")]
 
 
-def trial_for(case, flags):
+def trial_for(case, flags, kind=Trial):
     """The trial of what the flags make of the case. It has no runs if they name something that the case lacks."""
-    whole = Trial(case)
+    whole = kind(case)
     pins, outputs, inputs = (values_of(flags, key) for key in ("dim", "outputs", "inputs"))
     if not whole.runs or not (pins or outputs or inputs):
         return whole
@@ -93,7 +93,7 @@ def trial_for(case, flags):
         case = with_input(case, inputs[0])
     if inputs and set(names_of(case.model.graph.input)) != set(inputs):
         case = Case(case.model, [])
-    return Trial(case, whole.bytes)
+    return kind(case, whole.bytes)
 
 
 def pins_of(case, feed):

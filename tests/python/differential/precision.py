@@ -20,7 +20,9 @@ NUMPY_TYPES = {TensorProto.FLOAT: np.float32, TensorProto.FLOAT16: np.float16}
 def feed_for(model, feed):
     types = {value.name: NUMPY_TYPES.get(value.type.tensor_type.elem_type) for value in model.graph.input}
     with np.errstate(over="ignore"):
-        return {name: array.astype(types[name]) if types[name] else array for name, array in feed.items()}
+        return {
+            name: array.astype(types[name]) if types[name] else array for name, array in feed.items() if name in types
+        }
 
 
 def conversion_for(seed):
@@ -28,14 +30,17 @@ def conversion_for(seed):
 
 
 def judge_precision(trial, flags):
-    """The result passes the checker, loads in a plain and a default session, and runs."""
     if "--dtype=bf16" in flags and trial.model.opset_import[0].version < 13:
         return
     data, fired = simplified(trial.bytes, flags)
     trial.fired.update(fired)
-    model = onnx.ModelProto.FromString(data)
+    judge_validity(trial, onnx.ModelProto.FromString(data), flags)
+
+
+def judge_validity(trial, model, flags):
+    """The result passes the checker, loads in a plain and a default session, and runs."""
     complaint = complaint_of_checker(model)
-    if complaint and not complaint_of_checker(trial.bytes):
+    if complaint and not any(complaint_of_checker(data) for data in (trial.bytes, trial.whole) if data):
         raise Fault("the checker refuses it", flags, complaint)
     if "--dtype=bf16" in flags:  # ONNX Runtime has few kernels for it
         return

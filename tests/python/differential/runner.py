@@ -10,6 +10,7 @@ import signal
 from conversion_cases import CASES
 
 from .cases import case_of
+from .combinations import judge_combination, random_combination
 from .conversions import judge_conversions
 from .cuts import random_flags, trial_for
 from .judge import Fault, Trial, is_pin_or_cut
@@ -32,7 +33,20 @@ def judge_pins_and_cuts(case, flags):
         trial.judge([flags])
 
 
-def judge_seeds(seeds, source, pipe):
+def judge_together(seed, trial):
+    judge_combination(trial.case, random_combination(random.Random(seed), trial))
+
+
+def judge_in_every_way(seed, trial):
+    trial.judge()
+    if trial.runs:
+        judge_pins_and_cuts(trial.case, random_flags(random.Random(seed), trial))
+        judge_precision(trial, conversion_for(seed))
+        trial.fired |= judge_conversions(trial.case, random.Random(seed), thorough=-len(CASES) <= seed < 0)
+        judge_together(seed, trial)
+
+
+def judge_seeds(seeds, source, judge, pipe):
     """Sends, for each seed, what it would mean if the process died now; and at last the verdict."""
     faulthandler.disable()
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
@@ -42,12 +56,7 @@ def judge_seeds(seeds, source, pipe):
         if case and (trial := Trial(case)).runs:
             pipe.send((False, f"seed {seed}: a crash or a hang, in the library or in ONNX Runtime on a result"))
             try:
-                trial.judge()
-                if trial.runs:
-                    flags = random_flags(random.Random(seed), trial)
-                    judge_pins_and_cuts(case, flags)
-                    judge_precision(trial, conversion_for(seed))
-                    trial.fired |= judge_conversions(case, random.Random(seed), thorough=-len(CASES) <= seed < 0)
+                judge(seed, trial)
                 verdict = trial.fired if trial.runs else None
             except Fault as fault:
                 pipe.send((False, f"seed {seed}: {fault}"))
@@ -55,12 +64,12 @@ def judge_seeds(seeds, source, pipe):
         pipe.send((True, verdict))
 
 
-def verdicts(seeds, source):
+def verdicts(seeds, source, judge):
     """For each seed: None if the original does not run, the rules that fired if all is well, or else the fault."""
     context = multiprocessing.get_context("fork")
     while seeds:
         ours, theirs = context.Pipe(duplex=False)
-        child = context.Process(target=judge_seeds, args=(seeds, source, theirs), daemon=True)
+        child = context.Process(target=judge_seeds, args=(seeds, source, judge, theirs), daemon=True)
         child.start()
         theirs.close()
         verdict = None
@@ -80,9 +89,9 @@ def verdicts(seeds, source):
             seeds = seeds[1:]
 
 
-def tally_of(seeds, on_verdict=lambda tally, verdict: None, source=case_of):
+def tally_of(seeds, on_verdict=lambda tally, verdict: None, source=case_of, judge=judge_in_every_way):
     tally = Tally()
-    for verdict in verdicts(seeds, source):
+    for verdict in verdicts(seeds, source, judge):
         if verdict is None:
             tally.unrunnable += 1
         elif isinstance(verdict, str):

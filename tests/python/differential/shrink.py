@@ -6,6 +6,7 @@ import onnx
 from support import walk
 
 from .cases import Case
+from .combinations import CombinedTrial, is_combination
 from .conversions import ConversionTrial, is_conversion
 from .cuts import bypassed, cut_at, trial_for, with_outputs
 from .judge import Fault, Trial, sizes_in
@@ -13,7 +14,8 @@ from .precision import CONVERSIONS, judge_precision
 
 
 def fault_of(case, flags):
-    trial = ConversionTrial(case) if any(map(is_conversion, flags)) else trial_for(case, flags)
+    kind = CombinedTrial if is_combination(flags) else ConversionTrial if any(map(is_conversion, flags)) else Trial
+    trial = trial_for(case, flags, kind)
     try:
         if trial.runs and flags in CONVERSIONS:
             judge_precision(trial, flags)
