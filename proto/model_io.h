@@ -38,6 +38,7 @@ void drop_annotations(Graph *graph, const Table *gone);
 
 typedef struct WriteOptions {
     bool external_data; /* otherwise only if the model had some, or is too large without */
+    bool one_file;      /* not even if the model had some */
     Recording recording;
     bool recorded_shapes_only; /* nothing inferred is added to what the file had */
     int64_t size_limit;        /* inferred shapes are left out where they would take the file past this */

@@ -201,7 +201,8 @@ static void write_files(void *data)
     job->destination = choose_destination(writer->arena, input, job->path, job->options.reuse_external_data);
     int64_t largest = min_int(job->options.external_above ? job->options.external_above : INT64_MAX, MAX_MESSAGE_BYTES);
     build(job);
-    bool external = job->message_size > largest || job->options.external_data || input->data_files.count;
+    bool external = job->message_size > largest || job->options.external_data ||
+                    (input->data_files.count && !job->options.one_file);
     /* Whoever reads a pipe has no folder to find a data file in. */
     int64_t data_size = external && !path_is_special(to->model) ? move_data_out(job, path_file_name(to->data)) : 0;
     if (data_size)

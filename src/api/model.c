@@ -136,6 +136,7 @@ static WriteOptions write_options(onnxfold_model *model)
     const Settings *settings = &model->context->settings;
     WriteOptions options = settings->write;
     options.recording = settings->recording ? settings->recording : settings->options.target.recording;
+    options.one_file = has_quirk(&settings->options.target, QUIRK_NO_EXTERNAL_DATA) && !options.reuse_external_data;
     options.size_limit = model->history.report.size_limit;
     return options;
 }

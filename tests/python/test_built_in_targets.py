@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 
+import onnx
 import pytest
 from command_support import parse, reals
 from support import ROOT, operations
@@ -96,6 +97,18 @@ def test_a_hard_swish_keeps_the_spelling_that_the_runtime_fuses(shop, name, resu
     model.opset_import[0].version = 11
     shop.save(model)
     assert operations(shop.simplify("--target", name)) == result
+
+
+@pytest.mark.parametrize(
+    ("flags", "apart"),
+    [("--target=opencv4", False), ("--target=opencv5", True), ("--target=opencv4 --save-as-external-data", True)],
+)
+def test_opencv4_gets_its_weights_in_the_model(shop, flags, apart):
+    model = parse("g (float[1,64] x) => (float[1,64] y) { y = MatMul(x, W) }", W=reals(64, 64))
+    onnx.save(model, shop.folder / "in.onnx", save_as_external_data=True, location="in.onnx.data")
+    assert shop.run("in.onnx", "out.onnx", *flags.split()).returncode == 0
+    weight = onnx.load(shop.folder / "out.onnx", load_external_data=False).graph.initializer[0]
+    assert bool(weight.external_data) == (shop.folder / "out.onnx.data").exists() == apart
 
 
 def test_the_example_accelerator_takes_a_model_with_a_mask(shop):

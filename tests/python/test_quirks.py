@@ -103,9 +103,12 @@ def test_a_quirk_that_only_a_pin_cures_is_told_with_that_pin(quirk, tmp_path):
     assert not wrong_result(runtime, before, simplify(before, "--target", runtime, "--dim", *pins), feed, tmp_path)
 
 
+TESTED_ELSEWHERE = ["saturating-products", "no-external-data"]
+
+
 def test_every_quirk_has_a_fixture():
     quirks = json.loads(command("--show-target", "default").stdout)["quirks"]
-    assert {fixture.words("quirk")[0] for fixture in FIXTURES} == set(quirks) - {"saturating-products", *INCURABLE}
+    assert {fixture.words("quirk")[0] for fixture in FIXTURES} == set(quirks) - {*TESTED_ELSEWHERE, *INCURABLE}
 
 
 @pytest.mark.parametrize(

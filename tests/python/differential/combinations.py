@@ -52,6 +52,8 @@ class CombinedTrial(ConversionTrial):
 
 
 def judge_combination(case, flags):
+    """Returns what fired."""
     trial = trial_for(case, flags, CombinedTrial)
     if trial.runs:
         trial.judge([flags])
+    return trial.fired

@@ -34,7 +34,7 @@ def judge_pins_and_cuts(case, flags):
 
 
 def judge_together(seed, trial):
-    judge_combination(trial.case, random_combination(random.Random(seed), trial))
+    trial.fired |= judge_combination(trial.case, random_combination(random.Random(seed), trial))
 
 
 def judge_in_every_way(seed, trial):
