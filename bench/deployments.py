@@ -24,8 +24,12 @@ import runtimes
 
 LANGUAGE_MODEL, ENCODER = "HuggingFaceTB/SmolLM2-135M-Instruct", "Xenova/all-MiniLM-L6-v2"
 PROMPTS = ["The capital of France is", "To make tea, first", "def fibonacci(n):"]
-SENTENCES = ["A cat sleeps on the sofa.", "Interest rates rose again in March.", "How do I reset my password?"]
+SUBJECTS = ["The cat", "A tired engineer", "Our bank", "Nobody in the village", "Her youngest brother", "The committee"]
+SENTENCES = [
+    f"{who} {what}." for who in SUBJECTS for what in ("sleeps", "lost the password again", "raised rates in March")
+]
 NEW_TOKENS, TOLERANCE = 24, 1e-3
+HALF_STEP = 1 / 64  # between neighbouring float16 logits from 16 to 32
 RNG = np.random.default_rng(0)
 
 
@@ -70,7 +74,8 @@ def export_language_model(path: pathlib.Path) -> None:
     torch.onnx.export(Step().eval(), inputs, path, dynamic_shapes=shapes, opset_version=18)
 
 
-def generate(path: pathlib.Path, prompt: list[int]) -> list[int]:
+def generate(path: pathlib.Path, prompt: list[int]) -> Iterator[tuple[int, float]]:
+    """Each likeliest token, and its lead over the next."""
     loaded = session(path, optimized=True)
     inputs = loaded.get_inputs()
     kind = np.float16 if "16" in inputs[-1].type else np.float32
@@ -81,7 +86,7 @@ def generate(path: pathlib.Path, prompt: list[int]) -> list[int]:
         logits, *past = loaded.run(None, {value.name: array for value, array in zip(inputs, arrays, strict=True)})
         new = [int(logits[0, -1].argmax())]
         tokens += new
-    return tokens
+        yield new[0], float(np.diff(np.sort(logits[0, -1])[-2:])[0])
 
 
 def language_model(folder: pathlib.Path) -> Iterator[Outcome]:
@@ -92,8 +97,14 @@ def language_model(folder: pathlib.Path) -> Iterator[Outcome]:
         export_language_model(source)
     result = fold(source, "--target-opset 23 --dtype fp16")
     prompts = transformers.AutoTokenizer.from_pretrained(LANGUAGE_MODEL)(PROMPTS).input_ids
-    same = sum(generate(source, prompt) == generate(result, prompt) for prompt in prompts)
-    yield Outcome(source, result, f"the same {NEW_TOKENS} tokens after {same} of {len(prompts)} prompts", same == len(prompts))
+    for prompt in prompts:
+        pairs = zip(generate(source, prompt), generate(result, prompt), strict=True)
+        fork = next(((i, lead) for i, ((old, lead), (new, _)) in enumerate(pairs) if old != new), None)
+        if fork:
+            finding = f"the same {fork[0]} tokens, and then one that led by only {fork[1]:.3f} gives way"
+            yield Outcome(source, result, finding, fork[1] < HALF_STEP)
+        else:
+            yield Outcome(source, result, f"the same {NEW_TOKENS} tokens", True)
 
 
 def for_opencv4(source: pathlib.Path, shape: list[int]) -> Outcome:
@@ -172,11 +183,16 @@ def encoder(folder: pathlib.Path) -> Iterator[Outcome]:
 
     def loss(path: pathlib.Path) -> float:
         quantize_dynamic(path, quantized := path.with_suffix(".int8.onnx"))
-        actual = session(quantized, optimized=True).run(None, feed)[0]
-        return float(np.linalg.norm(actual - expected[0]) / np.linalg.norm(expected[0]))
+        states = expected[0], session(quantized, optimized=True).run(None, feed)[0]
+        exact, rough = ((each * feed["attention_mask"][..., None]).sum(1) for each in states)
+        return float(
+            np.mean(1 - (exact * rough).sum(1) / np.linalg.norm(exact, axis=1) / np.linalg.norm(rough, axis=1))
+        )
 
     before, after = loss(source), loss(result)
-    yield Outcome(source, result, f"quantized, off by {after:.1%}; the original by {before:.1%}", after < 1.05 * before)
+    yield Outcome(
+        source, result, f"quantized, a cosine distance of {after:.4f}; the original {before:.4f}", after < 1.05 * before
+    )
 
 
 RECIPES = {recipe.__name__: recipe for recipe in (language_model, opencv4, detector, encoder)}

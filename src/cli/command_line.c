@@ -173,11 +173,12 @@ static Exit parse_flag(Parser *parser, const char *flag)
         *dash = '_';
 
     if (strcmp(key, "help") == 0 && is_one_of(value ? value : *parser->next, (const char *[]){"all", NULL})) {
- parser->request->all_help = true;
- parser->next += !value;
- value = "true";
-}
-const onnxfold_option *option = option_named(key); if (option && (option->kind == ONNXFOLD_OPTION_LIST || option->kind == ONNXFOLD_OPTION_SWITCH_OR_LIST))
+        parser->request->all_help = true;
+        parser->next += !value;
+        value = "true";
+    }
+    const onnxfold_option *option = option_named(key);
+    if (option && (option->kind == ONNXFOLD_OPTION_LIST || option->kind == ONNXFOLD_OPTION_SWITCH_OR_LIST))
         return set_list(parser, key, value);
     if (option && !value && takes_word(option, *parser->next))
         value = *parser->next++;

@@ -74,9 +74,12 @@ static void print_option(const onnxfold_option *option)
     print_wrapped(option->summary, column);
 }
 
-void print_help(bool all) { print_text(stdout, introduction);
-print_text(stdout, all ? arguments : pointer_to_all);
-if (!all) return;
+void print_help(bool all)
+{
+    print_text(stdout, introduction);
+    print_text(stdout, all ? arguments : pointer_to_all);
+    if (!all)
+        return;
     const char *group = "";
     const onnxfold_option *option;
     for (size_t i = 0; (option = onnxfold_option_at(i)); i++) {
