@@ -60,6 +60,7 @@ def main() -> None:
         model, feed = onnx.load(path), saved_feeds(path.parent)[0]
         if is_comparable(model, feed):
             count += 1
+            print(path.parent.name, file=sys.stderr)
             open_shapes.update(taken(model, feed))
             runtimes.pin(model, feed)
             pinned.update(taken(model, feed))
