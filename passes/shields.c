@@ -82,7 +82,8 @@ static bool moves_first_axis_back(const Node *transpose)
     return true;
 }
 
-/* MatMul(Cast(Transpose(x)), w) => MatMul(Reshape(Cast(Transpose(x)), [0, 0, 0]), w) */
+/* MatMul(Cast(Transpose(x)), w) => MatMul(Concat(Cast(Transpose(x))), w). At fixed shapes a default session would see
+ * through a Reshape. */
 static Value *part_from_transpose(Rewriter *rw, const Node *product, Value *operand)
 {
     const Node *cast = producer_of(operand, OP_CAST);
@@ -91,7 +92,7 @@ static Value *part_from_transpose(Rewriter *rw, const Node *product, Value *oper
     if (!is_cast || left->rank == right->rank || !fact_has_rank(&operand->fact) ||
         !moves_first_axis_back(producer_of(cast ? node_input(cast, 0) : operand, OP_TRANSPOSE)))
         return NULL;
-    return emit_reshape(rw, operand, (Ints){NEW(rw->arena, int64_t, operand->fact.rank), operand->fact.rank});
+    return EMIT(rw, OP_CONCAT, ATTRIBUTES(int_attribute("axis", 0)), operand);
 }
 
 /* ---- stored-zero-divisor ---- */

@@ -24,7 +24,8 @@
 static const Adapter adapters[] = {
     /* ---- Negative axes and indices ---- */
     {11, "ArgMax ArgMin Compress Concat Flatten Hardmax LogSoftmax Softmax Split", "axis = forward($1, axis)"},
-    {11, REDUCTIONS_BUT_SUM " ReduceSum Slice Squeeze", "axes = forward(data, axes)"},
+    {11, REDUCTIONS_BUT_SUM " ReduceSum Slice", "axes = forward(data, axes)"},
+{11, "Squeeze", "axes = sorted(forward(data, axes))"}, /* the older shape inference takes them to be in order */
     {11, "Unsqueeze", "axes = forward(OUT, axes)"},
     {11, "TopK", "axis = axis == -1 ? axis : forward(X, axis); sorted = NONE"},
     {11, "Gather",

@@ -2,6 +2,7 @@
 #include "passes/legalize/formula.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { MAX_LIST_LENGTH = 1 << 12 };
@@ -143,6 +144,21 @@ static Term forward(Form *form, const Term *in)
     return in[1].kind == TERM_INT ? int_term(normal[0]) : ints_term(form, (Ints){normal, axes.count});
 }
 
+static int ascending(const void *a, const void *b)
+{
+    return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+static Term sorted(Form *form, const Term *in)
+{
+    Ints list;
+    if (!term_ints(form, in[0], &list))
+        return in[0];
+    int64_t *items = COPY(form->arena, int64_t, list.at, list.count);
+    qsort(items, (size_t)list.count, sizeof *items, ascending);
+    return ints_term(form, (Ints){items, list.count});
+}
+
 static Term range(Form *form, const Term *in)
 {
     return CALL(form, OP_RANGE, NO_ATTRIBUTES, in[0], in[1], int_term(1));
@@ -262,6 +278,7 @@ static const struct {
     {"rank", 1, rank},
     {"dim", 2, dim},               /* (x, axis): a number, or else a scalar computed at run time */
     {"forward", 2, forward},       /* (x, axes): the same axes, none of them negative */
+    {"sorted", 1, sorted},         /* a constant list in ascending order; anything else as it is */
     {"range", 2, range},           /* (from, to) */
     {"repeat", 2, repeat},         /* (number, count): a list */
     {"move", 3, move},             /* (x, from, to): moves one axis */
