@@ -4,7 +4,7 @@ AM_CPPFLAGS = -D_XOPEN_SOURCE=700 -I$(top_srcdir)/src/include \
               $(PROTOBUF_C_CFLAGS) $(XXHASH_CFLAGS) $(SLEEF_CFLAGS) $(PCRE2_CFLAGS) $(JANSSON_CFLAGS) $(MINIZIP_CFLAGS)
 WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wno-missing-field-initializers
 # A fused multiply-add rounds once where two operations round twice, so results would vary by CPU.
-AM_CFLAGS = -std=c11 -pthread -ffp-contract=off -fno-math-errno -fvisibility=hidden $(SYSTEM_CFLAGS) $(WARNINGS) $(WERROR)
+AM_CFLAGS = -std=c11 $(THREAD_FLAGS) -ffp-contract=off -fno-math-errno -fvisibility=hidden $(SYSTEM_CFLAGS) $(WARNINGS) $(WERROR)
 
 # Everything but the public functions, so that the unit tests can link it too.
 noinst_LTLIBRARIES = libcore.la

@@ -21,6 +21,8 @@ AS_IF([test "$windows" = yes], [
     dnl GCC spills AVX registers as if the stack were aligned to 32 bytes, which on Windows it is not.
     AS_IF([test "$host_cpu" = x86_64 && ! $CC --version | grep -q clang],
           [AC_SUBST([SYSTEM_CFLAGS], [-Wa,-muse-unaligned-vector-move])])])
+dnl Threads in a browser need headers that a static host may not send. Where none can be started, the caller's does all.
+AS_CASE([$host_os], [emscripten*], [elf=no], [AC_SUBST([THREAD_FLAGS], [-pthread])])
 AS_IF([test "$elf" = yes], [AC_SUBST([localize_archive], [$enable_static])], [localize_archive=no])
 AC_CHECK_TOOL([OBJCOPY], [objcopy])
 AS_IF([test -z "$OBJCOPY" && test "$localize_archive" = yes], [AC_MSG_ERROR([objcopy is missing (Debian and Ubuntu: binutils)])])

@@ -1,6 +1,7 @@
 #include "src/page/page.h"
 
 #include "passes/rule.h"
+#include "src/os/path.h"
 #include "src/page/graphs.h"
 #include "src/report/report.h"
 
@@ -27,15 +28,6 @@ static void put_explanation(const Job *job, json_t *data)
     Text explanation = {job->arena};
     write_explanation(&explanation, job);
     put_json(job->arena, data, "explanation", json_string(text_chars(&explanation)));
-}
-
-/* Without its folder, since a page is passed around. */
-static const char *file_name(const char *path)
-{
-    const char *name = path;
-    for (; *path; path++)
-        name = *path == '/' || *path == '\\' ? path + 1 : name;
-    return name;
 }
 
 static void append(Text *text, const void *string)
@@ -65,7 +57,8 @@ void write_page(Text *text, const Job *job)
     if (!history->optimized)
         job_refuse(job, "there is nothing to compare before onnxfold_optimize");
     json_t *data = root_object(arena);
-    put_text(arena, data, "model", history->path ? file_name(history->path) : "the model");
+    /* Without its folder, since a page is passed around. */
+    put_text(arena, data, "model", history->path ? path_file_name(history->path) : "the model");
     put_text(arena, data, "verdict", history->verdict);
     put_rows(job, data);
     put_explanation(job, data);

@@ -86,8 +86,21 @@ int file_close(File *file)
     return error;
 }
 
+/* Emscripten drops the high bits of an offset, and would use another place in the file. */
+static bool is_out_of_reach(uint64_t offset, size_t size)
+{
+#ifdef __EMSCRIPTEN__
+    return offset + size > INT32_MAX;
+#else
+    (void)offset, (void)size;
+    return false;
+#endif
+}
+
 int file_read_at(File file, uint64_t offset, size_t size, void *into)
 {
+    if (is_out_of_reach(offset, size))
+        return EFBIG;
     for (size_t done = 0; done < size;) {
         ssize_t got = pread(file, (char *)into + done, one_transfer(size - done), (off_t)(offset + done));
         if (got == 0 || (got < 0 && errno != EINTR))
@@ -99,6 +112,8 @@ int file_read_at(File file, uint64_t offset, size_t size, void *into)
 
 int file_write_at(File file, uint64_t offset, const void *bytes, size_t size)
 {
+    if (is_out_of_reach(offset, size))
+        return EFBIG;
     for (size_t done = 0; done < size;) {
         ssize_t written = pwrite(file, (const char *)bytes + done, one_transfer(size - done), (off_t)(offset + done));
         if (written < 0 && errno != EINTR)

@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 bool process_start(int *argc, char ***argv)
@@ -26,7 +27,9 @@ void catch_stop_signals(void (*handler)(int number))
 
 bool is_terminal(FILE *stream)
 {
-    return isatty(fileno(stream));
+    /* Emscripten's isatty takes any standard stream for one. */
+    struct stat status;
+    return isatty(fileno(stream)) && fstat(fileno(stream), &status) == 0 && S_ISCHR(status.st_mode);
 }
 
 bool takes_escapes(FILE *stream)

@@ -175,7 +175,11 @@ for (const status of ["removed", "fused", "changed", "new"])
 addToLegend("kept in float32", "kept", node => !!(node.data && node.data.float32), "after");
 searchBox.addEventListener("input", searchForTyped);
 searchBox.addEventListener("keydown", event => event.key === "Enter" && goToFound(event.shiftKey ? -1 : 1));
-document.addEventListener("keydown", event => event.key === "Escape" && goBack());
+document.addEventListener("keydown", event => {
+  if (event.key !== "Escape") return;
+  event.preventDefault(); // the search box would clear itself at the first press
+  goBack();
+});
 byId("open-all").addEventListener("click", () =>
   openOnly(Object.values(trees).flatMap(tree => scopesIn(tree, () => true)).map(scope => scope.key)));
 byId("fold").addEventListener("click", () => openOnly(firstOpened(Object.values(trees))));
