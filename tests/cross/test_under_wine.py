@@ -14,6 +14,10 @@ from support import COMMAND, command, constant_outputs, operations, run, simplif
 # Every byte, so also those that text mode would change: CR, LF and Ctrl-Z.
 WEIGHT = np.frombuffer(bytes(range(256)) * 511 + b"\r\n" * 128, np.uint8).reshape(256, 512)
 GRAPH = "g (uint8[n,256] x) => (uint8[?,256] y) { t = Transpose(w) y = Concat<axis = 0>(x, t) }"
+# Until its input ends, it holds a file as most programs do: not to be deleted.
+HOLDER = """#include <stdio.h>
+int main(void) { puts(fopen("out.onnx", "r") ? "held" : ""); fflush(stdout); return getchar(); }
+"""
 
 
 def model():
@@ -114,15 +118,15 @@ def test_an_old_result_and_report_are_replaced(tmp_path):
 def test_a_file_that_another_program_holds_is_left_whole(tmp_path):
     save(tmp_path / "in.onnx")
     (tmp_path / "out.onnx").write_text("old")
-    # For as long as the block runs, cmd holds the file as most programs would: not to be deleted.
-    (tmp_path / "hold.bat").write_text("@(echo held 1>&2 & set /p line=) >>out.onnx\r\n")
-    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE, "stdout": subprocess.DEVNULL}
-    with subprocess.Popen(["wine", "cmd", "/c", "hold.bat"], cwd=tmp_path, **pipes) as holder:
-        assert b"held" in holder.stderr.readline()
+    (tmp_path / "hold.c").write_text(HOLDER)
+    subprocess.run(["x86_64-w64-mingw32-gcc", "hold.c", "-o", "hold.exe"], cwd=tmp_path, check=True)
+    before = names_in(tmp_path)
+    with subprocess.Popen(["wine", "hold.exe"], cwd=tmp_path, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+        assert b"held" in holder.stdout.readline()
         done = command("in.onnx", "out.onnx", cwd=tmp_path)
     assert done.returncode == 1 and "cannot write out.onnx: Sharing violation" in done.stderr
-    assert (tmp_path / "out.onnx").read_text().strip() == "old"
-    assert names_in(tmp_path) == ["hold.bat", "in.onnx", "out.onnx"]
+    assert (tmp_path / "out.onnx").read_text() == "old"
+    assert names_in(tmp_path) == before
 
 
 def test_another_spelling_of_the_weights_is_not_overwritten(tmp_path):

@@ -91,18 +91,31 @@ static int open_file(const char *path, DWORD access, DWORD creation, DWORD flags
     return error;
 }
 
+/* Whether it, or a folder above it, may be a link. */
+static bool has_reparse_point(WidePath path)
+{
+    for (wchar_t *slash; (slash = wcsrchr(path.text, L'\\')); *slash = L'\0') {
+        DWORD attributes = GetFileAttributesW(path.text);
+        if (attributes != INVALID_FILE_ATTRIBUTES && attributes & FILE_ATTRIBUTE_REPARSE_POINT)
+            return true;
+    }
+    return false;
+}
+
 int real_path(const char *path, char resolved[MAX_PATH_SIZE])
 {
-    File file;
-    int error = open_file(path, 0, OPEN_EXISTING, 0, &file);
-    if (error)
+    WidePath wide, final;
+    HANDLE handle;
+    int error = widen(path, &wide);
+    if (error || (error = open_wide(&wide, 0, OPEN_EXISTING, 0, &handle)))
         return error;
-    wchar_t full[MAX_PATH_SIZE], *plain = full;
-    DWORD length = GetFinalPathNameByHandleW(handle_of(file), full, MAX_PATH_SIZE, 0);
+    DWORD length = GetFinalPathNameByHandleW(handle, final.text, MAX_PATH_SIZE, 0);
     error = length < MAX_PATH_SIZE ? error_unless(length > 0) : ENAMETOOLONG;
-    file_close(&file);
-    if (error)
+    CloseHandle(handle);
+    /* Not every driver can answer, but a path without links needs no answer. */
+    if (error && (is_device(&wide) || has_reparse_point(wide)))
         return error;
+    wchar_t *full = error ? wide.text : final.text, *plain = full;
     /* As users write it. */
     if (starts_with(full, LONG_NETWORK_PATH))
         *(plain += wcslen(LONG_NETWORK_PATH) - 2) = L'\\';
