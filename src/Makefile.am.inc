@@ -170,6 +170,8 @@ else
 onnxfold_SOURCES += src/os/posix/process.c
 endif
 onnxfold_LDADD = $(libonnxfold_la_OBJECTS) libcore.la
+# Empty, but without it Automake would ignore what setup.py and scripts/cross pass.
+onnxfold_LDFLAGS =
 EXTRA_onnxfold_DEPENDENCIES = $(libonnxfold_la_OBJECTS)
 
 dist_man1_MANS = docs/onnxfold.1

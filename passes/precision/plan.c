@@ -156,6 +156,13 @@ static void learn_shared_types(Plan *plan, const Node *node)
     }
 }
 
+/* ONNX Runtime registers these for half precision, and then refuses to run them. */
+static bool reduces_by_scatter(const Node *node)
+{
+    return (node->kind == OP_SCATTER_ND || node->kind == OP_SCATTER_ELEMENTS) &&
+           attr_choice(node->attributes, "reduction", CHOICES("none")) != 0;
+}
+
 static void plan_operator(Plan *plan, const Node *node)
 {
     Unit *unit = unit_of_node(plan, node);
@@ -165,6 +172,8 @@ static void plan_operator(Plan *plan, const Node *node)
         keep(unit, "its operator is not known, or depends on the type's bits");
     else if (plan->target->lacks_types & type_bit(plan->to) || !target_has_operator(plan->target, node->kind, plan->to))
         keep(unit, "the target has no kernel for it in that type");
+    else if (plan->to != TYPE_FLOAT && has_quirk(plan->target, QUIRK_MISSING_KERNELS) && reduces_by_scatter(node))
+        keep(unit, "ONNX Runtime has no kernel for it in that type");
 
     bool has_choice = false;
     for (int i = 0; i < node->input_count; i++)

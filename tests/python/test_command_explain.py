@@ -72,7 +72,8 @@ def test_requirements(shop):
 def test_an_identity_that_only_carries_a_name_counts(shop, body):
     shop.save(parse(f"g (float[2] x, bool c) => (float[2] y, float[2] z) {{ {body} }}"))
     assert operations(shop.simplify()).count("Identity") == 1
-    error = shop.fail(1, "--forbid-op", "Identity")
+    assert operations(shop.simplify("--forbid-op", "Identity")).count("Cast") == 1
+    error = shop.fail(1, "--forbid-op", "Identity", "Cast", "Concat")
     assert "to carry its name" in error and error.endswith("1 Identity stayed\n")
     assert explanation(shop, "in.onnx", "--explain", "Identity").startswith("1 node stayed: an output")
     assert "Identity" not in operations(shop.simplify("--forbid-op", "Identity", "--unused-output", "z"))

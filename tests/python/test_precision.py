@@ -384,3 +384,11 @@ def test_a_sample_runs_through_an_undefined_cast_that_nothing_uses(tmp_path):
     np.savez(tmp_path / "s.npz", x=np.float32([0, 30]))
     done = run_command(tmp_path, model_of(text), "--dtype=fp16", "--sample=s.npz", "--check")
     assert "the check passed" in done.stderr
+
+
+@pytest.mark.parametrize(("op", "indices"), [("ScatterND", "[1,1] i = {0}"), ("ScatterElements", "[1,2] i = {0, 1}")])
+def test_a_scatter_that_reduces_still_runs(op, indices):
+    ports = f"(float[2,2] x, float[1,2] z) => (float[2,2] y) <int64{indices}>"
+    result = convert(model_of(f'{ports} {{ y = {op}<reduction = "add">(x, i, z) }}'))
+    [y] = session(result, optimized=True).run(None, {"x": np.ones((2, 2), np.float16), "z": np.float16([[2, 2]])})
+    assert y.sum() == 8

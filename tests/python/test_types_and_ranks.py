@@ -184,7 +184,7 @@ def random_steps(rng):
     yield between_vectors([shape, [*shape[:-2], shape[-1], 2]], "r = MatMul(v0, v1)")
 
 
-@pytest.mark.parametrize(("seed", "most"), itertools.product(range(6), (3, 4)))
+@pytest.mark.parametrize(("seed", "most"), list(itertools.product(range(6), (3, 4))))
 def test_no_high_rank_is_left(seed, most, tmp_path):
     for text in random_steps(random.Random(seed)):
         after, _ = converted(text, {"max_rank": most}, tmp_path)
