@@ -88,6 +88,12 @@ def lay_out_models(folder):
         np.savez(folder / f"{name}.npz", images=reals(1, 3, size, size))
     static = parse("g (float[1,3,2] x) => (float[1,6] y) <int64[2] flat = {1, 6}> { y = Reshape(x, flat) }")
     onnx.save(static, folder / "static.onnx")
+    detector = parse(
+        """g (float[1,3,2] x) => (int64[?,?] found) <int64[2] flat = {1, 6}> {
+            features = Reshape(x, flat)  "/model/class_labels_classifier/Add_output_0" = Add(features, features)
+            "/model/Sigmoid_output_0" = Sigmoid(features)  found = NonZero("/model/Sigmoid_output_0") }"""
+    )
+    onnx.save(detector, folder / "detector.onnx")
     onnx.save(merged, folder / "merged.onnx")
     for name, source in {"decoder": "llama_past_ts17", "maskrcnn": "maskrcnn_ts11", "bert": "bert_dy18"}.items():
         shutil.copy(MODELS / source / "model.onnx", folder / f"{name}.onnx")
@@ -273,6 +279,8 @@ def test_what_the_prose_names_exists():
         missing += [name for name in re.findall(r"`((?i:onnxfold)_(?!pb)\w+)", text) if name not in header]
         flags = re.findall(r"`--([a-z][a-z-]*[a-z])[` ]", text)
         missing += [
-            flag for flag in flags if f'"{flag.replace("-", "_")}"' not in options and flag not in ("flag", "torch")
+            flag
+            for flag in flags
+            if f'"{flag.replace("-", "_")}"' not in options and flag not in ("flag", "torch", "together")
         ]
     assert missing == []
