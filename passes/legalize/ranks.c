@@ -61,9 +61,7 @@ static Dims merged(Arena *arena, Dims dims, const bool *starts)
 /* How many of the first inputs are combined element by element. The bounds of a Clip must stay scalars. */
 static int broadcast_inputs(const Node *node)
 {
-    return !(node->traits & ELEMENTWISE)                           ? 0
-           : is_broadcasting(node->kind) || node->kind == OP_PRELU ? node->input_count
-                                                                   : 1;
+    return !(node->traits & ELEMENTWISE) ? 0 : node->kind == OP_CLIP ? 1 : node->input_count;
 }
 
 /* With leading 1s, to the rank of `result`. NULL unless each length is known to be 1 or the result's. */

@@ -191,6 +191,14 @@ def test_no_high_rank_is_left(seed, most, tmp_path):
         assert max(map(rank_of, computed(after))) <= most, text
 
 
+@pytest.mark.parametrize("operator", ["BitwiseOr", "BitwiseXor", 'BitShift<direction="LEFT">'])
+def test_both_operands_of_a_bitwise_operator_are_fitted(operator, tmp_path):
+    text = f"""(uint32[3] a, uint32[4,1,1] b) => (uint32[12] y) <int64[5] s = {{1,3,1,1,1}}, int64[1] flat = {{-1}}>
+    {{ v = Reshape(a, s)  r = {operator}(v, b)  y = Reshape(r, flat) }}"""
+    after, _ = converted(text, {"max_rank": 4}, tmp_path)
+    assert max(map(rank_of, computed(after))) <= 4
+
+
 def test_a_window_partition_takes_one_transpose(tmp_path):
     text = """(float[N,8,8,3] x) => (float[?,4,4,3] y) <int64[6] a = {0, 2, 4, 2, 4, 3}, int64[4] b = {-1, 4, 4, 3}>
     { v = Reshape(x, a)  t = Transpose<perm=[0, 1, 3, 2, 4, 5]>(v)  y = Reshape(t, b) }"""
