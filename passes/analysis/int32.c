@@ -68,10 +68,33 @@ static Interval interval_of(const Int32Analysis *analysis, const Value *value)
     return (Interval){(double)integer_min(type), (double)integer_max(type)};
 }
 
-static double size_of(Int32Analysis *analysis, Dim dim)
+static bool size_is_one(void *data, const char *symbol, int64_t *size)
 {
-    analysis->rests_on_dimensions |= !dim_is_constant(dim);
-    return dim_is_constant(dim) ? fabs((double)dim.offset) : LIKELY_DIMENSION;
+    (void)data;
+    (void)symbol;
+    *size = 1;
+    return true;
+}
+
+/* Of their product. An open one is no smaller than its fixed factors. */
+static double size_of(Int32Analysis *analysis, Dims dims)
+{
+    double fixed = 1;
+    bool open = false;
+    for (int i = 0; i < dims.count; i++) {
+        int64_t least;
+        open |= !dim_is_constant(dims.at[i]);
+        fixed *= dim_evaluate(dims.at[i], size_is_one, NULL, &least) ? fmax(fabs((double)least), 1) : 1;
+    }
+    analysis->rests_on_dimensions |= open;
+    return open ? fmax(fixed, LIKELY_DIMENSION) : fixed;
+}
+
+/* From 0 to the number of its elements. */
+static Interval up_to_count(Int32Analysis *analysis, const Value *value)
+{
+    return (Interval){0,
+                      size_of(analysis, fact_has_rank(&value->fact) ? fact_dims(&value->fact) : DIMS(dim_unknown()))};
 }
 
 static Interval of_dimensions(Int32Analysis *analysis, const Fact *fact)
@@ -81,7 +104,7 @@ static Interval of_dimensions(Int32Analysis *analysis, const Fact *fact)
         Dim dim = fact->symbolic[i];
         if (dim_is_unknown(dim) || (!dim_is_constant(dim) && !dim_has_small_coefficients(dim, LARGEST_COEFFICIENT)))
             return unbounded;
-        double size = size_of(analysis, dim);
+        double size = size_of(analysis, DIMS(dim));
         interval = hull(interval, (Interval){dim_at_most(dim_of(0), dim) ? 0 : -size, size});
     }
     return interval;
@@ -119,9 +142,9 @@ static Interval of_result(Int32Analysis *analysis, const Node *node, int output)
     case OP_ARG_MIN:
     case OP_NON_ZERO:
     case OP_NON_MAX_SUPPRESSION:
-        return (Interval){0, size_of(analysis, fact_count(&first->fact))};
+        return up_to_count(analysis, first);
     case OP_TOP_K:
-        return output ? (Interval){0, size_of(analysis, fact_count(&first->fact))} : of_data(analysis, node);
+        return output ? up_to_count(analysis, first) : of_data(analysis, node);
     case OP_ADD:
     case OP_SUB: {
         Interval a = interval_of(analysis, first), b = interval_of(analysis, second);
@@ -132,7 +155,7 @@ static Interval of_result(Int32Analysis *analysis, const Node *node, int output)
         return scaled(interval_of(analysis, first), interval_of(analysis, second));
     case OP_CUM_SUM:
     case OP_REDUCE_SUM:
-        return scaled(interval_of(analysis, first), (Interval){0, size_of(analysis, fact_count(&first->fact))});
+        return scaled(interval_of(analysis, first), up_to_count(analysis, first));
     case OP_DIV:
         return scaled(interval_of(analysis, first), (Interval){interval_of(analysis, second).low < 0 ? -1 : 0, 1});
     case OP_NEG:

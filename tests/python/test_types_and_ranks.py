@@ -118,6 +118,10 @@ def test_dimensions_are_computed_in_int32(tmp_path):
         "(int64[2] a, int64[2] b) => (float[2] y) { p = Mul(a, b)  y = Cast<to=1>(p) }",
         "(float[2] x) => (float[2] y) { i = Cast<to=7>(x)  n = Neg(i)  y = Cast<to=1>(n) }",
         "(float[N] x) => (float[1] y) <int64 k = {1000000007}> { s = Shape(x)  h = Mul(s, k)  y = Cast<to=1>(h) }",
+        # An open batch does not make a long axis shorter.
+        "(float[N,50257] x) => (int64[N,1] y) <int64 k = {50000}> { a = ArgMax<axis=1>(x)  y = Mul(a, k) }",
+        "(bool[?,99999] m) => (int64[1,1] y) <int64 k={30000}> { c = Cast<to=7>(m)  s = ReduceSum(c)  y = Mul(s, k) }",
+        "(float[N,100000] x, uint16 k) => (int64 y) { n = Size(x)  c = Cast<to=7>(k)  y = Mul(n, c) }",
         # A quotient depends on the high bits, though it ends as an index.
         "(int64[2] a, int64[2] b, float[9] t) => (float[2] y) { p = Mul(a, b)  q = Div(p, a)  y = Gather(t, q) }",
     ],
