@@ -232,6 +232,11 @@ Value *emit_scalar(Rewriter *rw, ElementType type, double number)
     return type ? emit_constant(rw, tensor_of_reals(rw->arena, type, NO_INTS, &number)) : NULL;
 }
 
+Value *emit_loop_counter(Rewriter *rw, const Value *input, ElementType type, int64_t number)
+{
+    return emit_constant(rw, tensor_of_ints(rw->arena, type, input->fact.rank > 0 ? INTS(1) : NO_INTS, &number));
+}
+
 Value *emit_reshape(Rewriter *rw, Value *data, Ints target)
 {
     return rw->opset >= 5 ? EMIT(rw, OP_RESHAPE, NO_ATTRIBUTES, data, emit_ints(rw, target)) : NULL;

@@ -90,6 +90,8 @@ Value *emit_constant(Rewriter *rw, const Tensor *tensor);
 /* A list of int64. */
 Value *emit_ints(Rewriter *rw, Ints ints);
 Value *emit_scalar(Rewriter *rw, ElementType type, double number);
+/* The trip's number or condition for this input of a Loop's body, in the rank that the body gives it. */
+Value *emit_loop_counter(Rewriter *rw, const Value *input, ElementType type, int64_t number);
 
 /* Each in the form that the model's opset wants. */
 Value *emit_reshape(Rewriter *rw, Value *data, Ints target);

@@ -66,20 +66,22 @@ static bool unroll_loop(Form *form)
     int64_t trips;
     if (!count_trips(form, look_up(form, "M"), &trips))
         return false;
-    int states = (int)node_subgraph(form->node, 0)->inputs.count - STATES;
+    const Graph *body = node_subgraph(form->node, 0);
+    int states = (int)body->inputs.count - STATES;
     Term *inputs = NEW(form->arena, Term, STATES + states);
-    inputs[CONDITION] = run_formula(form, "otherwise(cond, cast(1, BOOL))");
+    Term goes_on = run_formula(form, "otherwise(cond, 1)");
     for (int i = 0; i < states; i++)
         inputs[STATES + i] = value_term(form_input(form, STATES + i));
     Table copies = {form->arena};
     for (int64_t trip = 0; trip < trips; trip++) {
-        if (!term_holds(form, inputs[CONDITION]))
+        if (!term_holds(form, goes_on))
             return give_up(form, "it may end early");
-        inputs[TRIP] = typed_term(form, int_term(trip), TYPE_INT64);
+        inputs[TRIP] = value_term(emit_loop_counter(form->rw, body->inputs.at[TRIP], TYPE_INT64, trip));
+        inputs[CONDITION] = value_term(emit_loop_counter(form->rw, body->inputs.at[CONDITION], TYPE_BOOL, 1));
         const Term *outputs = run_body(form, &copies, inputs);
         if (!outputs)
             return false;
-        inputs[CONDITION] = outputs[0];
+        goes_on = outputs[0];
         for (int i = 0; i < states; i++)
             form->results[i] = inputs[STATES + i] = outputs[1 + i];
         for (int i = states; i < form->node->output_count; i++)

@@ -86,12 +86,6 @@ static bool can_unroll(Rewriter *rw, const Node *loop)
     return !uncopyable;
 }
 
-/* In the rank that the body gives it. */
-static Value *emit_counter(Rewriter *rw, const Value *input, ElementType type, int64_t number)
-{
-    return emit_constant(rw, tensor_of_ints(rw->arena, type, input->fact.rank ? INTS(1) : NO_INTS, &number));
-}
-
 /* Loop(2, body, x) => body(1, body(0, x)) */
 static bool unroll_loop(Rewriter *rw, Node *node)
 {
@@ -101,8 +95,8 @@ static bool unroll_loop(Rewriter *rw, Node *node)
         return false;
     Value **inputs = inputs_of(rw, node), **scanned = NEW(rw->arena, Value *, (size_t)node->output_count * trips);
     for (int trip = 0; trip < trips; trip++) {
-        inputs[COUNT] = emit_counter(rw, body->inputs.at[COUNT], TYPE_INT64, trip);
-        inputs[CONDITION] = emit_counter(rw, body->inputs.at[CONDITION], TYPE_BOOL, 1);
+        inputs[COUNT] = emit_loop_counter(rw, body->inputs.at[COUNT], TYPE_INT64, trip);
+        inputs[CONDITION] = emit_loop_counter(rw, body->inputs.at[CONDITION], TYPE_BOOL, 1);
         Value **results = copy_subgraph(rw->arena, node, body, inputs) + 1;
         for (int i = 0; i < node->output_count; i++) {
             if (i < carried)
