@@ -30,9 +30,10 @@ static const Adapter adapters[] = {
     {11, "TopK", "axis = axis == -1 ? axis : forward(X, axis); sorted = NONE"},
     {11, "Gather",
      "indices = nonnegative(indices) ? indices : Where(indices < 0, indices + like(dim(data, axis), indices), indices)"},
+    /* One that is out of range must not stay negative: ONNX Runtime would count it from the end again. */
     {11, "OneHot",
-     "axis = axis == -1 ? axis : forward(OUT, axis);"
-     "indices = nonnegative(indices) ? indices : Where(indices < 0, indices + like(depth, indices), indices)"},
+     "axis = axis == -1 ? axis : forward(OUT, axis); at = cast(indices, INT64); n = cast(depth, INT64);"
+     "indices = nonnegative(indices) ? indices : like(Where(at < 0, Where(at < -n, n, at + n), at), indices)"},
     {11, "Scan",
      "require((empty(scan_input_axes) | nonnegative(scan_input_axes)) &"
      "        (empty(scan_output_axes) | nonnegative(scan_output_axes)), 'negative axes came in opset 11')"},
@@ -42,9 +43,18 @@ static const Adapter adapters[] = {
     {10, "Slice", "require(!given(steps) | steps == 1, 'steps came in opset 10'); steps = NONE",
      .moved = "starts ends axes"},
     {10, "TopK", .up = "K = [K]", .moved = "k"},
-    /* The attributes default to the limits of float, and ONNX Runtime wants them in order. */
-    {11, "Clip", "open = type(input) == DOUBLE ? INF : NONE; max = otherwise(max, open);"
-                 "min = given(min) & given(max) ? Min(min, max) : given(min) | !given(open) ? min : -INF", .moved = "min max"},
+    /* The attributes default to the limits of float, and the inputs to those of their type. ONNX Runtime wants the
+     * attributes in order. */
+    {11, "Clip",
+     "open = type(input) == DOUBLE ? INF : NONE; max = otherwise(max, open);"
+     "min = given(min) & given(max) ? Min(min, max) : given(min) | !given(open) ? min : -INF",
+     "other = type(input) != FLOAT; min = given(min) | !other ? min : lowest(FLOAT);"
+     "max = given(max) | !other ? max : highest(FLOAT)",
+     "min max"},
+    /* Before, ONNX Runtime clips float16 in float, and so to the limits of that. */
+    {12, "Clip",
+     "half = type(input) == FLOAT16; min = given(min) | !half ? min : lowest(FLOAT16);"
+     "max = given(max) | !half ? max : highest(FLOAT16)"},
     {11, "Pad", .moved = "pads value"},
     {12, "Dropout",
      "require(!given(training_mode) | !training_mode, 'it may be in training mode');"
@@ -157,7 +167,7 @@ static const Adapter adapters[] = {
     {10, "Dropout"},
     {11, "AveragePool Constant Conv ConvTranspose DepthToSpace Equal LpPool MaxPool MaxUnpool "
          "NonMaxSuppression"},
-    {12, "ArgMax ArgMin Clip Constant GatherND Max MaxPool Min Pow ReduceMax ReduceMin"},
+    {12, "ArgMax ArgMin Constant GatherND Max MaxPool Min Pow ReduceMax ReduceMin"},
     {13, "Abs Add ArgMax ArgMin Cast Ceil Clip Concat Constant DepthToSpace Div Dropout Equal Erf Exp Expand "
          "Flatten Floor Gather GatherElements GatherND Gemm Greater Identity If IsNaN LRN Less Log Loop MatMul Max "
          "Mean MeanVarianceNormalization Min Mod Mul Neg NegativeLogLikelihoodLoss NonZero Pad Pow Reciprocal "

@@ -8,13 +8,14 @@
 /* clang-format off */
 const Lowering activation_lowerings[] = {
     {OP_RELU, "Max(X, 0)"},
-    {OP_RELU, "Clip(X, 0)"},
+    {OP_RELU, "Clip(X, 0, real(X) ? INF : NONE)"},
     {OP_LEAKY_RELU, "Where(X < 0, X * alpha, X)"},
     {OP_LEAKY_RELU, "PRelu(X, alpha)"},
     {OP_PRELU, "Where(X < 0, X * slope, X)"},
     {OP_PRELU, "Relu(X) + Min(X, 0) * slope"},
-    {OP_THRESHOLDED_RELU, "Where(X > alpha, X, 0)"},
-    {OP_SHRINK, "x = real(input) ? input : cast(input, DOUBLE); Where(x < -lambd, x + bias, Where(x > lambd, x - bias, 0))"},
+    {OP_THRESHOLDED_RELU, "Where(X > alpha, X, 0)", IN_FLOAT},
+    {OP_SHRINK, "x = real(input) ? input : cast(input, DOUBLE); Where(x < -lambd, x + bias, Where(x > lambd, x - bias, 0))",
+     IN_FLOAT},
     {OP_ELU, "Max(X, 0) + (Exp(Min(X, 0)) - 1) * alpha", IN_FLOAT},
     {OP_SELU, "Elu(X, alpha=alpha) * gamma", IN_FLOAT},
     {OP_CELU, "require(alpha > 0, 'its alpha is not positive'); Elu(X / alpha) * alpha", IN_FLOAT},

@@ -59,7 +59,9 @@ const Lowering arithmetic_lowerings[] = {
     {OP_MEAN, "total / count", IN_FLOAT, add_inputs},
     {OP_MAX, "total", .prepare = pick_greatest},
     {OP_MIN, "total", .prepare = pick_least},
-    {OP_CLIP, "low = given(min) ? Max(input, min) : input; given(max) ? Min(low, max) : low"},
+    /* A bound that is left out still makes an infinity finite. */
+    {OP_CLIP, "low = given(min) | real(input) ? Max(input, otherwise(min, lowest(type(input)))) : input;"
+              "given(max) | real(input) ? Min(low, otherwise(max, highest(type(input)))) : low"},
 
     /* The quotient corrects for the rounding of 1 + X. */
     {OP_LOG1P, "u = $1 + 1; step = u - 1; Where(step == 0, $1, Where(u > 2, Log(u), Log(u) * ($1 / step)))", IN_FLOAT},

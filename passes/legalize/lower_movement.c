@@ -56,7 +56,8 @@ const Lowering movement_lowerings[] = {
     {OP_SQUEEZE, "Reshape(data, shape, allowzero=1)", .prepare = bind_output_shape},
     {OP_UNSQUEEZE, "Reshape(data, shape, allowzero=1)", .prepare = bind_output_shape},
     /* Axes that are known only at run time. */
-    {OP_SQUEEZE, "r = rank(data); gone = ScatterElements(repeat(0, r), axes, repeat(1, dim(axes, 0)));"
+    {OP_SQUEEZE, "require(!empty(axes), 'runtimes disagree on an empty list of axes');"
+                 "r = rank(data); gone = ScatterElements(repeat(0, r), axes, repeat(1, dim(axes, 0)));"
                  "Reshape(data, Compress(Shape(data), gone == 0), allowzero=1)"},
     {OP_UNSQUEEZE, "r = rank(data) + dim(axes, 0); old = ScatterElements(repeat(1, r), axes, repeat(0, dim(axes, 0)));"
                    "Reshape(data, [1, Shape(data)][CumSum(old, 0) * old], allowzero=1)"},
@@ -70,8 +71,8 @@ const Lowering movement_lowerings[] = {
     {OP_TILE, "r = rank(input); pairs = Reshape(Transpose(Reshape(range(0, 2 * r), [2, r])), [-1]);"
               "spread = Expand(Unsqueeze(input, range(0, r) * 2), [repeats, repeat(1, r)][pairs]);"
               "Reshape(spread, Shape(input) * repeats, allowzero=1)"},
-    /* The positions of the elements of a vector of ones. */
-    {OP_RANGE, "count = Max(cast(Ceil(cast(limit - start, DOUBLE) / cast(delta, DOUBLE)), INT64), 0);"
+    /* The positions of the elements of a vector of ones. ONNX Runtime counts them in doubles. */
+    {OP_RANGE, "span = cast(limit, DOUBLE) - cast(start, DOUBLE); count = Max(cast(Ceil(span / cast(delta, DOUBLE)), INT64), 0);"
                "steps = Reshape(NonZero(ConstantOfShape([count], value=cast([1], FLOAT))), [-1]);"
                "like(steps, start) * delta + start", IN_FLOAT},
 

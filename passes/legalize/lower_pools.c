@@ -1,7 +1,8 @@
 /* Pools. A window is taken one axis after another, as a Slice for each of its elements. */
 #include "passes/legalize/lowering.h"
 
-/* Opens a loop over the axes. `count` windows start `stride` apart, and with ceil_mode the last may hang `over`. */
+/* Opens a loop over the axes. `count` windows start `stride` apart, and the last may hang `over`:
+ * with ceil_mode, or where ONNX Runtime finds one in too short an axis. */
 #define FOR_EACH_AXIS                                                                                     \
     "k = rank(X) - 2; same = auto_pad == 'SAME_UPPER' | auto_pad == 'SAME_LOWER';"                        \
     "for i < k {"                                                                                         \
@@ -14,7 +15,7 @@
     "  before = same ? (both + (auto_pad == 'SAME_LOWER')) / 2 : empty(pads) ? 0 : pads[i];"              \
     "  count = ceil_mode ? (n + both - span + 2 * stride - 1) / stride : (n + both - span) / stride + 1;" \
     "  count = ceil_mode ? Min(count, (n + before - 1) / stride + 1) : count;"                            \
-    "  reach = count * stride; over = ceil_mode ? Max(reach - stride + span - n - both, 0) : 0;"
+    "  reach = count * stride; over = ceil_mode | known(n) ? Max(reach - stride + span - n - both, 0) : 0;"
 #define PADDED(x, fill) "(surely(both + over == 0) ? " x " : Pad(" x ", [before, both - before + over], " fill ", a))"
 #define TAP(x, axis) "Slice(" x ", [j * step], [j * step + reach], " axis ", [stride])"
 

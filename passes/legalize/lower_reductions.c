@@ -3,11 +3,11 @@
 
 #define OF_NO_AXIS "require(noop_with_empty_axes & empty(axes), NONE); data"
 
-/* How many elements go into each result. */
-#define COUNT                                                \
-    "(empty(axes) ? (noop_with_empty_axes ? 1 : Size(data))" \
-    " : surely(dim(axes, 0) == 1) ? Shape(data)[axes[0]] : ReduceProd(Shape(data)[axes], keepdims=0))"
-
+/* Binds `count` to how many elements go into each result. A list of axes that turns out empty would mean all. */
+#define COUNT                                                                                                        \
+    "require(empty(axes) | noop_with_empty_axes | surely(dim(axes, 0) > 0), 'the number of its axes is not known');" \
+    "count = empty(axes) ? (noop_with_empty_axes ? 1 : Size(data))"                                                  \
+    "      : surely(dim(axes, 0) == 1) ? Shape(data)[axes[0]] : ReduceProd(Shape(data)[axes], keepdims=0);"
 #define FROM_THE_END                    \
     "require(select_last_index, NONE);" \
     "dim(data, axis) - 1 - Self(Slice(data, [-1], [-END], [axis], [-1]), ..., select_last_index=NONE)"
@@ -26,9 +26,11 @@
 /* clang-format off */
 const Lowering reduction_lowerings[] = {
     {OP_REDUCE_SUM, OF_NO_AXIS},
-    {OP_REDUCE_SUM, "ReduceMean(data, axes, ...) * like(" COUNT ", data)", REALS_ONLY | IN_FLOAT},
+    {OP_REDUCE_SUM, COUNT "ReduceMean(data, axes, ...) * like(count, data)", REALS_ONLY | IN_FLOAT},
     {OP_REDUCE_MEAN, OF_NO_AXIS},
-    {OP_REDUCE_MEAN, "ReduceSum(data, axes, ...) / like(Max(" COUNT ", 1), data)", IN_FLOAT},
+    /* A sum of integers may overflow where their mean does not. */
+    {OP_REDUCE_MEAN,
+     COUNT "x = type(data) == INT32 ? cast(data, INT64) : data; ReduceSum(x, axes, ...) / like(Max(count, 1), x)", IN_FLOAT},
     {OP_REDUCE_PROD, OF_NO_AXIS},
     /* One half of an axis times the other, until it is 1 long. */
     {OP_REDUCE_PROD,

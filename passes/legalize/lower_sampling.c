@@ -47,6 +47,7 @@ const Lowering sampling_lowerings[] = {
      "  first = taps > 1 ? Floor(x) - (taps / 2 - 1) : nearest_mode == 'floor' ? Floor(x) : nearest_mode == 'ceil' ? Ceil(x)"
      "        : nearest_mode == 'round_prefer_floor' ? Ceil(x - 0.5) : Floor(x + 0.5);"
      "  stays = surely(scale == 1) | !empty(sizes) & surely(m == n); sum = NONE; total = NONE;"
+     "  require(stays | !surely(m == n), 'runtimes disagree on an axis that is scaled but keeps its length');"
      "  for j < (stays ? 0 : taps) {"
      "    at = first + j; inside = Clip(at, 0, old - 1); d = Abs(x - at); weight = taps == 1 ? NONE : " TAP_WEIGHT ";"
      "    weight = taps == 4 & exclude_outside ? weight * cast(at == inside, FLOAT) : weight; total = total + weight;"
@@ -76,6 +77,7 @@ const Lowering sampling_lowerings[] = {
      "k = dim(size, 0) - 2; y = NONE;"
      "for i < k {"
      "  n = like(size[i + 2], theta); to = like(range(0, size[i + 2]), theta);"
+     "  require(!align_corners | !surely(n == 1), 'runtimes disagree on the corners of an axis of length 1');"
      "  x = (align_corners ? to * 2 / Max(n - 1, 1) : (to * 2 + 1) / n) - 1;"
      "  y = y + along(x, i + 1, k + 2) * Unsqueeze(Gather(theta, k - 1 - i, axis=2), range(1, k + 1))"
      "}; y + Unsqueeze(Gather(theta, k, axis=2), range(1, k + 1))", IN_FLOAT},

@@ -34,7 +34,9 @@ def values(random, name, dtype, shape):
     if name.startswith(("u", "p")):
         return np.asarray(random.uniform(*((-1, 1) if name[0] == "u" else (1, 4)), shape), dtype)
     special = [0, 0.5, -0.5, 1.5, 2.5] + name.startswith("wild") * [np.inf, -np.inf, np.nan, 1e30, -1e30]
-    return np.where(random.random(shape) < 0.4, random.choice(special, shape), random.normal(0, 2, shape)).astype(dtype)
+    reals = np.where(random.random(shape) < 0.4, random.choice(special, shape), random.normal(0, 2, shape))
+    with np.errstate(over="ignore"):  # in float16, a large number is one more infinity
+        return reals.astype(dtype)
 
 
 def unused_lowerings(used):

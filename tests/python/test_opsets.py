@@ -97,6 +97,23 @@ def test_operator_is_lowered_where_onnx_runtime_stops_inlining_it():
     assert "Swish" not in operations(converted(model, 25, X))
 
 
+UNCERTAIN = {
+    "Squeeze": "(float[2,1,3] x) => (float[?,?] y) <int64[0] axes = {}> { y = Squeeze(x, axes) }",
+    "ReduceMean": "(float[2,3] x, int64[K] axes) => (float[?,?] y) { y = ReduceMean(x, axes) }",
+    "ReduceSum": "(float[2,3] x, int64[K] axes) => (float[?,?] y) { y = ReduceSum(x, axes) }",
+    "Resize": '(float[1,1,2,3] x) => (float[1,1,2,3] y) <float[4] s = {1,1,1.4,1.2}> { y = Resize(x, "", s) }',
+    "AffineGrid": """(float[1,2,3] x) => (float[1,1,3,2] y) <int64[4] size = {1,1,1,3}>
+        { y = AffineGrid<align_corners=1>(x, size) }""",
+}
+
+
+@pytest.mark.parametrize("operator", UNCERTAIN)
+def test_a_node_is_not_lowered_where_its_result_could_change(operator, tmp_path):
+    done = attempt(tmp_path, model_of(20, UNCERTAIN[operator]), "--forbid-op", operator)
+    assert done.returncode == 1
+    assert f"1 {operator} stayed" in done.stderr
+
+
 def test_a_lowered_pool_finds_no_window_in_too_short_an_input():
     pool = "y = AveragePool<kernel_shape=[3], strides=[2], ceil_mode=1>(x)"
     model = model_of(19, f"(float[1,2,N] x) => (float[1,2,?] y) {{ {pool} }}")
