@@ -63,6 +63,13 @@ static bool align_operands(const Step *step, const Treatment *how, Items items)
     return true;
 }
 
+/* Whether an operand of length 1 on an axis serves the whole of it. */
+static bool may_broadcast(const Node *node, int index)
+{
+    bool variadic = node->kind == OP_SUM || node->kind == OP_MEAN || node->kind == OP_MIN || node->kind == OP_MAX;
+    return variadic ? node->signature->since >= 8 : node->kind != OP_PRELU || index > 0;
+}
+
 /* The same under broadcasting, as the first operand has them that is as long as the result there. */
 static bool broadcast_operands(const Step *step, const Treatment *how, Items *items)
 {
@@ -74,7 +81,7 @@ static bool broadcast_operands(const Step *step, const Treatment *how, Items *it
         found = own && dim_same(fact_dim(old_result(step), items->axis), old_length(step, *items));
     }
     for (int i = 0; i < step->node->input_count && found; i++)
-        found = !is_operand(how, i) || align_input(step, i, *items, rank, true);
+        found = !is_operand(how, i) || align_input(step, i, *items, rank, may_broadcast(step->node, i));
     return found;
 }
 
@@ -140,7 +147,8 @@ static bool along_axis(const Step *step, const Treatment *how)
 static bool from_axis_on(const Step *step, const Treatment *how)
 {
     int axis;
-    return axis_of(step->node, how->axis, &axis) && first_items(step).axis < axis && elementwise(step, how);
+    return axis_of(step->node, how->axis, &axis) && input_items(step, 0) && first_items(step).axis < axis &&
+           elementwise(step, how);
 }
 
 static bool softmax(const Step *step, const Treatment *how)
@@ -436,6 +444,7 @@ static const Treatment treatments[] = {
     {OP_UPSAMPLE, resize, FIRST},
     {OP_SHAPE, measure, FIRST},
     {OP_IDENTITY, elementwise, FIRST},
+    {OP_CLIP, elementwise, FIRST},
     {OP_CONCAT, along_axis, ALL, 1},
     {OP_SPLIT, along_axis, FIRST},
     {OP_GATHER_ELEMENTS, along_axis, FIRST_TWO},
@@ -447,8 +456,8 @@ static const Treatment treatments[] = {
     {OP_SOFTMAX, softmax, FIRST, -1},
     {OP_LOG_SOFTMAX, softmax, FIRST, -1},
     {OP_HARDMAX, softmax, FIRST, -1},
-    {OP_LAYER_NORMALIZATION, from_axis_on, FIRST, -1},
-    {OP_RMS_NORMALIZATION, from_axis_on, FIRST, -1},
+    {OP_LAYER_NORMALIZATION, from_axis_on, FIRST_THREE, -1},
+    {OP_RMS_NORMALIZATION, from_axis_on, FIRST_THREE, -1},
     {OP_QUANTIZE_LINEAR, quantization, FIRST, 1},
     {OP_DEQUANTIZE_LINEAR, quantization, FIRST, 1},
     {OP_CUM_SUM, cumulation, FIRST},
@@ -494,12 +503,13 @@ static Treatment treatment_of(const Node *node)
 
 typedef struct Search {
     const Batch *batch;
-    bool found;
+    bool found, draws;
 } Search;
 
 static void find_items(Node *node, void *data)
 {
     Search *search = data;
+    search->draws |= (node->traits & RANDOM) != 0;
     for (int i = 0; i < node->input_count; i++)
         search->found |= items_of(search->batch, node_input(node, i)) != NULL;
     const Graph *inner;
@@ -513,7 +523,7 @@ const char *follow_items(Batch *batch, Rewriter *rw, Node *node)
     Search search = {batch};
     find_items(node, &search);
     if (!search.found)
-        return NULL;
+        return search.draws ? "all items would share its random numbers" : NULL;
     /* A result that is known is the same for each item, but its node would now compute another. */
     if (node->state == NODE_KNOWN && node->output_count == 1)
         return rewrite_to(rw, node, emit_constant(rw, node->outputs[0]->fact.constant)) ? NULL

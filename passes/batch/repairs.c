@@ -173,7 +173,7 @@ Value *emit_with_entry(const Step *step, Value *list, int index, Value *entry)
 
 /* ---- Operands ---- */
 
-/* Expand or Tile, by a list that has `times` for this axis and 1 for the others. */
+/* Expand, which came in opset 8, or Tile, by a list that has `times` for this axis and 1 for the others. */
 static Value *emit_repeated(const Step *step, Value *value, int axis, Dim times)
 {
     if (!value)
@@ -183,7 +183,8 @@ static Value *emit_repeated(const Step *step, Value *value, int axis, Dim times)
         ones[i] = 1;
     Value *list =
         emit_with_entry(step, emit_ints(step->rw, (Ints){ones, value->fact.rank}), axis, emit_length(step, times));
-    return EMIT(step->rw, dim_is(value->fact.dims[axis], 1) ? OP_EXPAND : OP_TILE, NO_ATTRIBUTES, value, list);
+    bool expands = dim_is(value->fact.dims[axis], 1) && step->rw->opset >= 8;
+    return EMIT(step->rw, expands ? OP_EXPAND : OP_TILE, NO_ATTRIBUTES, value, list);
 }
 
 /* What a shared tensor has for one item, if it is proved to have that for each. */

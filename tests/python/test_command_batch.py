@@ -77,6 +77,9 @@ PASSED = {
           n = Shape<start=1, end=2>(x)  u = Concat<axis=0>(two, n, two)  y = Reshape(p, u) }""",
     "divided_by_its_batch": """(float[1,S] x) => (float[1,S] y) <int64[1] all = {0}>
         { s = Shape(x)  n = ReduceProd(s, all)  f = Cast<to=1>(n)  y = Div(x, f) }""",
+    "a_norm_with_a_scale_for_each_window": """(float[1,2,3,2] x, float[2,1,2] w_s) => (float[2,3,2] y)
+        <int64[3] windows = {2,3,2}> { v = Reshape(x, windows)  y = LayerNormalization(v, w_s) }""",
+    "a_slope_for_each_item": "(float[1,4] x, float[1,4] w_k) => (float[1,4] y) { y = PRelu(w_k, x) }",
     "einsum": """(float[1,2,3,4] q, float[1,5,3,4] k) => (float[1,3,2,5] y)
         { y = Einsum<equation="bqhd,bkhd->bhqk">(q, k) }""",
 }
@@ -86,6 +89,9 @@ REFUSED = {
     "Softmax": "(float[2,4] x) => (float[2,4] y) { [here] y = Softmax<axis=0>(x) }",
     "Add": "(float[2,4] x, float[2,4] w_b) => (float[2,4] y) { [here] y = Add(x, w_b) }",
     "MatMul": "(float[1,4] x) => (float[1,1] y) { t = Transpose(x)  [here] y = MatMul(x, t) }",
+    "Clip": "(float[1,4] x, float[1] low) => (float[1,4] y) { [here] y = Clip(x, low) }",
+    "LayerNormalization": "(float[2,4] x, float[2,4] w_s) => (float[2,4] y) { [here] y = LayerNormalization(x, w_s) }",
+    "RandomNormal": "(float[1,4] x) => (float[1,4] y) { [here] n = RandomNormal<shape=[1,4]>()  y = Add(x, n) }",
     "NonZero": "(float[1,4] x) => (int64[2,?] y) { [here] y = NonZero(x) }",
     "Resize": '(float[1,1,2,2] x) => (float[1,1,2,2] y) <float[4] s = {1.5,1,1,1}> { [here] y = Resize(x, "", s) }',
     "If": """(float[1,4] x, bool c) => (float[1,4] y)
@@ -103,6 +109,14 @@ def test_an_open_batch(shop, name):
     assert all(shape[0] == "N" for shape in shapes(after.graph.input).values())
     rng = np.random.default_rng(0)
     assert_treats_items_alike(before, after, {port.name: sample(port, {}, rng) for port in before.graph.input})
+
+
+@pytest.mark.parametrize("operator", ["Sum", "Mean", "Min", "Max"])
+def test_an_operand_is_repeated_where_the_opset_does_not_broadcast(shop, operator):
+    before = model_of(f"(float[1,4] x, float[1,4] w_k) => (float[1,4] y) {{ y = {operator}(x, w_k) }}")
+    before.opset_import[0].version = 7
+    shop.save(before)
+    assert_treats_items_alike(before, shop.simplify("--batch", "N"), {"x": reals(1, 4)})
 
 
 @pytest.mark.parametrize("size", [1, 3])
