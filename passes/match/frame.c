@@ -141,6 +141,22 @@ bool rounds_by_layout(const Node *node)
     return is_reduction(node) || (node->kind == OP_RESIZE && !has_mode(node, "nearest"));
 }
 
+/* A scale such as 1.2 moves the elements of a short axis, though it leaves its length. */
+static bool lengths_show_scales(const Node *resize)
+{
+    const Value *list = node_input(resize, resize->signature->since >= 11 ? 2 : 1);
+    const Tensor *scales = list ? list->fact.constant : NULL;
+    const Fact *from = &node_input(resize, 0)->fact, *to = &resize->outputs[0]->fact;
+    int hidden = 0;
+    if (!scales || scales->count == 0)
+        return true;
+    for (int64_t i = 0; i < scales->count && scales->data; i++)
+        hidden += tensor_real(scales, i) != 1;
+    for (int axis = 0; axis < from->rank; axis++)
+        hidden -= !dim_same(from->dims[axis], to->dims[axis]);
+    return scales->data && hidden <= 0;
+}
+
 /* Runtimes resize, and pad by reflection, the axes of an image alone: those after the batch and the channels. */
 bool suits_order(const Node *node, Ints order)
 {
@@ -148,7 +164,7 @@ bool suits_order(const Node *node, Ints order)
         return true;
     const Fact *from = &node_input(node, 0)->fact, *to = &node->outputs[0]->fact;
     if (node->kind == OP_RESIZE &&
-        (order.count != 4 || (rounds_by_layout(node) && !is_real(from->type)) ||
+        (order.count != 4 || !lengths_show_scales(node) || (rounds_by_layout(node) && !is_real(from->type)) ||
          attr_choice(node->attributes, "coordinate_transformation_mode",
                      CHOICES("half_pixel", "pytorch_half_pixel", "align_corners", "asymmetric")) < 0))
         return false;
