@@ -148,6 +148,14 @@ static bool sums_many(const Node *node)
     return !dim_at_most(terms, dim_mul(sums, dim_of(FEW_TERMS)));
 }
 
+/* Before opset 11 they are attributes. The idle ones are those of is_idle_bound. */
+static Hazard hazard_of_bounds(const Ranges *ranges, const Node *clip)
+{
+    double low = attr_float(clip->attributes, "min", 0), high = attr_float(clip->attributes, "max", 0);
+    return (Hazard)max_int(low > -1 ? hazard_of_size(ranges, fabs(low)) : NO_HAZARD,
+                           high < 1 ? hazard_of_size(ranges, fabs(high)) : NO_HAZARD);
+}
+
 static Hazard hazard_made_by(const Ranges *ranges, const Node *node)
 {
     switch (node->kind) {
@@ -168,6 +176,8 @@ static Hazard hazard_made_by(const Ranges *ranges, const Node *node)
         return SUM;
     case OP_REDUCE_L2:
         return DIVISOR;
+    case OP_CLIP:
+        return hazard_of_bounds(ranges, node);
     case OP_PAD:
         return hazard_of_size(ranges, fabsf(attr_float(node->attributes, "value", 0)));
     default:

@@ -166,6 +166,13 @@ def test_nothing_stays_where_that_would_not_help(body, onnxfold):
     assert onnxfold.verify(model, result)
 
 
+def test_an_epsilon_in_an_attribute_of_clip_stays_in_float32(onnxfold):
+    model = model_of("(float[2] x) => (float[2] y) { c = Clip<min=1e-12>(x) y = Div(x, c) }", opset=9)
+    result = convert(model)
+    assert in_float(result) == {"Clip", "Div"}
+    assert onnxfold.verify(model, result, input_data={"x": np.float32([0, 1])}, runs=1)
+
+
 def test_an_output_that_must_overflow_stays_and_is_named(tmp_path):
     model = model_of("(float[2] x) => (float[2] y) <float[2] low = {0, -1e9}> { y = Add(x, low) }")
     assert "the output y stays float32" in run_command(tmp_path, model, "--dtype=fp16").stderr
