@@ -86,7 +86,8 @@ static bool is_needed(const Call *call, int index)
     return index == 0 || output_wanted(call, index);
 }
 
-bool run_kernel(Call *call)
+/* Allocates the outputs and runs the kernel, on constant inputs. */
+static bool run_kernel(Call *call)
 {
     call->x = NEW(call->arena, const Tensor *, call->input_count);
     call->y = NEW(call->arena, Tensor *, call->output_count);

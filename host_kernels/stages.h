@@ -15,8 +15,6 @@ void propagate_values(Call *call);
 
 /* As tensor_load, by way of the cache of inputs. */
 Tensor *load_input(const Evaluator *evaluator, Arena *arena, const Tensor *input);
-/* Allocates the outputs and runs the kernel, on constant inputs. */
-bool run_kernel(Call *call);
 /* How the results of a call on constants can be computed by parts; NULL if they cannot, or are too small to gain. */
 const Streaming *streaming_of(const Call *call);
 /* A deferred tensor for an output of a call that `infer` has passed. */

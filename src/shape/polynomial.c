@@ -130,7 +130,7 @@ static void draft_add_term_product(Draft *draft, const Term *a, const Term *b)
     draft_add_term(draft, &product);
 }
 
-void draft_add_product(Draft *draft, Dim dim, const Term *term)
+static void draft_add_product(Draft *draft, Dim dim, const Term *term)
 {
     draft->failed |= dim_is_unknown(dim);
     for (int i = 0; i < term_count(dim); i++)

@@ -70,7 +70,6 @@ typedef struct Draft {
 
 void draft_start(Draft *draft);
 void draft_add_term(Draft *draft, const Term *term);
-void draft_add_product(Draft *draft, Dim dim, const Term *term);
 Dim draft_finish(const Draft *draft);
 
 static inline int term_count(Dim dim)
