@@ -79,7 +79,7 @@ def generate(path: pathlib.Path, prompt: list[int]) -> Iterator[tuple[int, float
     loaded = session(path, optimized=True)
     inputs = loaded.get_inputs()
     kind = np.float16 if "16" in inputs[-1].type else np.float32
-    past = [np.zeros([n if isinstance(n, int) else 0 for n in value.shape], kind) for value in inputs[2:]]
+    past: list[Any] = [np.zeros([n if isinstance(n, int) else 0 for n in value.shape], kind) for value in inputs[2:]]
     tokens, new = list(prompt), prompt
     for _ in range(NEW_TOKENS):
         arrays = [np.int64([new]), np.ones((1, len(tokens)), np.int64), *past]
@@ -177,7 +177,7 @@ def encoder(folder: pathlib.Path) -> Iterator[Outcome]:
     result = fold(source, "--target tract")
     original = session(source, optimized=False)
     tokens = transformers.AutoTokenizer.from_pretrained(ENCODER)(SENTENCES, padding=True, return_token_type_ids=True)
-    feed = {value.name: np.int64(tokens[value.name]) for value in original.get_inputs()}
+    feed: dict[str, Any] = {value.name: np.int64(tokens[value.name]) for value in original.get_inputs()}
     expected = original.run(None, feed)
     yield agreement(source, result, expected, runtimes.tract(str(result), feed, []))
 

@@ -48,7 +48,7 @@ def export(repository: str, kind: str, feed: Feed, path: pathlib.Path) -> None:
 
     network = getattr(transformers, kind).from_pretrained(repository, attn_implementation="eager").eval()
 
-    class Wrapper(torch.nn.Module):
+    class Wrapper(torch.nn.Module):  # type: ignore[misc]
         def __init__(self) -> None:
             super().__init__()
             self.network = network
@@ -98,7 +98,9 @@ def outcome(convert: Callable[[str, str], object], source: pathlib.Path, runs: l
         except Exception:  # each tool, and the runtime, has its own
             return "does not load"
         rounded = session(target, optimized=False)
-        error = np.max([np.abs(rounded.run(None, feed)[0] - want).max() / np.abs(want).max() for feed, want in runs])
+        error: float = np.max(
+            [np.abs(rounded.run(None, feed)[0] - want).max() / np.abs(want).max() for feed, want in runs]
+        )
     return f"{error:.1%} at {share:.0%} of the size" if np.isfinite(error) else "not finite"
 
 

@@ -85,7 +85,8 @@ def among_floats(example: Example, store: bool) -> Probe:
     """The node sits between Casts, since a runtime may compute in types that its Python package cannot be given.
 
     Its results are added to an input, since a runtime may evaluate it while loading and then find nothing to run."""
-    nodes, fed, stored, results = [], {}, {}, {}
+    fed: dict[str, Any] = {}
+    nodes, stored, results = [], {}, {}
     for name, array in example.inputs.items():
         if store and name != example.data[0]:
             stored[name] = array
@@ -107,7 +108,7 @@ def retyped(example: Example, dtype: np.dtype) -> Example | None:
     inputs = dict(example.inputs)
     for place, name in enumerate(example.data):
         if dtype.kind in "iub":  # small, uneven and never 0, so that a quotient is not whole and nothing overflows
-            numbers = (np.arange(inputs[name].size) * 3 + place) % 5 + (0 if dtype.kind == "b" else 1)
+            numbers: Any = (np.arange(inputs[name].size) * 3 + place) % 5 + (0 if dtype.kind == "b" else 1)
             inputs[name] = numbers.reshape(inputs[name].shape)
         inputs[name] = inputs[name].astype(dtype)
     with contextlib.suppress(Exception), warnings.catch_warnings(action="ignore"):  # it raises errors of many kinds
@@ -157,13 +158,13 @@ def examples() -> dict[tuple[str, str], list[Example]]:
 
 def naming(domain: str, schema: Any) -> Probe:
     """A node that need not be valid. It tells whether the runtime has heard of the operator."""
-    inputs = {f"x{i}": np.ones((1, 1, 2, 2), np.float32) for i in range(max(schema.min_input, 1))}
-    outputs = {f"y{i}": np.ones((1, 1, 2, 2), np.float32) for i in range(max(schema.min_output, 1))}
+    inputs: dict[str, Any] = {f"x{i}": np.ones((1, 1, 2, 2), np.float32) for i in range(max(schema.min_input, 1))}
+    outputs: dict[str, Any] = {f"y{i}": np.ones((1, 1, 2, 2), np.float32) for i in range(max(schema.min_output, 1))}
     node = helper.make_node(schema.name, list(inputs)[: schema.max_input], list(outputs), domain=domain)
     opsets = {"": 17, domain: max(schema.since_version, 1 if domain else 7)}
     return probe_of([node], Example(node, opsets, inputs, outputs), {})
 
 
 def negation(opset: int = 17, rank: int = 2) -> Example:
-    x = np.arange(1, 3, dtype=np.float32).reshape((1,) * (rank - 1) + (2,))
+    x: Any = np.arange(1, 3, dtype=np.float32).reshape((1,) * (rank - 1) + (2,))
     return Example(helper.make_node("Neg", ["x"], ["y"]), {"": opset}, {"x": x}, {"y": -x})
