@@ -157,7 +157,7 @@ static int by_size(const void *a, const void *b)
 }
 
 /* A small element is often the difference of large ones, and has their rounding error. The median stands for those:
- * the largest would let a mask of -3e38 excuse everything. */
+ * the largest would let a mask of -3e38 excuse everything. A mask may fill most places, so each size counts once. */
 static double typical_magnitude(const double *values, int64_t count)
 {
     enum { SAMPLES = 1021 };
@@ -167,7 +167,11 @@ static double typical_magnitude(const double *values, int64_t count)
         if (isfinite(values[i]) && values[i] != 0)
             sample[taken++] = fabs(values[i]);
     qsort(sample, taken, sizeof *sample, by_size);
-    return taken ? sample[(taken - 1) / 2] : 0;
+    size_t distinct = 0;
+    for (size_t i = 0; i < taken; i++)
+        if (!distinct || sample[i] != sample[distinct - 1])
+            sample[distinct++] = sample[i];
+    return distinct ? sample[(distinct - 1) / 2] : 0;
 }
 
 static void compare_numbers(Check *check, const char *output, const Tensor *expected, const Tensor *actual)

@@ -45,6 +45,17 @@ def test_a_mismatch_names_the_output_and_the_error(shop):
         shop.simplify("--check", *flags)
 
 
+def test_a_mask_that_fills_most_of_an_output_hides_no_mismatch(shop):
+    """The same rounding as above, beside elements that are masked."""
+    text = """g (float[1,1,8] x) => (float[1,1,8] y)
+        <float[1,1,1] w = {1}, float[1] big = {16777216}, float[1] one = {1}, float[1] zero = {0}, float low = {-1e9},
+         bool[8] seen = {1, 1, 0, 0, 0, 0, 0, 0}>
+        { c = Conv(x, w, big) n = BatchNormalization<epsilon = 0.0>(c, one, zero, big, one) y = Where(seen, n, low) }"""
+    shop.save(parse(text))
+    np.save(shop.folder / "x.npy", np.full([1, 1, 8], 2.5, np.float32))
+    assert "differs in 2 of 8 elements" in shop.fail(1, "--check", "--input-data-path", "x.npy")
+
+
 def test_tolerances(shop):
     shop.save(conv_bn())
     assert "differs" in shop.fail(1, "--check", "--check-rtol", "0", "--check-atol", "0")
