@@ -17,7 +17,8 @@ typedef enum Hazard {
     NO_HAZARD,
     MASK,    /* it fits, but swallows what is added to it */
     DIVISOR, /* may be too small: an epsilon, or the root of a variance */
-    FACTOR,  /* one over that */
+    DRAW,    /* a uniform random number, which would round to an end of its range far too often */
+    FACTOR,  /* one over a divisor */
     POWER,   /* a square or an exponential */
     SUM,     /* of many terms */
     SCALED,  /* comes from a constant that is too large, and may be so itself */
@@ -45,6 +46,7 @@ typedef struct Effect {
 static const char *const reasons[] = {
     [MASK] = "a mask would swallow the scores that it is added to",
     [DIVISOR] = "a constant is too small for that type, or a divisor may be",
+    [DRAW] = "a random number could round to an end of its range",
     [FACTOR] = "a constant is too small for that type, or a divisor may be",
     [POWER] = "squares or exponentials may overflow before they are scaled back",
     [SUM] = "a sum of many terms may overflow before it is scaled back",
@@ -156,6 +158,12 @@ static Hazard hazard_of_bounds(const Ranges *ranges, const Node *clip)
                            high < 1 ? hazard_of_size(ranges, fabs(high)) : NO_HAZARD);
 }
 
+static Hazard hazard_of_coefficients(const Ranges *ranges, const Node *node)
+{
+    double size = coefficient_beyond(node->attributes, ranges->plan->to);
+    return size > 1 ? SCALED : size > 0 ? DIVISOR : NO_HAZARD;
+}
+
 static Hazard hazard_made_by(const Ranges *ranges, const Node *node)
 {
     switch (node->kind) {
@@ -176,6 +184,9 @@ static Hazard hazard_made_by(const Ranges *ranges, const Node *node)
         return SUM;
     case OP_REDUCE_L2:
         return DIVISOR;
+    case OP_RANDOM_UNIFORM:
+    case OP_RANDOM_UNIFORM_LIKE:
+        return DRAW;
     case OP_CLIP:
         return hazard_of_bounds(ranges, node);
     case OP_PAD:
@@ -211,7 +222,7 @@ static Effect effect_of_scaling(const Node *node, int input, Hazard hazard)
     return (Effect){hazard, shrinks && !soon_saturates(node)};
 }
 
-static Effect effect_of(const Node *node, int input, Hazard hazard)
+static Effect effect_of_operator(const Node *node, int input, Hazard hazard)
 {
     bool matters = hazard != MASK;
     Hazard perhaps = hazard == TOO_LARGE ? SCALED : hazard; /* where the large elements may not be the ones chosen */
@@ -287,6 +298,27 @@ static Effect effect_of(const Node *node, int input, Hazard hazard)
     }
 }
 
+static bool has_other_variable(const Node *node, int input)
+{
+    for (int i = 0; i < node->input_count; i++)
+        if (i != input && node_input(node, i) && is_real(node_input(node, i)->fact.type) &&
+            !contents_of(node_input(node, i)))
+            return true;
+    return false;
+}
+
+/* The logarithm of a draw near 1 is near 0, and Gumbel noise takes another. Mixed into the data, a draw is just noise.
+ */
+static Effect effect_of(const Node *node, int input, Hazard hazard)
+{
+    Effect effect = effect_of_operator(node, input, hazard);
+    if (hazard == DRAW && (node->kind == OP_LOG || node->kind == OP_LOG1P))
+        return (Effect){DIVISOR, true};
+    if (effect.result == DRAW && has_other_variable(node, input))
+        effect.result = NO_HAZARD;
+    return effect;
+}
+
 /* ---- The two sweeps ---- */
 
 static bool is_operator(const Node *node)
@@ -303,7 +335,9 @@ static void raise_hazard(const Ranges *ranges, const Value *value, Hazard hazard
 
 static void spread_hazards(const Ranges *ranges, const Node *node)
 {
-    Hazard made = is_operator(node) ? hazard_made_by(ranges, node) : NO_HAZARD;
+    Hazard made = is_operator(node)
+                      ? (Hazard)max_int(hazard_made_by(ranges, node), hazard_of_coefficients(ranges, node))
+                      : NO_HAZARD;
     for (int i = 0; i < node->input_count; i++) {
         Hazard hazard = hazard_at(ranges, node, i);
         Value *to[2];
@@ -348,13 +382,14 @@ static void keep_readers(const Ranges *ranges, const Node *node)
     }
     if (is_operator(node) && hides_a_power(node))
         keep(unit_of_node(plan, node), reasons[POWER]);
+    if (is_operator(node) && hazard_of_coefficients(ranges, node))
+        keep(unit_of_node(plan, node), reasons[hazard_of_coefficients(ranges, node)]);
 }
 
 void keep_for_range(Plan *plan)
 {
     enum { ROUNDS = 3 }; /* later ones see what goes into an inner graph, and what a loop carries */
-    Ranges ranges = {plan, NEW(plan->arena, Range, plan->first_node_unit), real_max(plan->to),
-                     ldexp(1, 1 - element_info(plan->to)->bias)};
+    Ranges ranges = {plan, NEW(plan->arena, Range, plan->first_node_unit), real_max(plan->to), real_min(plan->to)};
     for (size_t i = 0; i < ROUNDS * plan->nodes.count; i++)
         spread_hazards(&ranges, plan->nodes.at[i % plan->nodes.count]);
     for (size_t i = ROUNDS * plan->nodes.count; i-- > 0;)

@@ -3,6 +3,7 @@
 #include "src/base/table.h"
 #include "src/tensor/compare.h"
 
+#include <math.h>
 #include <string.h>
 
 Attribute int_attribute(const char *name, int64_t value)
@@ -104,6 +105,27 @@ int attr_choice(Attributes list, const char *name, const char *const *choices)
         if (string_equal(given, string_of(choices[i])))
             return i;
     return -1;
+}
+
+/* Runtimes keep an epsilon or a mask in float, and a bound may well lie past every number. */
+static bool is_coefficient(const Attribute *attribute)
+{
+    static const char *const others[] = {"epsilon", "mask_filter_value", "seed", "momentum", "clip", "min", "max"};
+    for (int i = 0; i < COUNT_OF(others); i++)
+        if (strcmp(attribute->name, others[i]) == 0)
+            return false;
+    return attribute->type == ATTRIBUTE_FLOAT && isfinite(attribute->f);
+}
+
+double coefficient_beyond(Attributes list, ElementType type)
+{
+    double largest = 0;
+    for (int i = 0; i < list.count; i++) {
+        double size = is_coefficient(&list.at[i]) ? fabsf(list.at[i].f) : 0;
+        if (size > real_max(type) || size < real_min(type))
+            largest = fmax(largest, size);
+    }
+    return largest;
 }
 
 Attributes attributes_copy(Arena *arena, Attributes list)

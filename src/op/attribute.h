@@ -89,6 +89,10 @@ Graph *attr_graph(Attributes list, const char *name);
 int attr_choice(Attributes list, const char *name, const char *const *choices);
 #define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
+/* The largest magnitude among the floats that are applied to the data, such as Gemm's alpha, and are too large or too
+ * small to be normal numbers of the real type. 0 if there is none. */
+double coefficient_beyond(Attributes list, ElementType type);
+
 /* A copy, with its lists and tensors, that lasts as long as the arena. */
 Attributes attributes_copy(Arena *arena, Attributes list);
 /* With `attribute` in place of the one of its name, or added. */

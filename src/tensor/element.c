@@ -94,6 +94,11 @@ double real_max(ElementType type)
     return type == TYPE_DOUBLE ? DBL_MAX : type == TYPE_FLOAT ? FLT_MAX : minifloat_max(&types[type]);
 }
 
+double real_min(ElementType type)
+{
+    return type == TYPE_DOUBLE ? DBL_MIN : type == TYPE_FLOAT ? FLT_MIN : ldexp(1, 1 - types[type].bias);
+}
+
 static uint64_t read_bits(const void *elements, int width, int64_t index)
 {
     switch (width) {

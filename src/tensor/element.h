@@ -83,6 +83,8 @@ int64_t integer_min(ElementType type);
 uint64_t integer_max(ElementType type);
 /* The largest finite value of a real type. */
 double real_max(ElementType type);
+/* Its smallest positive normal value. */
+double real_min(ElementType type);
 
 /* Each converts `count` elements, `stride` elements apart, of any real, integer or bool type.
  *

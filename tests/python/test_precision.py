@@ -82,6 +82,16 @@ HAZARDS = {
         {"x": [0, 1]},
         {"Add", "Log"},
     ),
+    "small alpha": (
+        "(float[1,1] x) => (float[1,1] y) { y = Gemm<alpha=1e-8>(x, x) }",
+        {"x": [[200]]},
+        {"Gemm"},
+    ),
+    "large alpha": (
+        "(float[1,2] x) => (float[1,2] y) { a = LeakyRelu<alpha=1e6>(x) y = Softmax(a) }",
+        {"x": [[-2, -3]]},
+        {"LeakyRelu", "Softmax"},
+    ),
     "small threshold": ("(float[2] x) => (bool[2] y) <float e = {1e-9}> { y = Less(x, e) }", {"x": [0, 1]}, {"Less"}),
     "one small divisor": (
         "(float[2] x) => (float[2] y) <float[2] d = {3, 1e-8}> { y = Div(x, d) }",
@@ -164,6 +174,21 @@ def test_nothing_stays_where_that_would_not_help(body, onnxfold):
     result = convert(model)
     assert "Cast" not in operations(result)
     assert onnxfold.verify(model, result)
+
+
+@pytest.mark.parametrize(
+    "body, kept",
+    [
+        ("{ u = RandomUniformLike(x) a = Log(u) b = Neg(a) c = Log(b) y = Sub(x, c) }", {"Log", "Neg"}),
+        ("<float k = {1}> { u = RandomUniformLike(x) a = Sub(k, u) b = Log(a) y = Mul(x, b) }", {"Sub", "Log"}),
+        ("{ u = RandomUniformLike<high=1e6>(x) y = Softmax(u) }", {"Softmax"}),
+        ("{ u = RandomUniformLike(x) a = Add(x, u) y = Softmax(a) }", set()),
+    ],
+)
+def test_a_random_number_stays_in_float32_where_its_ends_matter(body, kept):
+    result = convert(model_of(f"(float[100000] x) => (float[100000] y) {body}"))
+    assert in_float(result) == kept | ({"RandomUniformLike"} if kept else set())
+    assert np.isfinite(session(result).run(None, {"x": np.ones(100000, np.float16)})[0]).all()
 
 
 def test_an_epsilon_in_an_attribute_of_clip_stays_in_float32(onnxfold):
