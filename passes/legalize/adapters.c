@@ -72,7 +72,17 @@ static const Adapter adapters[] = {
     {10, "AveragePool", .before_down = pad_instead_of_ceil},
     {10, "MaxPool", NO_DILATION, .before_down = pad_instead_of_ceil},
     {18, "LpPool", NO_DILATION, .before_down = pad_instead_of_ceil},
-    {19, "AveragePool", NO_DILATION},
+    /* Where a stride skips the end of an axis, SAME comes to a negative padding, which ONNX Runtime took only later.
+     * It reads -1 as none. */
+    {19, "AveragePool",
+     NO_DILATION "; same = auto_pad == 'SAME_UPPER' | auto_pad == 'SAME_LOWER'; negative = 0; unpadded = !ceil_mode;"
+     "for i < (same & !empty(strides) ? dim(strides, 0) : 0) {"
+     "  n = dim(X, i + 2); taps = kernel_shape[i]; stride = strides[i];"
+     "  least = known(n) ? taps - 1 - (n - 1 - (n - 1) / stride * stride) : taps - stride; most = known(n) ? least : taps - 1;"
+     "  negative = negative | least < 0; unpadded = unpadded & least >= -1 & most <= 0"
+     "};"
+     "require(!negative | unpadded, 'its stride may skip the end of an axis, which with SAME fails before opset 19');"
+     "auto_pad = negative ? 'VALID' : auto_pad"},
     {22, "AveragePool LpPool MaxPool", .before_down = keep_windows_out_of_padding},
     {11, "Gemm", "C = otherwise(C, 0)"},
     {29, "Gemm", "require(rank(A) == 2, 'a batch of matrices came in opset 29')"},

@@ -2,6 +2,7 @@
 #include "passes/legalize/formula.h"
 
 #include "passes/legalize/search.h"
+#include "src/os/locale.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -61,9 +62,10 @@ static Names take_assignment(Reader *reader, bool several)
 
 static Term read_number(Reader *reader)
 {
-    char *end_of_int, *end_of_real;
+    char *end_of_int;
+    const char *end_of_real;
     int64_t integer = strtoll(reader->at, &end_of_int, 10);
-    double real = strtod(reader->at, &end_of_real);
+    double real = leading_number(reader->at, &end_of_real);
     expect(reader, end_of_real != reader->at);
     reader->at = end_of_real;
     return end_of_int == end_of_real ? int_term(integer) : real_term(real);

@@ -12,7 +12,7 @@ const Lowering activation_lowerings[] = {
     {OP_LEAKY_RELU, "Where(X < 0, X * alpha, X)"},
     {OP_LEAKY_RELU, "PRelu(X, alpha)"},
     {OP_PRELU, "Where(X < 0, X * slope, X)"},
-    {OP_PRELU, "Relu(X) + Min(X, 0) * slope"},
+    {OP_PRELU, "require(!known(slope) | slope * 0 == 0, 'its slope is not finite'); Relu(X) + Min(X, 0) * slope"},
     {OP_THRESHOLDED_RELU, "Where(X > alpha, X, 0)", IN_FLOAT},
     {OP_SHRINK, "x = real(input) ? input : cast(input, DOUBLE); Where(x < -lambd, x + bias, Where(x > lambd, x - bias, 0))",
      IN_FLOAT},

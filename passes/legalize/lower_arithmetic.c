@@ -40,14 +40,16 @@ const Lowering arithmetic_lowerings[] = {
     {OP_SIGN, "like(input > 0, input) - like(input < 0, input)", INTEGERS_ONLY},
     {OP_SIGN, "Where(input > 0, 1.0, Where(input < 0, -1.0, input))", REALS_ONLY},
     {OP_RECIPROCAL, "1 / X"},
-    {OP_SQRT, "Pow(X, 0.5)"},
+    {OP_SQRT, "Pow(nonnegative(X) ? X : Max(X, -1), 0.5)"}, /* that power of -INF is no NaN */
     {OP_CEIL, "-Floor(-X)"},
     {OP_FLOOR, "-Ceil(-X)"},
     /* Halves go to the even neighbour. */
     {OP_ROUND, "down = Floor(X); rest = X - down; odd = Floor(down * 0.5) * 2 < down;"
                "down + like(rest > 0.5 | !(rest < 0.5) & odd & rest > 0, X)"},
     {OP_POW, "require(real(X), 'its base is an integer'); require(type(X) != type(Y), 'its exponent is of no other type');"
+             "require(real(Y) | !known(Y) | like(like(Y, X), Y) == Y, 'its exponent would be rounded');"
              "Pow(X, like(Y, X))", IN_FLOAT},
+    /* Past 2^53 this rounds, just as ONNX Runtime does. */
     {OP_POW, "Pow(cast(X, DOUBLE), cast(Y, DOUBLE))", INTEGERS_ONLY},
     {OP_POW, "require(Y == 2 & rank(Y) == 0, 'its exponent is not 2'); X * X"},
     {OP_MOD, "rest = A - A / B * B; fmod | lowest(type(A)) == 0 | nonnegative(A) & nonnegative(B) ? rest"

@@ -15,7 +15,9 @@
     "  before = same ? (both + (auto_pad == 'SAME_LOWER')) / 2 : empty(pads) ? 0 : pads[i];"              \
     "  count = ceil_mode ? (n + both - span + 2 * stride - 1) / stride : (n + both - span) / stride + 1;" \
     "  count = ceil_mode ? Min(count, (n + before - 1) / stride + 1) : count;"                            \
-    "  reach = count * stride; over = ceil_mode | known(n) ? Max(reach - stride + span - n - both, 0) : 0;"
+    "  reach = count * stride;"                                                                           \
+    "  over = ceil_mode | known(n) ? Max(reach - stride + span - n - both, 0)"                            \
+    "       : same ? 0 : Max(Min(stride, span - both) - 1, 0);"
 #define PADDED(x, fill) "(surely(both + over == 0) ? " x " : Pad(" x ", [before, both - before + over], " fill ", a))"
 #define TAP(x, axis) "Slice(" x ", [j * step], [j * step + reach], " axis ", [stride])"
 

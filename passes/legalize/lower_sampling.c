@@ -30,9 +30,14 @@ static bool as_version_10(Form *form)
 const Lowering sampling_lowerings[] = {
     {OP_UPSAMPLE, "Resize(X, NONE, scales, ..., coordinate_transformation_mode='asymmetric', nearest_mode='floor')",
      .until = 9},
-    /* Version 10 rounds up where it shrinks, and down where it grows. */
+    /* Version 10 rounds up where it shrinks, and down where it grows. ONNX Runtime skips a Resize that changes no
+     * length, which a scale below 1.5 may not. */
     {OP_RESIZE,
-     "require(mode == 'nearest', NONE);"
+     "require(mode == 'nearest', NONE); grows = !known(scales) | surely(scales <= 1 | scales >= 1.5);"
+     "for i < (grows ? 0 : dim(scales, 0)) {"
+     "  n = cast(dim(X, i), FLOAT); grows = grows | surely(scales[i] >= 2) | surely(scales[i] * n >= n + 1)"
+     "};"
+     "require(grows, 'runtimes disagree on an axis that is scaled but keeps its length');"
      "small = Resize(X, NONE, Min(scales, 1), coordinate_transformation_mode='asymmetric', nearest_mode='ceil');"
      "Resize(small, NONE, Max(scales, 1), coordinate_transformation_mode='asymmetric', nearest_mode='floor')",
      .until = 10},

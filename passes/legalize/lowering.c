@@ -72,6 +72,12 @@ static bool cast_halves(Form *form)
     return true;
 }
 
+/* An attribute that becomes an operand takes the type of the data. */
+static bool needs_float(const Form *form, const Lowering *lowering)
+{
+    return lowering->flags & IN_FLOAT || (is_half(form->type) && coefficient_beyond(form->attributes, form->type) > 0);
+}
+
 static bool applies(const Form *form, const Lowering *lowering)
 {
     return !(lowering->flags & REALS_ONLY && !is_real(form->type)) &&
@@ -82,7 +88,7 @@ static bool applies(const Form *form, const Lowering *lowering)
 bool lower(Form *form, const Lowering *lowering)
 {
     if (!applies(form, lowering) || (!lowering->until && !adapt(form, newest_signature(form->node->kind))) ||
-        (lowering->flags & IN_FLOAT && !cast_halves(form)) || (lowering->prepare && !lowering->prepare(form)))
+        (needs_float(form, lowering) && !cast_halves(form)) || (lowering->prepare && !lowering->prepare(form)))
         return false;
     if (!lowering->formula)
         return true;

@@ -2,7 +2,9 @@
 
 import collections
 import functools
+import locale
 import re
+import subprocess
 import tempfile
 
 import numpy as np
@@ -98,6 +100,41 @@ def lowerings_used_by(line):
 )
 def test_results_agree_with_the_original(line):
     lowerings_used_by(line)
+
+
+# The graph, inputs, the operators that are forbidden, and whether that may be refused.
+EXTREMES = [
+    ("(float16[1,1] a) { y = Gemm<alpha=1e-8>(a, a) }", [[200]], ["Gemm"], False),
+    ("(float16[1,1] a) { y = Gemm<alpha=1e6>(a, a) }", [[0.125]], ["Gemm"], False),
+    ("(float16[1] x) { y = LeakyRelu<alpha=1e-8>(x) }", [-60000], ["LeakyRelu"], False),
+    ("(int64[1] x) <int64[1] e = {3}> { y = Pow(x, e) }", [2**20 + 1], [], False),
+    ("(float[1] x) <int64 e = {16777217}> { y = Pow(x, e) }", [-1], [], True),
+    ("(float[3] x) { y = Sqrt(x) }", [-np.inf, np.nan, 4], ["Sqrt"], False),
+    ("(float[2] x) <float[2] s = {inf, 1}> { y = PRelu(x, s) }", [1, 1], ["PRelu", "Where"], True),
+]
+
+
+@pytest.mark.parametrize("text, given, forbidden, may_be_refused", EXTREMES)
+def test_lowerings_hold_for_extreme_numbers(text, given, forbidden, may_be_refused, tmp_path):
+    case = Case(f"15 {text}", tmp_path)
+    feed = {name: np.array(given, usual.dtype) for name, usual in case.runs[0][0].items()}
+    case.runs = [(feed, runner_of(case.model).run(None, feed))]
+    assert case.convert(11, forbidden) or may_be_refused
+
+
+def test_formulas_are_read_in_a_locale_with_a_decimal_comma(onnxfold, tmp_path, monkeypatch):
+    if subprocess.run("localedef -i de_DE -f UTF-8 ./comma", shell=True, cwd=tmp_path).returncode:
+        pytest.skip("the system has no sources of locales")
+    monkeypatch.setenv("LOCPATH", str(tmp_path))
+    model = parse("20 (float[4] x) { y = Gelu(x) }")[0]
+    usual = locale.setlocale(locale.LC_NUMERIC)
+    locale.setlocale(locale.LC_NUMERIC, "comma")
+    try:
+        result = onnxfold.slim(model, target_opset=13)
+    finally:
+        locale.setlocale(locale.LC_NUMERIC, usual)
+    feed = feed_for(model, 1)
+    assert_agree(session(model).run(None, feed), session(result).run(None, feed))
 
 
 def test_every_lowering_has_a_case():
