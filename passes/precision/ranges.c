@@ -9,7 +9,6 @@
 
 #include <math.h>
 
-#define SMALLEST_MASK 8192.0 /* added to this, a score loses its digits */
 enum { FEW_TERMS = 16, LOOKAHEAD = 4 };
 
 /* Where two meet, the later one stands. */

@@ -99,11 +99,11 @@ static void add_drift(Arena *arena, Drift *drift, const Fact *expected, const Fa
     if (!fact_is_known(expected) || (want && (want->type == TYPE_STRING || !want->count)))
         return;
     bool comparable = want && got && ints_equal(tensor_dims(want), tensor_dims(got));
-    double scale = comparable ? tensor_magnitudes(arena, want).largest : 0, squares = !comparable;
     const double *a = comparable ? tensor_reals(arena, want) : NULL, *b = comparable ? tensor_reals(arena, got) : NULL;
+    double scale = comparable ? unmasked_magnitude(a, want->count) : 0, squares = !comparable;
     for (int64_t i = 0; comparable && i < want->count; i++) {
         double error = a[i] == b[i] || !isfinite(a[i]) ? 0
-                       : is_real(want->type)           ? fmin(fabs(a[i] - b[i]) / scale, 1)
+                       : is_real(want->type)           ? fmin(fabs(a[i] - b[i]) / fmax(fabs(a[i]), scale), 1)
                                                        : 1;
         drift->worst = fmax(drift->worst, error);
         squares += error * error / (double)want->count;
@@ -154,7 +154,7 @@ static void keep_large_values(const Lab *lab)
         for (int i = 0; i < node->input_count; i++) {
             const Value *value = node_input(node, i);
             double largest = value ? lab->largest[value->id] : 0;
-            if (largest <= limit / HEADROOM)
+            if (!value || largest <= limit / HEADROOM)
                 continue;
             if (largest > limit || value->kind != VALUE_INPUT || value->graph->owner)
                 keep(unit_of_value(plan, value), why);

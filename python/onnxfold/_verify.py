@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 NO_NAMES = (None, "", "None", "?", "-1")
 HALF_TOLERANCE = 0.02  # of an output's largest magnitude, as in --check
+SMALLEST_MASK = 8192
 NUMPY_NAMES = {"float": "float32", "double": "float64", "string": "object"}
 
 
@@ -97,6 +98,13 @@ def random_input(entry: Any, shape: Sequence[int], generator: Any) -> Any:
     return (values.astype(str) if dtype.kind == "O" else values).astype(dtype)
 
 
+def unmasked_magnitude(values: Any) -> float:
+    """The largest magnitude, but for a mask: elements that are very negative, and far from all the others."""
+    masked, others = -values[values <= -SMALLEST_MASK], abs(values[values > -SMALLEST_MASK])
+    largest = others.max(initial=0)
+    return float(largest if (masked >= 16 * largest).all() else abs(values).max())
+
+
 def difference(expected: Any, actual: Any, rtol: float | None, atol: float | None, drift: float = 0) -> str | None:
     import numpy
 
@@ -115,8 +123,10 @@ def difference(expected: Any, actual: Any, rtol: float | None, atol: float | Non
         narrow = expected.dtype.itemsize <= 2
         rtol = (1e-2 if narrow else 1e-4) if rtol is None else rtol
         atol = (1e-3 if narrow else 1e-5) if atol is None else atol
-        atol = max(atol, drift * numpy.abs(expected[numpy.isfinite(expected)]).max(initial=0))
-        wrong = ~numpy.isclose(actual.astype("float64"), expected.astype("float64"), rtol, atol, equal_nan=True)
+        want = expected.astype("float64")
+        finite = numpy.where(numpy.isfinite(want), want, 0)
+        allowed = numpy.maximum(atol, drift * numpy.maximum(abs(finite), unmasked_magnitude(finite)))
+        wrong = ~numpy.isclose(actual.astype("float64"), want, rtol, allowed, equal_nan=True)
     else:
         wrong = numpy.asarray(expected != actual)
     if not wrong.any():

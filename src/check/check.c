@@ -183,15 +183,17 @@ static void compare_numbers(Check *check, const char *output, const Tensor *expe
     double atol = !real ? 0 : settings->atol >= 0 ? settings->atol : 1e-5 * coarseness;
     const double *want = tensor_reals(check->arena, expected), *got = tensor_reals(check->arena, actual);
     double typical = typical_magnitude(want, expected->count), worst_error = -1;
-    if (real && check->converted && coarseness > 1 && settings->rtol < 0 && settings->atol < 0)
-        atol = fmax(atol, HALF_TOLERANCE * coarseness / 100 * tensor_magnitudes(check->arena, expected).largest);
+    bool drifts = real && check->converted && coarseness > 1 && settings->rtol < 0 && settings->atol < 0;
+    double drift = drifts ? HALF_TOLERANCE * coarseness / 100 : 0;
+    double largest = drifts ? unmasked_magnitude(want, expected->count) : 0;
     int64_t wrong = 0, worst = 0;
     for (int64_t i = 0; i < expected->count; i++) {
         if (want[i] == got[i] || (isnan(want[i]) && isnan(got[i])))
             continue;
         double error = isfinite(want[i]) && isfinite(got[i]) ? fabs(want[i] - got[i]) : INFINITY;
         check->largest_error = fmax(check->largest_error, error);
-        if (isfinite(error) && error <= atol + rtol * fmax(fabs(want[i]), typical))
+        if (isfinite(error) &&
+            error <= fmax(atol, drift * fmax(fabs(want[i]), largest)) + rtol * fmax(fabs(want[i]), typical))
             continue;
         wrong++;
         worst = error > worst_error ? i : worst;

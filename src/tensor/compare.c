@@ -262,6 +262,15 @@ static void extend_by_block(void *found, const Tensor *block, const Runs *runs)
         extend(found, fabs(tensor_real(block, at)), fabs(tensor_real(block, at)));
 }
 
+double unmasked_magnitude(const double *values, int64_t count)
+{
+    enum { GAP = 16 };
+    Magnitudes masked = {0, INFINITY}, others = {0, INFINITY};
+    for (int64_t i = 0; i < count; i++)
+        extend(values[i] <= -SMALLEST_MASK ? &masked : &others, fabs(values[i]), fabs(values[i]));
+    return masked.smallest >= GAP * others.largest ? others.largest : fmax(masked.largest, others.largest);
+}
+
 Magnitudes tensor_magnitudes(Arena *arena, const Tensor *tensor)
 {
     Magnitudes found = {0, INFINITY};

@@ -19,6 +19,9 @@ typedef struct Magnitudes {
     double largest, smallest; /* 0 and infinity if there are none */
 } Magnitudes;
 Magnitudes tensor_magnitudes(Arena *arena, const Tensor *tensor);
+#define SMALLEST_MASK 8192.0 /* added to this in half precision, a score loses its digits */
+/* The largest finite magnitude, but for a mask: elements that are that negative, and far from all the others. */
+double unmasked_magnitude(const double *values, int64_t count);
 /* Of an integer tensor. */
 bool tensor_holds_zero(Arena *arena, const Tensor *tensor);
 

@@ -379,6 +379,24 @@ def test_a_sample_keeps_what_costs_the_most(onnxfold):
     assert onnxfold.verify(model, result, input_data=sample)
 
 
+def test_a_mask_in_an_output_excuses_no_drift(onnxfold):
+    text = (
+        "(float[2,8] x) => (float[2,8] y) <float k = {900}, float low = {-1e9},"
+        " bool[8] seen = {1, 1, 1, 1, 1, 1, 1, 0}>"
+        " { a = MatMul(x, v) t = Tanh(a) up = Add(t, k) r = Relu(up) down = Sub(r, k) s = MatMul(down, w)"
+        " y = Where(seen, s, low) }"
+    )
+    model = model_of(text, v=(8, 8), w=(8, 8))
+    sample = {"x": np.random.default_rng(1).uniform(-1, 1, (2, 8)).astype(np.float32)}
+    with pytest.raises(onnxfold.CheckError):
+        onnxfold.verify(model, convert(model), input_data=sample)
+    with pytest.raises(onnxfold.CheckError):
+        onnxfold.simplify(model, 1, dtype=np.float16)
+    result, passed = onnxfold.simplify(model, 1, dtype=np.float16, samples=[sample])
+    assert passed and in_float(result) >= {"Add", "Relu", "Sub"}
+    assert onnxfold.verify(model, result, input_data=sample)
+
+
 def cut_short(path):
     np.savez(path, **LARGE)
     with zipfile.ZipFile(path) as archive:
