@@ -157,10 +157,11 @@ typedef struct Packed {
 static NodeProto *pack_node(Writer *writer, const Node *node)
 {
     static const ProtobufCMessageDescriptor no_fields = {.magic = PROTOBUF_C__MESSAGE_DESCRIPTOR_MAGIC};
-    for (const Attribute *attribute = node->attributes.at;
-         attribute && attribute < node->attributes.at + node->attributes.count; attribute++)
+    for (int i = 0; i < node->attributes.count; i++) {
+        const Attribute *attribute = &node->attributes.at[i];
         if (attribute->record || attribute->type == ATTRIBUTE_TENSOR || attribute->type == ATTRIBUTE_GRAPH)
             return build_node(writer, node);
+    }
     Writer brief = {writer->env, writer->scratch, writer->model, writer->options};
     ArenaMark mark = arena_mark(brief.arena);
     const ProtobufCMessage *message = &build_node(&brief, node)->base;

@@ -65,7 +65,7 @@ static const Tensor *after_past(Call *call, const Tensor *past, const Tensor *x)
 /* To be added to the scores, and to be filled in: [batch, 1, queries, keys]. */
 static Tensor *new_bias(Call *call, Heads heads)
 {
-    if (call->reason.kind)
+    if (call->reason.kind || !heads.queries || !heads.keys)
         return NULL;
     return scratch_tensor(call, TYPE_FLOAT,
                           INTS(heads.queries->dims[0], 1, heads.queries->dims[2], heads.keys->dims[2]));

@@ -223,7 +223,7 @@ static bool gather(const Step *step, const Treatment *how)
     (void)how;
     const Items *data = input_items(step, 0), *indices = input_items(step, 1);
     int axis;
-    if ((data && indices) || !axis_of(step->node, 0, &axis) || rank_of_input(step, 1) == UNKNOWN_RANK)
+    if (!data == !indices || !axis_of(step->node, 0, &axis) || rank_of_input(step, 1) == UNKNOWN_RANK)
         return false;
     if (indices)
         return pass_to_all(step, on_axis(*indices, axis + indices->axis));

@@ -11,6 +11,7 @@ typedef enum LoweringFlag {
     IN_FLOAT = 4, /* half-precision inputs are cast to float, since the steps in between could overflow or cancel */
 } LoweringFlag;
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): a row reads best in this order. */
 typedef struct Lowering {
     OpKind kind;
     /* It sees the node in its operator's newest version. The last expression is the first output; the others are

@@ -370,6 +370,7 @@ static void fit_node(Node *node, void *data)
         changed |= rewrite_value(&rw, node->outputs[i], view(fitter, results[i], dims_of(node->outputs[i])));
     if (end_rewrite(&rw, node, changed))
         record_rewrite(&optimizer->journal, PASS_LOWER, label);
+    fitter->rw = NULL;
     arena_rewind(optimizer->scratch, mark);
 }
 
@@ -405,6 +406,7 @@ static void give_outputs_an_axis(Fitter *fitter, Names *changed)
             replace_output(graph, i, view(fitter, graph_output(graph, i), DIMS(dim_of(1)))))
             VEC_PUSH(fitter->optimizer->arena, changed, graph->ports.at[i].name);
     end_rewrite(&rw, graph->sink, false);
+    fitter->rw = NULL;
 }
 
 Names fit_ranks(Optimizer *optimizer, const Target *target)

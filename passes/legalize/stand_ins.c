@@ -207,6 +207,7 @@ static void convert_node(Node *node, void *data)
     const char *label = rewrite_label(&optimizer->journal, node);
     if (end_rewrite(&rw, node, convert(converter, node)))
         record_rewrite(&optimizer->journal, PASS_LOWER, label);
+    converter->rw = NULL;
     arena_rewind(optimizer->scratch, mark);
 }
 
@@ -226,6 +227,7 @@ static void convert_inputs(Converter *converter, Names *changed)
         Uses readers = redeclare_input(&rw, input, fact);
         redirect(readers, cast_back(converter, input, input));
         end_rewrite(&rw, graph->first, false);
+        converter->rw = NULL;
         VEC_PUSH(converter->optimizer->arena, changed, input->name);
     }
 }
@@ -242,6 +244,7 @@ static void convert_outputs(Converter *converter, Names *changed)
             VEC_PUSH(converter->optimizer->arena, changed, graph->ports.at[i].name);
     }
     end_rewrite(&rw, graph->sink, false);
+    converter->rw = NULL;
 }
 
 StandIns use_stand_ins(Optimizer *optimizer, ElementType missing)

@@ -34,10 +34,10 @@ Value *beside_number(Rewriter *rw, const Value *value, OpKind kind, double numbe
 Value *beside_scale(Rewriter *rw, const Value *value, double *scale)
 {
     const Node *node = sole_producer(value, OP_UNKNOWN);
-    Value *constant;
+    Value *constant = NULL;
     Value *operand = node && (node->kind == OP_MUL || node->kind == OP_DIV) ? beside_constant(node, &constant) : NULL;
     double number;
-    if (!same_shape(operand, value) || !known_fill(rw, constant, &number) || !(number > 0))
+    if (!operand || !same_shape(operand, value) || !known_fill(rw, constant, &number) || !(number > 0))
         return NULL;
     number = node->kind == OP_MUL ? *scale * number : *scale / number;
     if (!isnormal((float)number))

@@ -156,7 +156,7 @@ static Value *emit_run_within(Rewriter *rw, Value *data, Run run, int depth)
     const Node *producer = depth > 0 && is_fixed(run) ? producer_of(data, OP_UNKNOWN) : NULL;
     Value *part = NULL;
     Run outer;
-    if (run_of(rw, producer, &outer) && outer.axis == run.axis && is_fixed(outer))
+    if (producer && run_of(rw, producer, &outer) && outer.axis == run.axis && is_fixed(outer))
         part = emit_run_within(rw, node_input(producer, 0),
                                (Run){run.axis, dim_add(outer.start, run.start), run.length}, depth - 1);
     else if (producer && producer->kind == OP_CONCAT && producer->input_count <= MAX_SIBLINGS &&

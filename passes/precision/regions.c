@@ -103,7 +103,7 @@ KeptRegions list_kept_regions(const Plan *plan)
         if (!unit || converts(unit))
             continue;
         Region *region = region_of(plan, regions, unit);
-        if (!region->listed) {
+        if (!kept.at || !region->listed) {
             VEC_PUSH(lasting, &kept, (KeptRegion){0});
             region->listed = kept.count;
         }

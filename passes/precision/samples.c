@@ -153,9 +153,9 @@ static void keep_large_values(const Lab *lab)
         const Node *node = plan->nodes.at[n];
         for (int i = 0; i < node->input_count; i++) {
             const Value *value = node_input(node, i);
-            double largest = value ? lab->largest[value->id] : 0;
-            if (!value || largest <= limit / HEADROOM)
+            if (!value || lab->largest[value->id] <= limit / HEADROOM)
                 continue;
+            double largest = lab->largest[value->id];
             if (largest > limit || value->kind != VALUE_INPUT || value->graph->owner)
                 keep(unit_of_value(plan, value), why);
             if (largest > limit || node != plan->model->graph->sink)

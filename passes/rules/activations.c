@@ -276,8 +276,8 @@ static bool fuse_softmax(Rewriter *rw, Node *node)
         reduced_along(rw, sole_producer(node_input(node, 1), OP_REDUCE_SUM), &axis) != powers)
         return false;
     Value *x = node_input(shift, 0);
-    return reduced_along(rw, producer_of(node_input(shift, 1), OP_REDUCE_MAX), &top_axis) == x && top_axis == axis &&
-           (rw->opset >= 13 || axis == x->fact.rank - 1) &&
+    return x && reduced_along(rw, producer_of(node_input(shift, 1), OP_REDUCE_MAX), &top_axis) == x &&
+           top_axis == axis && (rw->opset >= 13 || axis == x->fact.rank - 1) &&
            fuse_to(rw, node, OP_SOFTMAX, ATTRIBUTES(int_attribute("axis", axis)), x);
 }
 

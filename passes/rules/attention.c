@@ -129,7 +129,7 @@ static bool has_heads(const Fact *fact, Dim batch, Dim heads)
 static bool find_heads(Block *block, const Value *q)
 {
     const Node *view = producer_of(q, OP_UNKNOWN);
-    const Fact *apart = regroups_heads(view) && q->fact.rank != RANK ? &node_input(view, 0)->fact : &q->fact;
+    const Fact *apart = regroups_heads(view) && q->fact.rank != RANK ? &view->inputs[0].value->fact : &q->fact;
     for (int i = 0; i < block->step_count; i++)
         if (block->steps[i].node->outputs[0]->fact.rank == RANK)
             apart = &block->steps[i].node->outputs[0]->fact;

@@ -83,7 +83,7 @@ static Value *before_broadcasting(Rewriter *rw, const Node *node, Value *operand
                                  DIMS(fact_dim(&operand->fact, -1), fact_dim(&operand->fact, -2)))
                    ? narrow
                    : NULL;
-    bool is_exponent = node->kind == OP_POW && operand == node_input(node, 1);
+    bool is_exponent = node->kind == OP_POW && operand == node->inputs[1].value;
     if (!(node->traits & ELEMENTWISE) || (is_exponent && has_quirk(rw->target, QUIRK_SCALAR_EXPONENT)))
         return NULL;
     const Node *lookup = sole_producer(operand, OP_GATHER);

@@ -124,7 +124,7 @@ static bool absorb_channel_order(Rewriter *rw, Node *node)
     if (result->fact.rank < 3 || !is_real(result->fact.type) || !dim_is_constant(channels) || channels.offset < 2 ||
         channels.offset > MAX_CHANNELS || (node->kind == OP_RESHAPE && !producer_of(node_input(node, 0), OP_TRANSPOSE)))
         return false;
-    Reordering change = {node_input(node, 0), NEW(rw->arena, int64_t, channels.offset), (int)channels.offset};
+    Reordering change = {node->inputs[0].value, NEW(rw->arena, int64_t, channels.offset), (int)channels.offset};
     if (!(node->kind == OP_GATHER  ? by_gather
           : node->kind == OP_SLICE ? by_reversal
                                    : by_shuffle)(rw, node, &change) ||

@@ -60,7 +60,9 @@ static bool merge_clips(Rewriter *rw, Node *node)
     Bounds first;
     Bounds second;
     Value *operand = bounded_operand(rw, node, &second);
-    if (operand && second.low == -INFINITY && second.high == INFINITY)
+    if (!operand)
+        return false;
+    if (second.low == -INFINITY && second.high == INFINITY)
         return rewrite_to(rw, node, operand);
     const Node *inner = producer_of(operand, OP_UNKNOWN);
     Value *x = bounded_operand(rw, inner, &first);

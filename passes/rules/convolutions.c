@@ -39,6 +39,8 @@ static Value *before_swap(Rewriter *rw, const Value *value)
     const Node *node = sole_producer(value, OP_UNKNOWN);
     Value *data = node ? node_input(node, 0) : NULL;
     Ints order;
+    if (!data)
+        return NULL;
     if (transpose_order(rw, node, &order))
         return ints_equal(order, BATCH_FOR_CHANNELS) ? data : NULL;
     return is_view(node) && moves_only_ones(&data->fact, BATCH_FOR_CHANNELS) &&
@@ -123,8 +125,8 @@ static bool by_views(Rewriter *rw, const Node *last, int64_t width, Unshuffle *u
     const Node *transpose = is_view(last) ? sole_producer(node_input(last, 0), OP_TRANSPOSE) : NULL;
     const Node *first = transpose ? producer_of(node_input(transpose, 0), OP_UNKNOWN) : NULL;
     Ints order;
-    if (!is_view(first) || !transpose_order(rw, transpose, &order) || order.count != RANK || order.at[0] != 0 ||
-        order.at[4] != 2 || order.at[5] != 4 || first->outputs[0]->fact.rank != RANK)
+    if (!first || !is_view(first) || !transpose_order(rw, transpose, &order) || order.count != RANK ||
+        order.at[0] != 0 || order.at[4] != 2 || order.at[5] != 4 || first->outputs[0]->fact.rank != RANK)
         return false;
     const Dim *split = first->outputs[0]->fact.dims;
     const Fact *image = &node_input(first, 0)->fact;

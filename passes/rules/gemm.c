@@ -5,7 +5,7 @@
 static bool multiplies_matrices(const Rewriter *rw, const Node *node)
 {
     ElementType type = node ? node->outputs[0]->fact.type : TYPE_UNKNOWN;
-    return is_real(type) && runtimes_have(rw->target, OP_GEMM, type) &&
+    return node && is_real(type) && runtimes_have(rw->target, OP_GEMM, type) &&
            (node->kind == OP_MATMUL || node->kind == OP_GEMM) && rw->opset >= 7 &&
            node_input(node, 0)->fact.rank == 2 && node_input(node, 1)->fact.rank == 2 && !reads_dequantized(node);
 }

@@ -170,7 +170,7 @@ static Value *emit_packed(Rewriter *rw, Value *heads, int depth)
     const Node *producer = heads->producer && heads->producer->state >= NODE_INFERRED ? heads->producer : NULL;
     if (!has_fixed_heads(fact) || depth > MAX_DEPTH)
         return NULL;
-    if (sole_producer(heads, OP_ROTARY_EMBEDDING))
+    if (producer && sole_producer(heads, OP_ROTARY_EMBEDDING))
         return emit_packed_rotation(rw, producer, depth + 1);
     if (producer && producer->kind == OP_SPLIT)
         return emit_packed_part(rw, producer, heads, depth + 1);

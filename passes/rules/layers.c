@@ -191,7 +191,7 @@ static Value *emit_normalized_product(Rewriter *rw, const Node *product, Statist
  * and so through views and Transposes */
 static bool fuse_batch_norm(Rewriter *rw, Node *node)
 {
-    Value *path[MAX_MOVES + 1] = {node_input(node, 0)};
+    Value *path[MAX_MOVES + 1] = {node->inputs[0].value};
     int moves = 0;
     Node *layer;
     while ((layer = sole_producer(path[moves], OP_UNKNOWN)) && (is_view(layer) || is_transpose(layer)) &&

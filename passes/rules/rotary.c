@@ -74,7 +74,7 @@ static bool keeps_rows(Rewriter *rw, const Node *node)
 /* The operator has one angle for each pair, so a table must repeat its first half. */
 static bool has_equal_halves(Rewriter *rw, const Value *table, int64_t half, int depth)
 {
-    if (!is_real(table->fact.type) || !dim_is(fact_dim(&table->fact, -1), 2 * half))
+    if (half < 1 || !is_real(table->fact.type) || !dim_is(fact_dim(&table->fact, -1), 2 * half))
         return false;
     if (table->fact.constant)
         return stores_equal_halves(rw, table->fact.constant, half);

@@ -77,10 +77,11 @@ build_jansson() {
     describe jansson -ljansson
 }
 
-# Only what reads an archive.
+# Only what reads an archive. zlib takes macOS for Mac OS 9, and would define fdopen away.
 build_zlib() {
     cp zlib.h zconf.h contrib/minizip/{unzip,ioapi}.h "$PREFIX/include"
-    archive minizip -D_LARGEFILE64_SOURCE {adler32,crc32,inffast,inflate,inftrees,zutil}.c contrib/minizip/{unzip,ioapi}.c
+    archive minizip -D_LARGEFILE64_SOURCE -Dfdopen=fdopen \
+        {adler32,crc32,inffast,inflate,inftrees,zutil}.c contrib/minizip/{unzip,ioapi}.c
     describe minizip -lminizip
 }
 

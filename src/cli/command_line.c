@@ -59,7 +59,7 @@ bool is_one_of(const char *word, const char *const *choices)
  * between two such, or NULL. */
 static const char *joint(const char *key, const char *word, const char *next)
 {
-    if (!*word || !is_item(next) || !*next || strchr(next + 1, '='))
+    if (!*word || !next || !is_item(next) || !*next || strchr(next + 1, '='))
         return NULL;
     char last = word[strlen(word) - 1];
     if (strchr(",:=[(", last) || strchr(",=])", *next))

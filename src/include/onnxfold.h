@@ -262,7 +262,8 @@ ONNXFOLD_API const void *onnxfold_value_data(const onnxfold_value *value, onnxfo
 ONNXFOLD_API onnxfold_status onnxfold_value_read(const onnxfold_value *value, onnxfold_type type, int64_t first,
                                                  int64_t count, void *into);
 /* Where an unchanged weight lies in a file, as ONNX's raw_data, for a host that maps it. Of the host's own files, the
- * path is the location. ONNXFOLD_DECLINED for any other value, and for one of at most 4096 bytes. */
+ * path is the location. ONNXFOLD_DECLINED for any other value, and for one of at most 4096 bytes. The answer is of the
+ * file as it was loaded, so map it before you save over it. */
 ONNXFOLD_API onnxfold_status onnxfold_value_location(const onnxfold_value *value, const char **path, uint64_t *offset);
 
 typedef enum onnxfold_kind {

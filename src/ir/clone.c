@@ -58,7 +58,8 @@ static Attributes clone_attributes(Cloner *cloner, Attributes from, Node *owner)
     int count = 0;
     for (const Attribute *original = from.at; original && original < from.at + from.count; original++) {
         const Attribute *value = original;
-        if (original->reference && !(value = attr_find(cloner->call->attributes, original->reference)))
+        if (original->reference && !(value = attr_find(cloner->call->attributes, original->reference)) &&
+            cloner->call->callee)
             value = attr_find(cloner->call->callee->defaults, original->reference);
         if (!value)
             continue;

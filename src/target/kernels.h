@@ -5,6 +5,7 @@
 #include "src/ir/ir.h"
 
 /* The types that one parameter of one version has kernels for. A version without a row has no kernel. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): a row reads best in this order. */
 typedef struct KernelTypes {
     OpKind kind;
     int since;

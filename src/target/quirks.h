@@ -57,6 +57,7 @@ typedef enum QuirkScope {
     QUIRK_OF_NAMED, /* only the targets that name it do */
 } QuirkScope;
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): a row reads best in this order. */
 typedef struct QuirkInfo {
     const char *name;  /* stable: target files name it */
     unsigned runtimes; /* that show it */

@@ -91,10 +91,11 @@ static int open_file(const char *path, DWORD access, DWORD creation, DWORD flags
     return error;
 }
 
-/* Whether it, or a folder above it, may be a link. */
+/* Whether it, or a folder between it and its drive, may be a link. */
 static bool has_reparse_point(WidePath path)
 {
-    for (wchar_t *slash; (slash = wcsrchr(path.text, L'\\')); *slash = L'\0') {
+    for (wchar_t *slash; (slash = wcsrchr(path.text, L'\\')) && slash >= path.text + wcslen(LONG_PATH);
+         *slash = L'\0') {
         DWORD attributes = GetFileAttributesW(path.text);
         if (attributes != INVALID_FILE_ATTRIBUTES && attributes & FILE_ATTRIBUTE_REPARSE_POINT)
             return true;

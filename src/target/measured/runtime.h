@@ -11,6 +11,7 @@ typedef enum Certainty {
     UNKNOWN,     /* it says that it has no such operator */
 } Certainty;
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): a row reads best in this order. */
 typedef struct MissingKernels {
     OpKind kind;
     TypeSet types;
