@@ -8,7 +8,7 @@
 
 /* Measured: pieces that fit the cache copy faster than copy_file_range, or than writing from a mapping or a
  * whole tensor at once. */
-enum { PIECE_SIZE = 1 << 18, BACKGROUND_FROM = 1 << 20 };
+enum { PIECE_SIZE = 1 << 18, BACKGROUND_FROM = 1 << 20, RESERVE_FROM = 1 << 22 };
 
 struct Stream {
     Env *env;
@@ -44,7 +44,7 @@ static void close_stream(void *data)
     arena_free(stream->runs_arena);
 }
 
-Stream *stream_open(Arena *arena, const char *label, Outlet outlet)
+Stream *stream_open(Arena *arena, const char *label, Outlet outlet, int64_t size)
 {
     Stream *stream = NEW(arena, Stream, 1);
     *stream = (Stream){arena->env,
@@ -54,6 +54,8 @@ Stream *stream_open(Arena *arena, const char *label, Outlet outlet)
                        .scratch = arena_new(arena->env),
                        .runs_arena = arena_new(arena->env)};
     arena_defer(arena, close_stream, stream);
+    if (!outlet.sink && size >= RESERVE_FROM)
+        file_reserve(outlet.file, (uint64_t)size);
     return stream;
 }
 

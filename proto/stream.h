@@ -13,8 +13,9 @@ typedef struct Outlet {
     File file;
 } Outlet;
 
-/* `label` names the destination in messages. Freeing the arena waits for a write that is under way. */
-Stream *stream_open(Arena *arena, const char *label, Outlet outlet);
+/* `label` names the destination in messages, and `size` is how much will come.
+ * Freeing the arena waits for a write that is under way. */
+Stream *stream_open(Arena *arena, const char *label, Outlet outlet, int64_t size);
 void stream_write(Stream *stream, const void *bytes, size_t size);
 /* As raw_data. One in a file is copied in pieces. Of a deferred one, each block is computed while the one before it
  * is written. */

@@ -140,7 +140,7 @@ static int64_t pack(const Job *job, const char *label, Outlet outlet)
     const Writer *writer = &job->writer;
     if (job->message_size > MAX_MESSAGE_BYTES)
         env_fail(writer->env, STATUS_LIMIT, "cannot write %s: without external data, protobuf's limit is 2 GiB", label);
-    Packer packer = {{append}, writer, stream_open(writer->arena, label, outlet)};
+    Packer packer = {{append}, writer, stream_open(writer->arena, label, outlet, job->message_size)};
     onnxfold_pb__model_proto__pack_to_buffer(writer->proto, &packer.base);
     return stream_finish(packer.stream);
 }
@@ -153,10 +153,10 @@ static StagedFile *stage_model(Job *job, bool durable)
     return file;
 }
 
-static StagedFile *stage_data(const Writer *writer, const char *path, bool durable)
+static StagedFile *stage_data(const Writer *writer, const char *path, int64_t size, bool durable)
 {
     StagedFile *file = staged_open(writer->arena, path);
-    Stream *stream = stream_open(writer->arena, path, staged_outlet(file));
+    Stream *stream = stream_open(writer->arena, path, staged_outlet(file), size);
     for (size_t i = 0; i < writer->tensors.count; i++) {
         const Stored *stored = &writer->tensors.at[i];
         if (stored->offset >= 0) {
@@ -171,13 +171,13 @@ static StagedFile *stage_data(const Writer *writer, const char *path, bool durab
 
 /* Two files cannot be replaced at once. So the old pair gives way to a model that reads the new data under a
  * temporary name, and that in turn to the final one: at each moment the model on disk has its own data. */
-static void publish_pair(Job *job, StagedFile *model, StagedFile *data, bool durable)
+static void publish_pair(Job *job, StagedFile *model, StagedFile *data, int64_t data_size, bool durable)
 {
     Writer *writer = &job->writer;
     bool replacing = path_exists(model->path) && path_exists(data->path);
     StagedFile *twin = replacing ? staged_link(writer->arena, data) : NULL;
     if (replacing && !twin && data->temporary) /* a file system without hard links */
-        twin = stage_data(writer, data->path, durable);
+        twin = stage_data(writer, data->path, data_size, durable);
     const char *interim_data = twin ? twin->temporary : NULL;
     if (twin) {
         int64_t written = job->written;
@@ -208,13 +208,13 @@ static void write_files(void *data)
     if (data_size)
         require_room_for_data(writer->arena, input, to);
     StagedFile *model = stage_model(job, to->in_place);
-    StagedFile *weights = data_size ? stage_data(writer, to->data, to->in_place) : NULL;
+    StagedFile *weights = data_size ? stage_data(writer, to->data, data_size, to->in_place) : NULL;
     if (weights)
         lock_folder(writer->arena, to->model);
     if (to->in_place && !input->replaced) /* or a newer model would be lost */
         source_require_current(writer->env, input->source);
     if (weights)
-        publish_pair(job, model, weights, to->in_place);
+        publish_pair(job, model, weights, data_size, to->in_place);
     else
         staged_publish(model);
     input->replaced |= to->in_place;

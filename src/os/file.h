@@ -56,6 +56,8 @@ int file_read_at(File file, uint64_t offset, size_t size, void *into);
 int file_write(File file, const void *bytes, size_t size);
 /* To a regular file. */
 int file_write_at(File file, uint64_t offset, const void *bytes, size_t size);
+/* A hint that the file will grow to this size. It changes nothing that can be read. */
+void file_reserve(File file, uint64_t size);
 /* Waits until the bytes are on the disk. */
 int file_sync(File file);
 

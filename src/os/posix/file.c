@@ -1,4 +1,4 @@
-#define _GNU_SOURCE /* flock */
+#define _GNU_SOURCE /* flock, fallocate */
 #define _DARWIN_C_SOURCE
 #include "src/os/file.h"
 
@@ -121,6 +121,17 @@ int file_write_at(File file, uint64_t offset, const void *bytes, size_t size)
         done += written > 0 ? (size_t)written : 0;
     }
     return 0;
+}
+
+/* ext4 otherwise books each block as it is written, which takes a fifth of the time. */
+void file_reserve(File file, uint64_t size)
+{
+#ifdef __linux__
+    (void)fallocate(file, FALLOC_FL_KEEP_SIZE, 0, (off_t)size);
+#else
+    (void)file;
+    (void)size;
+#endif
 }
 
 int file_write(File file, const void *bytes, size_t size)

@@ -264,6 +264,12 @@ int file_write_at(File file, uint64_t offset, const void *bytes, size_t size)
     return write_all(file, &offset, bytes, size);
 }
 
+void file_reserve(File file, uint64_t size)
+{
+    (void)file;
+    (void)size;
+}
+
 int file_write(File file, const void *bytes, size_t size)
 {
     return write_all(file, NULL, bytes, size);
