@@ -8,7 +8,8 @@ tests_unit_units_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS)
 tests_unit_units_LDADD = $(onnxfold_LDADD) $(CHECK_LIBS)
 EXTRA_tests_unit_units_DEPENDENCIES = $(libonnxfold_la_OBJECTS)
 # See tests/unit/failing.h.
-tests_unit_units_LDFLAGS = -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=posix_memalign,--wrap=free
+tests_unit_units_LDFLAGS = -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free
+tests_unit_units_LDFLAGS += -Wl,--wrap=allocate_huge,--wrap=free_huge
 tests_unit_units_LDFLAGS += -Wl,--wrap=arena_alloc,--wrap=arena_copy,--wrap=arena_defer,--wrap=vec_reserve
 tests_unit_units_SOURCES = tests/unit/main.c tests/unit/support.c tests/unit/support.h
 tests_unit_units_SOURCES += tests/unit/public.c tests/unit/public.h

@@ -27,6 +27,25 @@ enum { SPARE_FROM = 1 << 18, USUAL_SPARES = 4, QUICK_SPARE_BYTES = 1 << 29 };
 /* Three blocks are in memory at once: an operand, a result, and the one before, which is being written. */
 enum { BLOCK_BYTES = 1 << 24 };
 
+/* One huge page saves 512 page faults, and as many misses of the TLB each time that it is walked. */
+static bool is_huge(size_t size)
+{
+    return sizeof(Block) + size >= HUGE_PAGE_SIZE - ENV_BLOCK_OVERHEAD;
+}
+
+static Block *allocate_block(size_t size)
+{
+    return is_huge(size) ? allocate_huge(sizeof(Block) + size + ENV_BLOCK_OVERHEAD) : malloc(sizeof(Block) + size);
+}
+
+static void free_block(Block *block)
+{
+    if (block && is_huge(block->size))
+        free_huge(block, sizeof(Block) + block->size + ENV_BLOCK_OVERHEAD);
+    else
+        free(block);
+}
+
 static void create_lasting_arena(void *data)
 {
     Env *env = data;
@@ -50,7 +69,7 @@ Env *env_new(void)
 static void drop_spares(Env *env)
 {
     for (int i = 0; i < ENV_SPARE_BLOCKS; i++) {
-        free(env->spares[i]);
+        free_block(env->spares[i]);
         env->spares[i] = NULL;
     }
 }
@@ -64,7 +83,7 @@ void env_free(Env *env)
     drop_spares(env);
     for (Block *block = env->blocks, *next; block; block = next) {
         next = block->next;
-        free(block);
+        free_block(block);
     }
     free(env);
 }
@@ -138,21 +157,13 @@ static Block *take_spare(Env *env, size_t size)
     return block;
 }
 
-/* One huge page saves 512 page faults, and as many misses of the TLB each time that it is walked. */
-static void *allocate(size_t size)
-{
-    if (size < HUGE_PAGE_SIZE - ENV_BLOCK_OVERHEAD)
-        return malloc(size);
-    return allocate_huge(size + ENV_BLOCK_OVERHEAD);
-}
-
 void *env_alloc(Env *env, size_t size)
 {
     Block *block = size >= SPARE_FROM ? take_spare(env, size) : NULL;
     if (block)
         size = block->size;
     else if (size <= PTRDIFF_MAX - sizeof(Block))
-        block = allocate(sizeof(Block) + size);
+        block = allocate_block(size);
     if (!block)
         env_fail(env, STATUS_NO_MEMORY, "out of memory");
     *block = (Block){.next = env->blocks, .size = size};
@@ -176,5 +187,5 @@ void env_release(Env *env, void *memory)
             return;
         }
     }
-    free(block);
+    free_block(block);
 }

@@ -12,8 +12,9 @@ double clock_seconds(void);
 long process_id(void);
 
 enum { HUGE_PAGE_SIZE = 1 << 21 };
-/* In huge pages where the system has them. NULL when memory is short; `free` frees it. */
+/* In huge pages where the system has them. NULL when memory is short. */
 void *allocate_huge(size_t size);
+void free_huge(void *memory, size_t size);
 
 typedef struct ErrorText {
     char text[512];

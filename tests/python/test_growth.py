@@ -101,3 +101,10 @@ def test_many_named_dimensions_and_domains(shop):
     before = parse(f"g ({inputs}) => ({outputs}) {{ {' '.join(f'y{i} = d{i}.Op(x{i})' for i in numbers)} }}")
     before.opset_import.extend(helper.make_opsetid(f"d{i}", 1) for i in numbers)
     assert shapes(run_within(shop, 512 * MIB, before, "--dim", "d1=3").graph.input[:2]) == {"x0": ["d0"], "x1": [3]}
+
+
+def test_blocks_of_several_sizes_do_not_pile_up(shop):
+    weight = np.resize(np.arange(1021, dtype=np.float32), (10922, 3072))
+    text = "g (float[2,3072] x) => (float[2,?] y) <float c = {0.5}> { t = Transpose(w) p = MatMul(x, t) y = Mul(p, c) }"
+    [stored] = run_within(shop, 64 * MIB, parse(text, w=weight), "--dtype", "fp16").graph.initializer
+    assert np.array_equal(onnx.numpy_helper.to_array(stored), weight.T / 2)

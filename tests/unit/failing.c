@@ -77,14 +77,15 @@ WRAP(void *, realloc, void *block, size_t size)
     return heap_fails() ? NULL : counted(__real_realloc(block, size), !block);
 }
 
-#ifndef _WIN32
-WRAP(int, posix_memalign, void **block, size_t alignment, size_t size)
+WRAP(void *, allocate_huge, size_t size)
 {
-    int error = heap_fails() ? ENOMEM : __real_posix_memalign(block, alignment, size);
-    counted(error ? NULL : *block, 1);
-    return error;
+    return heap_fails() ? NULL : counted(__real_allocate_huge(size), 1);
 }
-#endif
+
+WRAP(void, free_huge, void *block, size_t size)
+{
+    __real_free_huge(counted(block, -1), size);
+}
 
 WRAP(void, free, void *block)
 {

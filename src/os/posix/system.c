@@ -3,6 +3,7 @@
 #include "src/os/system.h"
 
 #include <sched.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -33,16 +34,45 @@ long process_id(void)
     return getpid();
 }
 
+#ifdef __linux__
+static size_t in_whole_pages(size_t size)
+{
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    return (size + page - 1) / page * page;
+}
+
+/* Mapped, since glibc keeps an aligned block that is freed and seldom fits the next one in it: that doubles the peak.
+ */
 void *allocate_huge(size_t size)
 {
-    void *memory;
-    if (posix_memalign(&memory, HUGE_PAGE_SIZE, size) != 0)
+    size = in_whole_pages(size);
+    char *mapped = mmap(NULL, size + HUGE_PAGE_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapped == MAP_FAILED)
         return NULL;
-#ifdef __linux__
-    madvise(memory, size - size % HUGE_PAGE_SIZE, MADV_HUGEPAGE); /* only advice */
-#endif
-    return memory;
+    size_t before = -(uintptr_t)mapped % HUGE_PAGE_SIZE;
+    if (before)
+        munmap(mapped, before);
+    munmap(mapped + before + size, HUGE_PAGE_SIZE - before);
+    madvise(mapped + before, size, MADV_HUGEPAGE); /* only advice */
+    return mapped + before;
 }
+
+void free_huge(void *memory, size_t size)
+{
+    munmap(memory, in_whole_pages(size));
+}
+#else
+void *allocate_huge(size_t size)
+{
+    return malloc(size);
+}
+
+void free_huge(void *memory, size_t size)
+{
+    (void)size;
+    free(memory);
+}
+#endif
 
 ErrorText error_text(int error)
 {

@@ -34,6 +34,12 @@ void *allocate_huge(size_t size)
     return malloc(size);
 }
 
+void free_huge(void *memory, size_t size)
+{
+    (void)size;
+    free(memory);
+}
+
 ErrorText error_text(int error)
 {
     ErrorText result = {""};
