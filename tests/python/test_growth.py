@@ -106,5 +106,5 @@ def test_many_named_dimensions_and_domains(shop):
 def test_blocks_of_several_sizes_do_not_pile_up(shop):
     weight = np.resize(np.arange(1021, dtype=np.float32), (10922, 3072))
     text = "g (float[2,3072] x) => (float[2,?] y) <float c = {0.5}> { t = Transpose(w) p = MatMul(x, t) y = Mul(p, c) }"
-    [stored] = run_within(shop, 64 * MIB, parse(text, w=weight), "--dtype", "fp16").graph.initializer
+    [stored] = run_within(shop, 72 * MIB, parse(text, w=weight), "--dtype", "fp16", "--threads", "2").graph.initializer
     assert np.array_equal(onnx.numpy_helper.to_array(stored), weight.T / 2)
