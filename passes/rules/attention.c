@@ -129,7 +129,7 @@ static bool has_heads(const Fact *fact, Dim batch, Dim heads)
 static bool find_heads(Block *block, const Value *q)
 {
     const Node *view = producer_of(q, OP_UNKNOWN);
-    const Fact *apart = regroups_heads(view) && q->fact.rank != RANK ? &view->inputs[0].value->fact : &q->fact;
+    const Fact *apart = regroups_heads(view) && q->fact.rank != RANK ? &node_input(view, 0)->fact : &q->fact;
     for (int i = 0; i < block->step_count; i++)
         if (block->steps[i].node->outputs[0]->fact.rank == RANK)
             apart = &block->steps[i].node->outputs[0]->fact;
@@ -305,7 +305,7 @@ static bool fuse_attention(Rewriter *rw, Node *node)
     Block block = {0};
     if (!wants_operator(rw, OP_ATTENTION, type) || !is_float_or_half(result) ||
         !match_weights(rw, node_input(node, 0), &block) || reads_dequantized(node) ||
-        reads_dequantized(block.product) || !find_heads(&block, node_input(block.product, 0)) ||
+        reads_dequantized(block.product) || !find_heads(&block, block.product->inputs[0].value) ||
         !has_heads(&result->fact, block.batch, block.heads))
         return false;
     double scale = 1;

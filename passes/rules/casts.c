@@ -42,7 +42,7 @@ static bool skip_truth_cast(Rewriter *rw, Node *node)
 {
     const Node *cast = sole_producer(node_input(node, 0), OP_CAST);
     ElementType type = cast && cast->outputs[0]->fact.type == TYPE_BOOL ? node_input(cast, 0)->fact.type : TYPE_UNKNOWN;
-    return (is_real(type) || is_integer(type)) && runtimes_have(rw->target, OP_NON_ZERO, type) &&
+    return cast && (is_real(type) || is_integer(type)) && runtimes_have(rw->target, OP_NON_ZERO, type) &&
            rewrite_input(node, 0, node_input(cast, 0));
 }
 

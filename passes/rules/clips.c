@@ -41,7 +41,7 @@ static double clamp(double number, Bounds bounds)
 static Value *bounded_operand(Rewriter *rw, const Node *node, Bounds *bounds)
 {
     if (!node || (node->kind != OP_MIN && node->kind != OP_MAX))
-        return clip_bounds(rw, node, bounds) ? node_input(node, 0) : NULL;
+        return node && clip_bounds(rw, node, bounds) ? node_input(node, 0) : NULL;
     for (int side = 0; side < 2 && node->input_count == 2; side++) {
         Value *x = node_input(node, side);
         double bound;

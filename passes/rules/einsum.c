@@ -175,8 +175,9 @@ static Value *emit_pair(Spelling *spelling, Term *terms, Node *node)
 static bool spell_einsum(Rewriter *rw, Node *node)
 {
     Spelling spelling = {rw};
-    Term terms[2] = {0};
-    if (node->input_count > COUNT_OF(terms) || !read_equation(call_of(rw, node), &spelling.equation))
+    Term terms[2];
+    if (node->input_count < 1 || node->input_count > COUNT_OF(terms) ||
+        !read_equation(call_of(rw, node), &spelling.equation))
         return false;
     for (int i = 0; i < node->input_count; i++) {
         terms[i] = (Term){node_input(node, i), spelling.equation.inputs[i]};

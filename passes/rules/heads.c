@@ -123,7 +123,7 @@ static bool has_fixed_heads(const Fact *fact)
 static bool swaps_heads(Rewriter *rw, const Node *node)
 {
     Ints order;
-    return transpose_order(rw, node, &order) && ints_equal(order, SWAP_HEADS);
+    return node && transpose_order(rw, node, &order) && ints_equal(order, SWAP_HEADS);
 }
 
 /* Whether swapping heads and length moves nothing. */

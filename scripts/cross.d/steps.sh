@@ -22,13 +22,13 @@ write_notices() {
 
 # make_wheel PLATFORM FILE ...: with these files in the package. Sets WHEEL.
 make_wheel() {
-    local files=$WORK/package
+    local files=$WORK/package tag=${1//[-.]/_}
     need_python
-    rm -rf "$files" "$DIST"/*"$1.whl" "$ROOT/build/lib.$1"* && mkdir "$files"
+    rm -rf "$files" "$DIST"/*"$tag.whl" "$ROOT/build/lib.$1"* && mkdir "$files"
     cp "${@:2}" "$DIST/NOTICES.txt" "$files"
     env -u CC -u AR -u CFLAGS -u LDFLAGS ONNXFOLD_PREBUILT="$files" _PYTHON_HOST_PLATFORM="$1" \
         "$VENV/bin/pip" wheel -q --disable-pip-version-check --no-deps -w "$DIST" "$ROOT"
-    WHEEL=$(ls "$DIST"/*"$1.whl")
+    WHEEL=$(ls "$DIST"/*"$tag.whl")
 }
 
 # run_suites FOLDER PROGRAM [EMULATOR ...]
