@@ -324,7 +324,7 @@ static void read_initializer(Scope *scope, const char *name, Tensor *tensor, con
         value = usable ? constant_new(scope->graph, tensor) : value_new(scope->graph, VALUE_OPAQUE, NULL);
         if (tensor && !usable)
             value->fact = fact_without_values(reader->model->arena, (Fact[]){fact_of_tensor(reader->scratch, tensor)});
-        else if (!tensor && sparse_size < 0)
+        else if (!tensor && record && sparse_size < 0)
             value->fact = fact_of_unread(reader->model->arena, record);
         define(scope, value, name);
     }
