@@ -24,6 +24,7 @@ RUN_ELSEWHERE = {
     'autoreconf -fi && ./configure --prefix="$HOME/.local" && make install': ("scripts/release-check", "distcheck"),
     "pip install .": ("tests/python/test_package.py", 'pip("wheel", "-w", tmp_path, source'),
     "pip install '.[verify]'": ("tests/python/test_package.py", 'extra == "verify"'),
+    "scripts/cross windows": ("scripts/cross.d/windows", "cross_build"),
     "scripts/test": (".ci/run", "\nscripts/test\n"),
 }
 # The benchmarks that have no argument parser, and the argument that makes each small.
@@ -265,6 +266,11 @@ def test_a_block_that_is_unknown_or_untrue_fails(reader, text):
         reader.follow(block)
 
 
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
 def test_what_the_prose_names_exists():
     """Links, paths of the source, the library's names, and flags, which the command knows if only to refuse them."""
     header = (ROOT / "src/include/onnxfold.h").read_text()
@@ -274,6 +280,8 @@ def test_what_the_prose_names_exists():
         text = page.read_text()
         links = re.findall(r"\]\(([\w./-]+)(?:#[\w-]+)?\)", text)
         missing += [link for link in links if not (page.parent / link).exists()]
+        sections = re.findall(r"\]\(([\w./-]*)#([\w-]+)\)", text)
+        missing += [anchor for link, anchor in sections if anchor not in anchors_of(page.parent / (link or page.name))]
         paths = re.findall(r"`((?:scripts|src|passes|proto|host_kernels|tests|bench|packaging)/[\w./-]*)[` ]", text)
         missing += [path for path in paths if not (ROOT / path).exists()]
         missing += [name for name in re.findall(r"`((?i:onnxfold)_(?!pb)\w+)", text) if name not in header]
