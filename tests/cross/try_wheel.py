@@ -13,8 +13,8 @@ MODEL = pathlib.Path(__file__).resolve().parents[1] / "models" / "scripted_loop_
 
 def try_library(folder):
     result = pathlib.Path(folder, "モデル é.onnx")
-    onnxfold.slim(MODEL, result)
-    assert b"Constant" in MODEL.read_bytes() and b"Constant" not in result.read_bytes().replace(b"ConstantOf", b"")
+    constants = onnxfold.slim(MODEL, result, report=True)["operators"]["Constant"]
+    assert constants["before"] > 0 and constants["after"] == 0
     try:
         onnxfold.slim(pathlib.Path(folder, "ない.onnx"), result)
     except onnxfold.FileError as error:
