@@ -19,6 +19,7 @@
     "centre = (to + 0.5) / scale - 0.5;"                                                                           \
     "x = grid == 'asymmetric' ? to / scale : grid == 'align_corners' ? to * (old - 1) / Max(new - 1, 1)"           \
     "  : grid == 'half_pixel' ? centre : grid == 'pytorch_half_pixel' ? centre * cast(m > 1, FLOAT)"               \
+    "  : grid == 'tf_half_pixel_for_nn' ? (to + 0.5) / scale"                                                      \
     "  : old / 2 * (1 - new / (scale * old)) + (to + 0.5) / scale - 0.5;"
 
 static bool as_version_10(Form *form)
