@@ -163,15 +163,6 @@ static bool reduces_by_scatter(const Node *node)
            attr_choice(node->attributes, "reduction", CHOICES("none")) != 0;
 }
 
-/* Runtimes refuse a convolution that gives no pixels. */
-static bool may_lack_pixels(const Value *image)
-{
-    bool may = !fact_has_rank(&image->fact);
-    for (int axis = 2; axis < image->fact.rank; axis++)
-        may |= !dim_at_most(dim_of(1), image->fact.dims[axis]);
-    return may && !(image->producer && image->producer->kind == OP_CONV);
-}
-
 static void plan_operator(Plan *plan, const Node *node)
 {
     Unit *unit = unit_of_node(plan, node);
@@ -183,9 +174,6 @@ static void plan_operator(Plan *plan, const Node *node)
         keep(unit, "the target has no kernel for it in that type");
     else if (plan->to != TYPE_FLOAT && has_quirk(plan->target, QUIRK_MISSING_KERNELS) && reduces_by_scatter(node))
         keep(unit, "ONNX Runtime has no kernel for it in that type");
-    else if (plan->to == TYPE_FLOAT16 && node->kind == OP_INSTANCE_NORMALIZATION &&
-             has_quirk(plan->target, QUIRK_INSTANCE_NORM_EMPTY_IMAGE) && may_lack_pixels(node->inputs[0].value))
-        keep(unit, "in float16, ONNX Runtime would crash on an image without pixels");
 
     bool has_choice = false;
     for (int i = 0; i < node->input_count; i++)

@@ -442,9 +442,3 @@ def test_a_scatter_that_reduces_still_runs(op, indices):
     result = convert(model_of(f'{ports} {{ y = {op}<reduction = "add">(x, i, z) }}'))
     [y] = session(result, optimized=True).run(None, {"x": np.ones((2, 2), np.float16), "z": np.float16([[2, 2]])})
     assert y.sum() == 8
-
-
-@pytest.mark.parametrize(("width", "kept"), [("n", {"InstanceNormalization"}), ("4", set())])
-def test_an_instance_norm_stays_where_its_image_may_be_empty(width, kept):
-    text = f"(float[2,3,{width}] x) => (float[2,3,{width}] y) {{ y = InstanceNormalization(x, s, b) }}"
-    assert in_float(convert(model_of(text, s=(3,), b=(3,)))) == kept
