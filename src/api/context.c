@@ -29,6 +29,8 @@ void onnxfold_context_free(onnxfold_context *context)
 {
     if (context) {
         destroy_registrations(context);
+        if (context->settings_arena)
+            arena_free(context->settings_arena); /* it may hold a target file's JSON */
         env_free(context->env);
     }
     free(context);
