@@ -342,8 +342,8 @@ static Names steer_into_branches(Check *check, Table *feed)
 
 static void run_check(void *data)
 {
-    const Job *job = data;
-    Check check = {job, arena_new(job->model->env), "", 23, job->model->types_changed};
+    Check check = *(const Check *)data;
+    const Job *job = check.job;
     Job original = read_original(job);
     if (job->output_items)
         declare_new_batch(&check, &original);
@@ -372,13 +372,14 @@ static void run_check(void *data)
              counted(job->arena, runs, feeder ? "run" : "sample"), steers.count ? " and again with " : "",
              steers.count ? join_names(job->arena, steers, steers.count) : "", check.largest_error);
     report_missed_branches(&check.coverage);
-    arena_free(check.arena);
 }
 
 void check_model(const Job *job)
 {
     Env *env = job->model->env;
-    bool passed = env_try(env, run_check, (void *)job);
+    Check check = {job, arena_new(env), "", 23, job->model->types_changed};
+    bool passed = env_try(env, run_check, &check);
+    arena_free(check.arena); /* also after a failure, since it may hold a sample's file open */
     env->quick = false;
     if (!passed)
         env_fail_again(env);

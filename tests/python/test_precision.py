@@ -1,6 +1,7 @@
 """--dtype. Results are judged by onnxfold.verify, which runs them in ONNX Runtime with every half value rounded."""
 
 import json
+import os
 import zipfile
 
 import numpy as np
@@ -442,3 +443,11 @@ def test_a_scatter_that_reduces_still_runs(op, indices):
     result = convert(model_of(f'{ports} {{ y = {op}<reduction = "add">(x, i, z) }}'))
     [y] = session(result, optimized=True).run(None, {"x": np.ones((2, 2), np.float16), "z": np.float16([[2, 2]])})
     assert y.sum() == 8
+
+
+def test_a_failed_check_closes_its_sample(tmp_path, onnxfold):
+    np.savez(tmp_path / "sample.npz", other=np.ones(2, np.float32))
+    descriptors = os.listdir("/proc/self/fd")
+    with pytest.raises(onnxfold.ArgumentError, match="no array"):
+        onnxfold.slim(layers(), check=1, samples=[tmp_path / "sample.npz"])
+    assert os.listdir("/proc/self/fd") == descriptors
