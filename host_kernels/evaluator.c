@@ -1,3 +1,4 @@
+#include "host_kernels/loops/nans.h"
 #include "host_kernels/stages.h"
 
 #include <inttypes.h>
@@ -86,6 +87,26 @@ static bool is_needed(const Call *call, int index)
     return index == 0 || output_wanted(call, index);
 }
 
+/* Whether its elements came from arithmetic, and are no copy of an input's bits. */
+static bool is_calculated(const Call *call, const Tensor *result)
+{
+    for (int i = 0; i < call->input_count; i++)
+        if (call->x[i] && call->x[i]->buffer == result->buffer)
+            return false;
+    switch (call->op->kind) {
+    case OP_BIT_CAST:
+    case OP_CAST:
+    case OP_CAST_LIKE:
+    case OP_CENTER_CROP_PAD:
+    case OP_CONSTANT_OF_SHAPE:
+    case OP_PAD:
+    case OP_WHERE:
+        return false;
+    default:
+        return result->data && call->input_count > 0 && !(call->op->traits & (MOVES_DATA | MOVES_ALL_DATA));
+    }
+}
+
 /* Allocates the outputs and runs the kernel, on constant inputs. */
 static bool run_kernel(Call *call)
 {
@@ -106,9 +127,12 @@ static bool run_kernel(Call *call)
     }
     if (!call->op->eval(call))
         return false;
-    for (int i = 0; i < call->output_count; i++)
+    for (int i = 0; i < call->output_count; i++) {
+        if (call->y[i] && !call->arena->env->quick && is_calculated(call, call->y[i]))
+            standardize_nans(call->y[i]);
         if (call->y[i])
             call->out[i] = fact_of_tensor(call->arena, call->y[i]);
+    }
     return true;
 }
 

@@ -3,6 +3,7 @@ import itertools
 import numpy as np
 import onnx
 import pytest
+from command_support import parse
 from one_operator import check
 from samples import BFLOAT16, INTEGERS, REALS, SPECIALS, check_declines, check_reference, check_values, sample
 from support import run, simplify
@@ -135,3 +136,12 @@ def test_a_size_added_to_a_huge_integer_may_be_negative(huge):
         g (float[N] x, bool[1] c) => (bool[?] y) <int64[1] top = {{9223372036854775807}}, int64 zero = {{0}}> {{
             n = Shape(x) {huge} sum = Add(h, n) y = Less(sum, zero) }}""")
     assert run(simplify(model), {"x": sample([2]), "c": np.array([True])})[0].all()
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+@pytest.mark.parametrize("op", ["Sqrt", "Asin", "Softsign"])
+def test_a_nan_that_is_made_has_the_same_bits_on_every_cpu(op, dtype):
+    kind = {np.float16: "float16", np.float32: "float", np.float64: "double"}[dtype]
+    model = parse(f"g () => ({kind}[70] y) {{ y = {op}(w) }}", w=np.full(70, -np.inf, dtype))
+    [y] = simplify(model).graph.initializer
+    assert onnx.numpy_helper.to_array(y).tobytes() == np.full(70, np.nan, dtype).tobytes()
