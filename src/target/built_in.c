@@ -52,6 +52,12 @@ static void fill_opencv4(Target *target)
 static void fill_opencv5(Target *target)
 {
     set_measured(target, OPENCV5, &measured_opencv5);
+    /* It passes the tests of these alone, and fails the exported models that have them. */
+    static const OpKind unreliable[] = {OP_LOOP, OP_NON_ZERO};
+    for (int i = 0; i < COUNT_OF(unreliable); i++) {
+        target->lacks[unreliable[i]] = ALL_TYPES;
+        target->tolerates[unreliable[i]] = true;
+    }
 }
 
 static void fill_tract(Target *target)

@@ -19,7 +19,7 @@ def test_no_runtime_is_lost(folder, pinned):
     before, feed = onnx.load(folder / "model.onnx"), feeds(folder)[0]
     if pinned:
         runtimes.pin(before, feed)
-    after, expected = simplify(before), run(before, feed)
+    after, expected = simplify(before, "--record-shapes=fixed"), run(before, feed)
     complaints = {name: runtimes.complaint(name, after, feed, expected) for name in OTHERS}
     assert not all(complaints.values()), "no runtime takes it, so nothing is compared"
     lost = {
