@@ -314,7 +314,7 @@ static Value *emit_turned(Layout *layout, const Link *link)
     Graph *graph = layout->seed->graph;
     rw->origin = layout->seed;
     rw->before = maker && maker->graph == graph ? maker->next : graph->first;
-    if (!is_converter(layout, link, maker))
+    if (!maker || !is_converter(layout, link, maker))
         return emit_turn(rw, link->value, link->order);
     rw->origin = maker;
     return is_transpose(maker) ? emit_turn(rw, node_input(maker, 0), converted_order(layout, link, maker))
