@@ -134,8 +134,8 @@ static const Fact *run_original_in_parts(Check *check, const Table *feed, Run *r
 
 static const Fact *expected_outputs(Check *check, const Table *feed, Run *run)
 {
-    return check->exported_batch ? run_original_in_parts(check, feed, run)
-                                 : run_model(check, check->original, feed, NULL, run);
+    return check->job->output_items ? run_original_in_parts(check, feed, run)
+                                    : run_model(check, check->original, feed, NULL, run);
 }
 
 static _Noreturn void differ(const Check *check, const char *output, const char *how)
@@ -274,7 +274,7 @@ static const Model *read_result(const Job *job)
 static const Fact *run_original(Check *check, Feeder *feeder, int64_t number, Table *feed)
 {
     const char *failure = NULL;
-    Run run;
+    Run run = {0};
     do {
         ArenaMark mark = arena_mark(check->arena);
         *feed = make_feed(feeder, check->arena, number);
