@@ -58,7 +58,7 @@ static unsigned destination_of(const Marks *marks, const Node *node)
     unsigned results = 0;
     for (int i = 0; i < node->output_count; i++)
         results |= marks_of(marks, node->outputs[i]);
-    if (node->kind == OP_CAST && node->outputs[0]->fact.type == marks->plan->to)
+    if (node->kind == OP_CAST && node->state != NODE_INVALID && node->outputs[0]->fact.type == marks->plan->to)
         return CAST_DOWN;
     bool is_periodic = node->kind == OP_SIN || node->kind == OP_COS || node->kind == OP_TAN;
     return (results & CAST_DOWN) | (!(results & LEARNED) && (is_periodic || results & ANGLE) ? ANGLE : 0);

@@ -85,7 +85,7 @@ static void set_type_attribute(const Retyper *retyper, Node *node)
 {
     const Plan *plan = retyper->plan;
     const char *name = type_attribute_of(node);
-    if (!name || !is_planned(plan, node->outputs[0]))
+    if (!name || !node->output_count || !is_planned(plan, node->outputs[0]))
         return;
     Attribute attribute = int_attribute(name, plan->to);
     if (node->kind == OP_CONSTANT_OF_SHAPE) {

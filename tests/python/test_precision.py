@@ -451,3 +451,10 @@ def test_a_failed_check_closes_its_sample(tmp_path, onnxfold):
     with pytest.raises(onnxfold.ArgumentError, match="no array"):
         onnxfold.slim(layers(), check=1, samples=[tmp_path / "sample.npz"])
     assert os.listdir("/proc/self/fd") == descriptors
+
+
+def test_a_cast_without_an_output_is_passed_over(tmp_path):
+    model = layers()
+    model.graph.node.append(onnx.helper.make_node("Cast", ["x"], [], to=HALF))
+    assert run_command(tmp_path, model, "--dtype", "fp16").returncode == 0
+    assert ports(onnx.load(tmp_path / "out.onnx")) == [HALF, HALF]
