@@ -84,6 +84,7 @@ libcore_la_SOURCES += host_kernels/ops/sequences.c
 libcore_la_SOURCES += host_kernels/ops/block_formats.c
 libcore_la_SOURCES += host_kernels/ops/packing.c
 libcore_la_SOURCES += host_kernels/ops/einsum.c
+libcore_la_SOURCES += host_kernels/ops/einsum.h
 libcore_la_SOURCES += host_kernels/ops/grid.c
 libcore_la_SOURCES += host_kernels/ops/attention.c
 libcore_la_SOURCES += host_kernels/ops/rotary.c
